@@ -1,0 +1,117 @@
+"""pi's commands, sent on an editor's behalf, with what it takes to keep the chat true."""
+
+import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bridge.base.errors import BadInput, Refusal
+from bridge.chat.drafts import Draft, joined
+from bridge.pi import commands, replies, sessions
+from bridge.pi.commands import Command
+
+if TYPE_CHECKING:
+    from bridge.chat.chat import Chat
+
+_APPENDING = (
+    commands.SetModel,
+    commands.CycleModel,
+    commands.SetThinkingLevel,
+    commands.CycleThinkingLevel,
+    commands.SetSessionName,
+)
+
+
+async def call(chat: "Chat", command: Command) -> Any:
+    """pi's `data`. Prompt and Abort do not come here: they are `Prompts.submit` and `Runs.stop`."""
+    match command:
+        case commands.Bash():
+            return await chat.prompts.shell(command)
+        case commands.Compact():
+            return await _compact(chat, command)
+        case commands.NewSession() | commands.SwitchSession() | commands.Fork() | commands.Clone():
+            return await _replace_session(chat, command)
+        case _ if isinstance(command, _APPENDING):
+            return await _configure(chat, command)
+    process = await chat.agent.ready()
+    match command:
+        case commands.GetTree():
+            return await asyncio.to_thread(replies.flat_tree, await process.request(commands.GetEntries()))
+        case commands.GetCommands():
+            return replies.without_companion(await process.request(command))
+        case commands.GetLastAssistantText():
+            return {"text": None, **await process.request(command)}
+        case commands.ClearQueue():
+            waiting = chat.runs.queue.shown
+            drafts = await chat.runs.take_queue(process)
+            chat.offer(Draft("", joined(drafts).context, joined(drafts).images))
+            steering = {queued.text for queued in waiting if queued.delivery == "steer"}
+            texts = [draft.message for draft in drafts]
+            return {
+                "steering": [t for t in texts if t in steering],
+                "followUp": [t for t in texts if t not in steering],
+            }
+    return await process.request(command)
+
+
+async def thinking_levels(chat: "Chat") -> list[str]:
+    return replies.read(await call(chat, commands.GetAvailableThinkingLevels()), replies.Levels).levels
+
+
+async def order(chat: "Chat", what: str, operation: str, **fields: object) -> None:
+    """Have the companion do something that pi has no command for, and allows only while idle."""
+    async with chat.runs.turn() as process:
+        chat.runs.require_idle(what)
+        await chat.session.guard(process)
+        await process.order(operation, **fields)
+
+
+async def _configure(chat: "Chat", command: Command) -> Any:
+    if isinstance(command, commands.SetThinkingLevel) and command.level not in (levels := await thinking_levels(chat)):
+        raise BadInput(f"This model has no thinking level {command.level}. It has: {', '.join(levels)}.")
+    async with chat.runs.turn() as process:
+        await chat.session.guard(process)
+        try:
+            data = await process.request(command)
+        except Refusal as error:
+            fix = " /model lists the models that pi has a login for." * isinstance(command, commands.SetModel)
+            raise Refusal(f"{str(error).rstrip('.')}.{fix}") from error
+    await chat.agent.refresh()
+    return data
+
+
+async def _compact(chat: "Chat", command: commands.Compact) -> Any:
+    async with chat.runs.turn(needs_model=True) as process:
+        chat.runs.require_idle("compact")
+        await chat.session.guard(process)
+        _, reply = process.send(command)
+        chat.move("compact")
+    try:
+        return await reply
+    finally:
+        chat.move("compacted")
+        await chat.prompts.send_held()
+
+
+async def _replace_session(chat: "Chat", command: Command) -> Any:
+    if isinstance(command, commands.SwitchSession):
+        command = commands.SwitchSession(str(await _switchable(chat, chat.cwd / command.session_path)))
+    if chat.runs.current or chat.runs.queue.shown or chat.phase == "compacting":
+        await chat.runs.stop_into_composer()  # pi would drop the queue without a word.
+    async with chat.runs.turn() as process:
+        left = chat.session.id
+        data = await process.request(command)
+    if isinstance(command, commands.Fork | commands.Clone) and chat.session.id != left:
+        await chat.review.inherit(left)
+    await chat.agent.refresh()
+    return data
+
+
+async def _switchable(chat: "Chat", file: Path) -> Path:
+    """pi would take a missing file for a new session, and follow a session into another folder."""
+    file = file.resolve()
+    header = await asyncio.to_thread(sessions.read_header, file)
+    if Path(header.cwd).resolve() != chat.cwd:
+        raise Refusal(f"That session belongs to {header.cwd}. Open it as a chat of its own.")
+    if chat.shared.chat_on(file) not in (None, chat):
+        raise Refusal("That session is open in another chat.")
+    return file

@@ -1,0 +1,132 @@
+"""Turning a draft's context and @mentions into what the model gets. Open files give their buffer's text."""
+
+import asyncio
+import base64
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from bridge.base.errors import BadInput, Refusal
+from bridge.base.limits import CONTEXT_BYTES, KIB
+from bridge.chat import typed
+from bridge.chat.drafts import ContextItem, Diagnostic, Draft
+from bridge.pi.commands import Image
+from bridge.transcript.attachments import Attached, label
+from bridge.workspace import disk, uris
+from bridge.workspace.buffer import Buffer
+from bridge.workspace.documents import Documents
+from bridge.workspace.positions import Position, Range
+from bridge.workspace.text import is_binary, to_text
+
+IMAGE_TYPES = {
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".gif": "image/gif",
+    ".webp": "image/webp",
+}
+_SEVERITIES = {1: "error", 2: "warning", 3: "info", 4: "hint"}
+_MOST_DIAGNOSTICS = 200
+_TOO_LONG = f"[Not included, as the context would pass {CONTEXT_BYTES // KIB} KiB. Read it with the read tool.]"
+
+
+class Gathered(NamedTuple):
+    attached: list[Attached]
+    images: list[Image]
+
+
+def items_of(draft: Draft, cwd: Path, documents: Documents) -> list[ContextItem]:
+    return draft.context + [item for item in _mentioned(draft.message, cwd, documents) if item not in draft.context]
+
+
+async def gather(items: list[ContextItem], images: list[Image], cwd: Path, documents: Documents) -> Gathered:
+    """Buffers are read before anything is awaited, while they still match the ranges."""
+    captured = [_from_buffer(item, cwd, documents) for item in items]
+    attached, images = [], list(images)
+    room = CONTEXT_BYTES
+    for item, found in zip(items, captured, strict=True):
+        content: Attached | Image = found if found else await asyncio.to_thread(_from_disk, item, cwd, documents)
+        if isinstance(content, Image):
+            images.append(content)
+            continue
+        size = len(content.text[: CONTEXT_BYTES + 1].encode())
+        attached.append(content if size <= room else content._replace(text=_TOO_LONG))
+        room -= size if size <= room else 0
+        if item.diagnostics:
+            attached.append(Attached("diagnostics", describe(item.diagnostics, content.path or ""), content.path))
+    return Gathered(attached, images)
+
+
+def label_of(item: ContextItem, cwd: Path) -> str:
+    path = uris.to_path(item.uri)
+    name = label(uris.display(path, cwd) if path else item.uri, item.range.lines if item.range else None)
+    count = len(item.diagnostics or [])
+    return f"{name} ({count} diagnostic{'s' * (count != 1)})" if count else name
+
+
+def describe(diagnostics: list[Diagnostic], name: str) -> str:
+    rows = [
+        f"{name}:{item.range.start.line + 1}: {_SEVERITIES.get(item.severity or 1, 'error')}: "
+        + item.message[:2000]
+        + (f" ({item.source})" if item.source else "")
+        for item in diagnostics[:_MOST_DIAGNOSTICS]
+    ]
+    return "\n".join(rows + [f"... and {len(diagnostics) - len(rows)} more"] * (len(diagnostics) > len(rows)))
+
+
+def existing(name: str, cwd: Path, documents: Documents) -> Path | None:
+    path = uris.resolve(name, cwd)
+    return path if documents.at(path) or os.path.isfile(path) else None
+
+
+def _mentioned(message: str, cwd: Path, documents: Documents) -> list[ContextItem]:
+    items: dict[tuple[Path, Range | None], ContextItem] = {}
+    for readings in typed.mentions(message)[:200]:
+        for name, lines in readings:
+            if path := existing(name, cwd, documents):
+                if lines and not 1 <= lines[0] <= lines[1]:
+                    raise BadInput(f"@{name}:{lines[0]}-{lines[1]} is not a range. Lines count up from 1.")
+                where = Range(Position(lines[0] - 1, 0), Position(lines[1], 0)) if lines else None
+                items[path, where] = ContextItem(documents.uri_of(path), where)
+                break
+    return list(items.values())
+
+
+def _from_buffer(item: ContextItem, cwd: Path, documents: Documents) -> Attached | None:
+    path = uris.to_path(item.uri)
+    document = documents.get(item.uri) or (documents.at(path) if path else None)
+    if not document or (path and path.suffix.lower() in IMAGE_TYPES):
+        return None
+    return _excerpt(document.buffer, uris.display(path, cwd) if path else item.uri, item.range)
+
+
+def _from_disk(item: ContextItem, cwd: Path, documents: Documents) -> Attached | Image:
+    if not (path := uris.to_path(item.uri)):
+        raise BadInput(f"Cannot attach {item.uri}: it is not a file, and it is not open.")
+    name, lines = uris.display(path, cwd), item.range.lines if item.range else None
+    image_type = IMAGE_TYPES.get(path.suffix.lower())
+    try:
+        data = disk.read(path).data
+    except disk.TooLarge:
+        if image_type:
+            raise
+        return Attached("file", _TOO_LONG, name, lines)
+    if data is None:
+        raise Refusal(f"Cannot attach {name}: there is no such file.")
+    if image_type:
+        return Image(base64.b64encode(data).decode(), image_type)
+    if is_binary(data):
+        return Attached("file", "[Not included, as it is not text.]", name)
+    return _excerpt(documents.buffer_of(to_text(data)), name, item.range)
+
+
+def _excerpt(buffer: Buffer, name: str, where: Range | None) -> Attached:
+    if where is None:
+        return Attached("file", buffer.text, name)
+    count = max(len(buffer.lines) - (buffer.lines[-1] == ""), 1)
+    lines = range(where.lines.start, min(where.lines.stop, max(count, where.lines.start + 1)))
+    if where.start.line > count - (where.start != where.end) or where.start > where.end:
+        raise BadInput(f"Cannot attach {label(name, where.lines)}: the file has {count} lines.")
+    # A bare cursor stands for its line.
+    text = buffer.text_in(where) or "".join(buffer.lines[lines.start : lines.stop])
+    return Attached("file", text, name, lines)

@@ -1,0 +1,90 @@
+"""The stored part of a transcript, folded a page at a time as the user goes back."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from bridge.base.errors import BadInput
+from bridge.pi.messages import Entry
+from bridge.transcript.blocks import Block
+from bridge.transcript.fold import Fold
+from bridge.transcript.transcript import Transcript
+
+if TYPE_CHECKING:
+    from bridge.chat.chat import Chat
+
+PAGE_BLOCKS = 60
+_PAGE_CHARACTERS = 200_000
+
+Source = Callable[[], Awaitable[Iterator[Entry]]]
+
+
+class Page(NamedTuple):
+    blocks: list[Block]
+    has_older: bool
+
+
+class History:
+    def __init__(self, chat: "Chat") -> None:
+        self._chat = chat
+        self._source: Source | None = None
+        self._entries: Iterator[Entry] | None = None
+        self._lock = asyncio.Lock()
+
+    def restart(self, source: Source | None) -> None:
+        """`source` gives the entries, newest first, that come before whatever is streamed from now on."""
+        self._source, self._entries = source, None
+        self._chat.transcript.clear()
+        self._chat.feed.reset()
+
+    async def page(
+        self, before: str | None = None, size: int = PAGE_BLOCKS, characters: int = _PAGE_CHARACTERS
+    ) -> Page:
+        """The newest blocks, or those before a block. Nothing is awaited once they are chosen."""
+        while self._source and self._index(before) < size:
+            await self._chat.tasks.complete(self._load(size))
+        end = self._index(before)
+        blocks = list(self._chat.transcript.blocks.values())
+        start = end
+        while start > max(end - size, 0) and characters > 0:
+            start -= 1
+            characters -= len(blocks[start].body)
+        # A block that can still change has to be in the snapshot, or its next patch would add it at the end.
+        start = next((index for index in range(start) if before is None and blocks[index].is_open), start)
+        return Page(blocks[start:end], start > 0 or self._source is not None)
+
+    async def everything(self) -> list[Block]:
+        while self._source:
+            await self._chat.tasks.complete(self._load(5000))
+        return list(self._chat.transcript.blocks.values())
+
+    def _index(self, block_id: str | None) -> int:
+        blocks = self._chat.transcript.blocks
+        if block_id is not None and block_id not in blocks:
+            raise BadInput(f"This chat has no block {block_id}. Ask for a new snapshot.")
+        return len(blocks) if block_id is None else list(blocks).index(block_id)
+
+    async def _load(self, count: int) -> None:
+        async with self._lock:
+            if not (source := self._source):
+                return
+            entries = self._entries or await source()
+            blocks, exhausted = await asyncio.to_thread(self._fold, entries, count)
+            if self._source is source:
+                self._chat.transcript.prepend(blocks)
+                self._source, self._entries = (None, None) if exhausted else (source, entries)
+
+    def _fold(self, entries: Iterator[Entry], count: int) -> tuple[list[Block], bool]:
+        taken = []
+        exhausted = True
+        for entry in entries:
+            taken.append(entry)
+            # Cutting anywhere else could part a tool's result from its call.
+            if len(taken) >= count and entry.role in ("user", "assistant") and entry.parent_id:
+                exhausted = False
+                break
+        transcript = Transcript()
+        fold = Fold(transcript, self._chat)
+        fold.entries(reversed(taken))
+        fold.settle("cancelled")
+        return list(transcript.blocks.values()), exhausted

@@ -1,0 +1,230 @@
+"""A chat's runs: following each from start to end, and stopping it."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING, Literal
+
+from attrs import Factory, define, frozen
+
+from bridge.base.errors import Refusal
+from bridge.chat.anchors import LiveAnchor
+from bridge.chat.drafts import Draft, joined
+from bridge.chat.queue import Queue
+from bridge.pi import commands, events, replies
+from bridge.pi.messages import Message
+from bridge.pi.process import PiProcess
+from bridge.transcript import tools
+from bridge.workspace.journal import Author
+
+if TYPE_CHECKING:
+    from bridge.chat.chat import Chat
+
+STOP_SECONDS = 5.0
+_DELTA_ACTIVITIES = {"thinking_delta": "Thinking", "text_delta": "Writing"}
+
+
+@frozen
+class PromptResult:
+    outcome: Literal["completed", "aborted", "failed", "queued", "handled"]
+    text: str | None = None
+    """pi's last answer."""
+    error: str | None = None
+
+
+@define
+class Run:
+    author: Author
+    ended: asyncio.Future[PromptResult]
+    # The prompt, until pi has echoed it into the session.
+    unstored: Draft | None = None
+    answer: Message | None = None
+    was_stopped: bool = False
+    activity: str = "Waiting for the model"
+    tools: dict[str, str] = Factory(dict)
+    anchors: list[LiveAnchor] = Factory(list)
+
+
+class Runs:
+    def __init__(self, chat: "Chat") -> None:
+        self._chat = chat
+        self.current: Run | None = None
+        self.queue = Queue(chat.cwd)
+        # The user's own commands that are running, by the id of pi's command.
+        self.shells: set[str] = set()
+        self.stops = 0
+        self._turn = asyncio.Lock()
+        self._stopping: asyncio.Task[list[Draft]] | None = None
+
+    @property
+    def activity(self) -> str | None:
+        if run := self.current:
+            return f"Running {next(reversed(run.tools.values()))}" if run.tools else run.activity
+        return "Running your command" if self.shells else None
+
+    @contextlib.asynccontextmanager
+    async def turn(self, *, needs_model: bool = False) -> AsyncIterator[PiProcess]:
+        """Prompts, stops and session changes go to pi one at a time: it loses those that overlap."""
+        stops = self.stops
+        if self._stopping:
+            await asyncio.wait([self._stopping])
+        async with self._turn:
+            self.require_no_stop_since(stops)
+            process = await (self._chat.agent.ready_with_model() if needs_model else self._chat.agent.ready())
+            self.require_no_stop_since(stops)
+            yield process
+
+    def require_no_stop_since(self, stops: int) -> None:
+        if stops != self.stops:
+            raise Refusal("Stopped before pi accepted it. Nothing was sent.")
+
+    def require_idle(self, what: str) -> None:
+        if self.current or self._chat.phase == "compacting":
+            raise Refusal(f"Cannot {what} while pi is working. Wait for it, or stop it first.")
+
+    def begin(self, process: PiProcess) -> Run:
+        if not self.current:
+            self.current = Run(Author.new(self._chat.session.id), asyncio.get_running_loop().create_future())
+            process.busy_since = process.busy_since or time.time()
+            self._chat.move("run")
+        return self.current
+
+    def on_event(self, event: events.Event, process: PiProcess) -> None:
+        match event:
+            case events.AgentStart():
+                self.begin(process)
+            case events.QueueUpdate():
+                self.queue.update(event.steering, event.follow_up)
+            case events.CompactionStart():
+                self._chat.move("compact")
+            case events.CompactionEnd():
+                self._chat.move("compacted")
+                self._chat.tasks.spawn(self._chat.agent.refresh())
+                self._chat.tasks.spawn(self._chat.prompts.send_held())
+        if self.current:
+            self._follow(self.current, event)
+
+    async def stop(self) -> list[Draft]:
+        """Stop whatever is going on. Returns the queued messages, to the first of several callers."""
+        self.stops += 1
+        if self._stopping:
+            await asyncio.wait([self._stopping])
+            return []
+        self._stopping = asyncio.create_task(self._stop())
+        return await asyncio.shield(self._stopping)
+
+    async def stop_into_composer(self) -> None:
+        self._chat.offer(joined(await self.stop()))
+
+    async def take_queue(self, process: PiProcess) -> list[Draft]:
+        # pi announces the empty queue before it answers, so the drafts are noted first.
+        waiting = list(self.queue.in_pi)
+        data = await process.request(commands.ClearQueue())
+        cleared = replies.read(data, replies.Queue)
+        self.queue.in_pi = waiting
+        self.queue.update(cleared.steering, cleared.follow_up)
+        self._chat.feed.touch()
+        return self.queue.take_all()
+
+    def lost_pi(self, report: str | None) -> None:
+        run = self.current
+        self._chat.offer(joined([*filter(None, [run.unstored if run else None]), *self.queue.take_all()]))
+        if run:
+            self._end(run, PromptResult("failed", error=report) if report else PromptResult("aborted"))
+
+    async def _stop(self) -> list[Draft]:
+        chat = self._chat
+        process, drafts = chat.agent.process, self.queue.take_held()
+        try:
+            if chat.agent.is_starting:
+                chat.agent.release()
+            elif process:
+                async with asyncio.timeout(STOP_SECONDS):
+                    await self._abort(process, drafts)
+        except TimeoutError:
+            drafts[:0] = self.queue.take_all()
+            if process and process is chat.agent.process:
+                process.kill()
+                chat.agent.release()
+                chat.fold.notice("pi did not stop, and was ended", "The next prompt starts it again.", "failed")
+        except Refusal:
+            pass  # pi exited meanwhile, which has stopped everything.
+        finally:
+            self._stopping = None
+            chat.questions.withdraw_all()
+            chat.move("stopped")
+            if self.current:  # An extension started one straight away.
+                chat.move("run")
+        return drafts
+
+    async def _abort(self, process: PiProcess, drafts: list[Draft]) -> None:
+        chat = self._chat
+        was_compacting = chat.phase == "compacting"
+        chat.move("stop")
+        if self.current:
+            self.current.was_stopped = True
+        drafts[:0] = await self.take_queue(process)  # `abort` alone would let them run.
+        chat.questions.withdraw_all()  # An open dialog can block `abort`.
+        if was_compacting:  # A compaction may be what the turn is waiting for.
+            await process.request(commands.Abort())
+        async with self._turn:  # An `abort` sent before a prompt's response is lost.
+            drafts += await self.take_queue(process)
+            if self.current:
+                self.current.was_stopped = True
+            if self.shells:
+                await process.request(commands.AbortBash())
+            await process.request(commands.Abort())
+
+    def _follow(self, run: Run, event: events.Event) -> None:
+        match event:
+            case events.MessageUpdate(assistant_message_event=delta):
+                preparing = f"Preparing {delta.tool_name}" if delta.tool_name else run.activity
+                run.activity = _DELTA_ACTIVITIES.get(delta.type, preparing)
+            case events.TurnStart():
+                run.activity = "Waiting for the model"
+            case events.MessageEnd(message=Message(role="user")):
+                run.unstored = None
+            case events.MessageEnd(message=Message(role="assistant")):
+                run.answer = event.message
+            case events.ToolStart():
+                run.tools[event.tool_call_id] = tools.summary(event.tool_name, event.args, self._chat.cwd)
+            case events.ToolEnd():
+                run.tools.pop(event.tool_call_id, None)
+            case events.TurnEnd():
+                self._chat.tasks.spawn(self._chat.agent.refresh())
+            case events.RetryStart():
+                run.activity = f"Retrying ({event.attempt} of {event.max_attempts})"
+            case events.CompactionStart() | events.SummaryRetryAttempt():
+                run.activity = "Compacting"
+            case events.AgentSettled():
+                self._chat.fold.settle("cancelled")
+                self._chat.move("settle")
+                self._end(run, _result(run, event.aborted))
+                self._chat.shared.prepare_spare(self._chat.cwd)
+
+    def _end(self, run: Run, result: PromptResult) -> None:
+        self.current = None
+        if (process := self._chat.agent.process) and not self.shells:
+            process.busy_since = None
+        for anchor in run.anchors:
+            anchor.release()
+        self._chat.tools.run_ended()
+        run.ended.set_result(result)
+
+
+def _result(run: Run, aborted: bool) -> PromptResult:
+    """`agent_settled` carries no error; the last answer does."""
+    answer = run.answer
+    text = answer.text or None if answer else None
+    if aborted or (answer and answer.stop_reason == "aborted") or (run.was_stopped and not _is_final(answer)):
+        return PromptResult("aborted", text)
+    if not answer:
+        return PromptResult("failed", error="pi ended the run with no answer.")
+    if answer.stop_reason == "error":
+        return PromptResult("failed", text, answer.error_message or "The model's request failed.")
+    return PromptResult("completed", text)
+
+
+def _is_final(answer: Message | None) -> bool:
+    return answer is not None and answer.stop_reason == "stop"

@@ -1,0 +1,23 @@
+"""What the user can set from the editor. Nothing here decides which program runs."""
+
+from typing import Literal
+
+from attrs import frozen
+
+ApprovalLevel = Literal["commands", "all", "none"]
+
+APPROVAL_LEVELS: dict[ApprovalLevel, str] = {
+    "commands": "Ask before commands, and before writes outside the workspace",
+    "all": "Also show each edit first",
+    "none": "Never ask",
+}
+
+
+@frozen
+class Settings:
+    approval: ApprovalLevel = "commands"
+    """What pi must ask for, in chats where it has not been switched."""
+    spare: bool = True
+    """Keep one pi waiting for five minutes after a run, so that the next chat starts at once."""
+    trace: bool = False
+    """Log all traffic with pi. The log then holds prompts and file contents."""

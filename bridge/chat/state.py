@@ -1,0 +1,121 @@
+"""A chat's lifecycle, and all else that an editor shows of it besides the transcript."""
+
+from typing import Literal
+
+from attrs import Factory, frozen
+
+from bridge.chat.drafts import Draft
+from bridge.chat.settings import ApprovalLevel
+from bridge.pi.commands import Delivery
+from bridge.workspace.positions import Range
+
+Phase = Literal["starting", "idle", "running", "compacting", "stopping", "exited", "closed"]
+Trigger = Literal["launch", "ready", "run", "settle", "compact", "compacted", "stop", "stopped", "exit", "close"]
+
+# A trigger that is not listed leaves the phase as it is: a compaction inside a run, say.
+TRANSITIONS: dict[Phase, dict[Trigger, Phase]] = {
+    "exited": {"launch": "starting", "close": "closed"},
+    "starting": {"ready": "idle", "run": "running", "exit": "exited", "close": "closed"},
+    "idle": {
+        "run": "running",
+        "compact": "compacting",
+        "stop": "stopping",
+        "exit": "exited",
+        "close": "closed",
+    },
+    "running": {"settle": "idle", "stop": "stopping", "exit": "exited", "close": "closed"},
+    "compacting": {
+        "compacted": "idle",
+        "run": "running",
+        "stop": "stopping",
+        "exit": "exited",
+        "close": "closed",
+    },
+    "stopping": {"stopped": "idle", "exit": "exited", "close": "closed"},
+    "closed": {},
+}
+
+
+@frozen
+class Model:
+    provider: str
+    id: str
+    name: str
+
+
+@frozen
+class Usage:
+    cost: float = 0.0
+    """US dollars, for the whole session."""
+    context_tokens: int | None = None
+    context_window: int | None = None
+    context_percent: float | None = None
+
+
+@frozen
+class Queued:
+    """A message that waits its turn."""
+
+    text: str
+    delivery: Delivery
+
+
+@frozen
+class Widget:
+    """Lines that an extension wants shown next to the composer."""
+
+    key: str
+    lines: list[str]
+    placement: Literal["aboveEditor", "belowEditor"]
+
+
+@frozen
+class Offer:
+    """A draft for the composer. Add it to what is there, once for each `serial`."""
+
+    serial: int
+    draft: Draft
+    labels: list[str]
+    """A name for each item of the draft's `context`."""
+
+
+@frozen
+class Anchor:
+    """The selection that the run is about. It follows edits."""
+
+    uri: str
+    range: Range
+
+
+@frozen
+class Problem:
+    """Why pi cannot work."""
+
+    message: str
+    command: str | None = None
+    """What to run in a terminal about it."""
+
+
+@frozen
+class ChatState:
+    phase: Phase
+    title: str
+    cwd: str
+    approval: ApprovalLevel
+    activity: str | None = None
+    """What pi is doing now. It is set exactly while there is something to stop."""
+    questions: int = 0
+    """How many are open."""
+    session_file: str | None = None
+    model: Model | None = None
+    thinking_level: str = "off"
+    usage: Usage = Usage()
+    queue: list[Queued] = Factory(list)
+    statuses: list[str] = Factory(list)
+    """Status texts of extensions."""
+    widgets: list[Widget] = Factory(list)
+    composer: Offer | None = None
+    anchors: list[Anchor] = Factory(list)
+    undo: Literal["undo", "redo"] | None = None
+    """What `pi/undoRun` would do."""
+    problem: Problem | None = None

@@ -1,0 +1,69 @@
+"""What a user types, taken apart. Pure."""
+
+import re
+from typing import NamedTuple
+
+_SLASH = re.compile(r"/([^\s/]+)(?:\s+(.*))?", re.DOTALL)
+_MENTION = re.compile(r'(?<![^\s(\[])@(?:"([^"\n]+)"(\S*)|(\S+))')
+_LINES = re.compile(r":(\d{1,9})(?:-(\d{1,9}))?$")
+_PUNCTUATION = ".,;:!?)]'\"，。"
+_UNFINISHED_MENTION = re.compile(r'(?<![^\s(\[])@(?:"[^"\n]*|[^\s"]*)\Z')
+
+
+class Shell(NamedTuple):
+    command: str
+    excluded_from_context: bool
+
+
+class Slash(NamedTuple):
+    name: str
+    argument: str
+
+
+class Mention(NamedTuple):
+    name: str
+    # From one, and inclusive, as typed.
+    lines: tuple[int, int] | None
+
+
+def parse(text: str) -> Shell | Slash | None:
+    """None for an ordinary message. A leading space makes any message one."""
+    if text.startswith("!") and (command := text.removeprefix("!").removeprefix("!").strip()):
+        return Shell(command, text.startswith("!!"))
+    if slash := _SLASH.fullmatch(text):
+        return Slash(slash[1], (slash[2] or "").strip())
+    return None
+
+
+def mentions(text: str) -> list[list[Mention]]:
+    """For each @word its readings, the most literal first: only the disk can tell a name from punctuation."""
+    found = []
+    for quoted, after, bare in _MENTION.findall(text):
+        if quoted:
+            found.append([Mention(quoted, place(after.rstrip(_PUNCTUATION)).lines)])
+        else:
+            trimmed = bare.rstrip(_PUNCTUATION)
+            found.append([mention for mention in (Mention(bare, None), place(trimmed)) if mention.name])
+    return found
+
+
+def place(text: str) -> Mention:
+    """Reads `name`, `name:10` and `name:10-20`."""
+    lines = _LINES.search(text)
+    return Mention(text[: lines.start()], (int(lines[1]), int(lines[2] or lines[1]))) if lines else Mention(text, None)
+
+
+def place_in_prose(word: str) -> Mention:
+    """Also reads it in quotes or brackets, with a column, and as `name#L10`."""
+    word = word.lstrip("`'\"([@*").rstrip(_PUNCTUATION + "`*")
+    return place(re.sub(r"(:\d+):\d+$", r"\1", re.sub(r"#L(\d+)(?:-L?\d+)?$", r":\1", word)))
+
+
+def unfinished_mention(text: str) -> str | None:
+    """The @word that the text ends in."""
+    found = _UNFINISHED_MENTION.search(text[-1000:])
+    return found[0] if found else None
+
+
+def mention_of(name: str) -> str:
+    return f'@"{name}"' if re.search(r"\s", name) else f"@{name}"

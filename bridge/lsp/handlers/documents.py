@@ -1,0 +1,99 @@
+"""The editor's documents, and our virtual ones."""
+
+import asyncio
+import re
+from typing import TYPE_CHECKING
+
+from lsprotocol import types
+
+from bridge.base.errors import BadInput
+from bridge.chat.chat import COMPOSER_SCHEME, SCHEME
+from bridge.chat.completion import complete
+from bridge.lsp.registry import feature
+from bridge.pi.messages import plain
+from bridge.transcript import markdown
+from bridge.workspace.positions import Position, Range
+
+if TYPE_CHECKING:
+    from bridge.lsp.server import Server
+
+_KINDS = {
+    "command": types.CompletionItemKind.Function,
+    "argument": types.CompletionItemKind.Value,
+    "file": types.CompletionItemKind.File,
+}
+
+
+def to_range(where: types.Range) -> Range:
+    return Range(Position(where.start.line, where.start.character), Position(where.end.line, where.end.character))
+
+
+@feature(types.TEXT_DOCUMENT_DID_OPEN)
+def did_open(server: "Server", params: types.DidOpenTextDocumentParams) -> None:
+    document = params.text_document
+    server.documents.opened(document.uri, document.version, document.text)
+
+
+@feature(types.TEXT_DOCUMENT_DID_CHANGE)
+def did_change(server: "Server", params: types.DidChangeTextDocumentParams) -> None:
+    changes = [
+        (
+            to_range(change.range) if isinstance(change, types.TextDocumentContentChangePartial) else None,
+            change.text,
+        )
+        for change in params.content_changes
+    ]
+    server.documents.changed(params.text_document.uri, params.text_document.version, changes)
+
+
+@feature(types.TEXT_DOCUMENT_DID_SAVE)
+def did_save(server: "Server", params: types.DidSaveTextDocumentParams) -> None:
+    server.documents.saved(params.text_document.uri)
+
+
+@feature(types.TEXT_DOCUMENT_DID_CLOSE)
+def did_close(server: "Server", params: types.DidCloseTextDocumentParams) -> None:
+    server.documents.closed(params.text_document.uri)
+
+
+@feature(types.WORKSPACE_TEXT_DOCUMENT_CONTENT)
+async def content(server: "Server", params: types.TextDocumentContentParams) -> types.TextDocumentContentResult:
+    if not (found := re.match(rf"{SCHEME}:/+(\w+)/(transcript|output|base)/(\d{{1,9}})/", params.uri)):
+        raise BadInput(f"{params.uri} is not a document of pi-bridge's.")
+    chat, kind, number = server.chats.get(found[1]), found[2], int(found[3])
+    if kind == "output":
+        return types.TextDocumentContentResult(await asyncio.to_thread(lambda: plain(chat.outputs.read(number))))
+    server.editor.read_uris[f"{SCHEME}:/{chat.id}/{kind}/{number}"] = params.uri
+    if kind == "base":
+        return types.TextDocumentContentResult(await chat.review.base_text(number))
+    return types.TextDocumentContentResult(await asyncio.to_thread(markdown.document, await chat.history.everything()))
+
+
+@feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=["/", "@"]))
+async def completion(server: "Server", params: types.CompletionParams) -> types.CompletionList | None:
+    document, cursor = server.documents.get(params.text_document.uri), params.position
+    if not document:
+        return None
+    file = server.editor.chat_file_at(document.path)
+    composer = re.match(rf"{COMPOSER_SCHEME}:/+(\w+)", document.uri)
+    if not (file or composer):
+        return None
+    text = document.buffer.text_in(Range(Position(0, 0), Position(cursor.line, cursor.character)))
+    draft = file.draft_before(text) if file else text
+    if draft is None:
+        return None
+    found = await complete(file.chat if file else server.chats.get(composer[1] if composer else ""), draft)
+    start = types.Position(cursor.line, cursor.character - server.documents.encoding.width(found.replaces))
+    items = [
+        types.CompletionItem(
+            label=item.label,
+            kind=_KINDS[item.kind],
+            detail=item.detail or None,
+            sort_text=f"{rank:04}",
+            # They are filtered already, and the client should not drop any.
+            filter_text=found.replaces + item.label,
+            text_edit=types.TextEdit(types.Range(start, cursor), item.text),
+        )
+        for rank, item in enumerate(found.items)
+    ]
+    return types.CompletionList(is_incomplete=True, items=items)

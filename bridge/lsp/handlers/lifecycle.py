@@ -1,0 +1,68 @@
+"""Settings, workspace folders and the end."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import attrs
+from lsprotocol import types
+
+from bridge.base import logs
+from bridge.base.errors import BadInput
+from bridge.base.naming import camel
+from bridge.chat.settings import Settings
+from bridge.lsp import wire
+from bridge.lsp.registry import feature
+from bridge.workspace import uris
+
+if TYPE_CHECKING:
+    from bridge.lsp.server import Server
+
+
+def start(server: "Server", params: types.InitializeParams) -> None:
+    folders = [folder.uri for folder in params.workspace_folders or []] or [params.root_uri or ""]
+    server.chats.roots = _paths(folders)
+    _configure(server, params.initialization_options)
+
+
+@feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
+def change_configuration(server: "Server", params: types.DidChangeConfigurationParams) -> None:
+    _configure(server, params.settings)
+
+
+@feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+def change_folders(server: "Server", params: types.DidChangeWorkspaceFoldersParams) -> None:
+    added, removed = (_paths([f.uri for f in folders]) for folders in (params.event.added, params.event.removed))
+    server.chats.roots = [root for root in server.chats.roots if root not in removed] + added
+
+
+@feature(types.SHUTDOWN)
+async def shutdown(server: "Server", params: None) -> None:
+    server.protocol.begin_shutdown()
+    await server.close_chats()
+
+
+@feature(types.EXIT)
+def exit_(server: "Server", params: None) -> None:
+    server.is_exiting = True
+
+
+def _paths(folders: list[str]) -> list[Path]:
+    return [path for uri in folders if (path := uris.to_path(uri))]
+
+
+def _configure(server: "Server", given: object) -> None:
+    """Settings stand at the top, or under "pi". One that is not given stays as it is."""
+    values = given.get("pi", given) if isinstance(given, dict) else None
+    if not isinstance(values, dict):
+        return
+    settings = server.chats.settings
+    for field in attrs.fields(Settings):
+        if (name := camel(field.name)) in values:
+            try:
+                value = getattr(wire.from_json({name: values[name]}, Settings), field.name)
+            except BadInput as error:
+                value = field.default
+                server.client.notify("warning", f"The setting {name} is back at {value!r}. {error}")
+            settings = attrs.evolve(settings, **{field.name: value})
+    logs.set_tracing(settings.trace)
+    server.chats.configure(settings)

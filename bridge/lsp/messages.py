@@ -1,0 +1,325 @@
+"""The params and results of the `pi/` methods and the `pi.` commands."""
+
+from typing import ClassVar
+
+from attrs import Factory, frozen
+
+from bridge.chat.chats import StoredSession
+from bridge.chat.choices import Topic
+from bridge.chat.drafts import ContextItem, Diagnostic
+from bridge.chat.grants import Grant
+from bridge.chat.review import ChangedFile
+from bridge.chat.rewind import Scope
+from bridge.chat.settings import ApprovalLevel
+from bridge.chat.state import ChatState
+from bridge.lsp.registry import sent
+from bridge.pi.commands import Delivery, Image
+from bridge.transcript.blocks import Block, Patch
+from bridge.workspace.positions import Range
+
+
+@frozen
+class Nothing:
+    pass
+
+
+@frozen
+class ChatParams:
+    chat: str
+
+
+@frozen
+class OpenChatParams:
+    cwd: str | None = None
+    """A path or a `file:` URI. By default, the first workspace folder."""
+    session_file: str | None = None
+
+
+@frozen
+class Snapshot:
+    """A chat as it is at `version`."""
+
+    chat: str
+    uri: str
+    """The whole transcript as Markdown, for `workspace/textDocumentContent`."""
+    composer_uri: str
+    """Open the draft under this URI to get `textDocument/completion` in it."""
+    version: int
+    state: ChatState
+    blocks: list[Block]
+    """The newest ones."""
+    has_older: bool
+
+
+@frozen
+class OlderBlocksParams:
+    chat: str
+    before: str
+    """The id of the oldest block that the client has."""
+
+
+@frozen
+class OlderBlocks:
+    blocks: list[Block]
+    has_older: bool
+
+
+@frozen
+class OpenChat:
+    chat: str
+    state: ChatState
+
+
+@frozen
+class OpenChats:
+    chats: list[OpenChat]
+
+
+@frozen
+class ListSessionsParams:
+    cwd: str | None = None
+
+
+@frozen
+class Sessions:
+    sessions: list[StoredSession]
+    """Newest first."""
+
+
+@frozen
+class PromptParams:
+    chat: str
+    message: str
+    context: list[ContextItem] = Factory(list)
+    images: list[Image] = Factory(list)
+    streaming_behavior: Delivery = "followUp"
+    """How to queue it if pi is working."""
+    work_done_token: str | int | None = None
+    draft_id: str | None = None
+    """Comes back in `pi/promptAccepted`."""
+
+
+@frozen
+class AbortResult:
+    restored: list[str]
+    """The queued messages, for the composer. What was attached to them comes in `state.composer`."""
+
+
+@frozen
+class ChoicesParams:
+    chat: str
+    topic: Topic
+
+
+@frozen
+class TextParams:
+    chat: str
+    text: str
+
+
+@frozen
+class Place:
+    uri: str
+    line: int
+
+
+@frozen
+class ContextParams:
+    chat: str
+    context: list[ContextItem]
+
+
+@frozen
+class Texts:
+    texts: list[str]
+
+
+@frozen
+class ReviewParams:
+    chat: str | None = None
+    """By default, the last used chat that has such changes."""
+    uri: str | None = None
+    """By default, all files."""
+    hunk: str | None = None
+    """By default, all of the file."""
+
+
+@frozen
+class ChangedFiles:
+    files: list[ChangedFile]
+
+
+@frozen
+class RewindParams:
+    chat: str
+    prompt: str
+    """The id of a user block, or of its entry."""
+    scope: Scope = "both"
+
+
+@frozen
+class SetApprovalParams:
+    chat: str
+    level: ApprovalLevel
+
+
+@frozen
+class Grants:
+    grants: list[Grant]
+
+
+@frozen
+class RevokeParams:
+    chat: str
+    id: str
+
+
+@frozen
+class AnyChat:
+    chat: str | None = None
+    """By default, the last used one."""
+
+
+@frozen
+class OpenArguments:
+    chat: str | None = None
+    new: bool = False
+
+
+@frozen
+class AskArguments:
+    bare: ClassVar[str] = "message"
+    uri: str | None = None
+    range: Range | None = None
+    diagnostics: list[Diagnostic] | None = None
+    message: str | None = None
+    chat: str | None = None
+    """By default, the last used chat of that file's folder, or a new one."""
+
+
+@frozen
+class SendArguments:
+    bare: ClassVar[str] = "message"
+    message: str
+    chat: str | None = None
+
+
+@frozen
+class SendDraftArguments:
+    chat: str | None = None
+    streaming_behavior: Delivery = "steer"
+
+
+@frozen
+class AnswerArguments:
+    bare: ClassVar[str] = "answer"
+    chat: str | None = None
+    question: str | None = None
+    """The block's id. By default, the oldest open question."""
+    answer: str | None = None
+    """One of the options, or the text. Without it, the question is dismissed."""
+    reason: str = ""
+
+
+@sent("pi/transcriptChanged")
+@frozen
+class TranscriptChanged:
+    """For clients that declare `transcript`."""
+
+    chat: str
+    version: int
+    """One more than the last. After a gap, ask for `pi/getSnapshot`."""
+    patches: list[Patch]
+    reset: bool
+    """The transcript was replaced. Ask for `pi/getSnapshot`."""
+
+
+@sent("pi/stateChanged")
+@frozen
+class StateChanged:
+    """The whole state, whenever any of it changes."""
+
+    chat: str
+    version: int
+    state: ChatState
+
+
+@sent("pi/reviewChanged")
+@frozen
+class ReviewChanged:
+    """The files whose unreviewed changes are new or have moved."""
+
+    chat: str
+    changed: list[ChangedFile]
+    settled: list[str]
+    """URIs of the files that have none left."""
+
+
+@sent("pi/promptAccepted")
+@frozen
+class PromptAccepted:
+    """The composer may clear now. It comes before the response to `pi/prompt`."""
+
+    chat: str
+    draft_id: str | None
+
+
+@sent("pi/showChat")
+@frozen
+class ShowChat:
+    """A command wants this chat in view. For clients that declare `transcript`."""
+
+    chat: str
+    focus: bool
+    """Whether the user is to type in its composer."""
+
+
+@sent("pi/pick")
+@frozen
+class Pick:
+    """The user typed a command that needs a choice: see `pi/getChoices`. For clients that declare `pick`."""
+
+    chat: str
+    topic: Topic
+
+
+@sent("pi/input", is_request=True, result=str | None)
+@frozen
+class InputParams:
+    """Ask for text; null is a dismissal. For clients that declare `input`."""
+
+    title: str
+    multiline: bool = False
+    placeholder: str = ""
+    prefill: str = ""
+    chat: str | None = None
+    question: str | None = None
+    """Set if it is a question in the transcript."""
+
+
+@sent("pi/save", is_request=True)
+@frozen
+class SaveParams:
+    """Save the buffer with no formatting, or fail with the cause. For clients that declare `save`."""
+
+    uri: str
+
+
+@sent("pi/reload", is_request=True)
+@frozen
+class ReloadParams:
+    """Read the file again unless the buffer has unsaved changes. For clients that declare `save`."""
+
+    uri: str
+
+
+@frozen
+class Diagnosed:
+    items: list[ContextItem]
+    """Each with `uri` and `diagnostics`."""
+
+
+@sent("pi/diagnostics", is_request=True, result=Diagnosed)
+@frozen
+class DiagnosticsParams:
+    """All current diagnostics. For clients that declare `diagnostics`."""

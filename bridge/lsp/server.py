@@ -1,0 +1,143 @@
+"""Putting the server together, and its life from `initialize` to the end of stdin."""
+
+import asyncio
+import contextlib
+import functools
+import inspect
+import logging
+import signal
+from collections.abc import Callable, Generator
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+
+from bridge import __version__
+from bridge.base.errors import Refusal
+from bridge.base.pipes import Outlet
+from bridge.base.state_dir import state_dir
+from bridge.chat.chat import SCHEME
+from bridge.chat.chats import Chats
+from bridge.lsp import messages, registry, stdio, wire
+from bridge.lsp.capabilities import Abilities
+from bridge.lsp.client import Client
+from bridge.lsp.connection import Connection, to_error
+from bridge.lsp.editor import LspEditor
+from bridge.lsp.handlers import lifecycle
+from bridge.pi.pool import Pool
+from bridge.workspace.documents import Documents
+from bridge.workspace.files import Files
+from bridge.workspace.journal import Journal
+from bridge.workspace.positions import Encoding
+
+log = logging.getLogger(__name__)
+
+
+class Server(LanguageServer):
+    protocol: Connection
+    # These exist from `initialize` on, and no other handler runs before it.
+    client: Client
+    editor: LspEditor
+    documents: Documents
+    chats: Chats
+
+    def __init__(self, pool: Pool) -> None:
+        super().__init__("pi-bridge", __version__, protocol_cls=Connection, converter_factory=lambda: wire.standard)
+        self.pool = pool
+        self.is_exiting = False
+        builtin = self.protocol.fm.builtin_features
+        self._pygls_initialize = builtin[types.INITIALIZE]
+        builtin[types.INITIALIZE] = self._initialize
+        for method, (handler, options) in registry.FEATURES.items():
+            # Ours take the place of pygls's, whose copy of a document splits lines at too many characters.
+            builtin.pop(method, None)
+            self.feature(method, options)(self._answering(handler, lambda params: params))
+        for method, (handler, kind, _) in registry.REQUESTS.items():
+            self.feature(method)(self._answering(handler, functools.partial(self._pi_params, kind)))
+
+    async def serve(self) -> int:
+        """Until `exit`, the end of stdin or SIGTERM. Returns the exit code."""
+        self.protocol.outlet = outlet = Outlet(stdio.claim_stdout())
+        loop, listening = asyncio.get_running_loop(), asyncio.create_task(self._listen())
+        for stop in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(stop, lambda *_: loop.call_soon_threadsafe(listening.cancel))
+        try:
+            with contextlib.suppress(asyncio.CancelledError):
+                await listening
+        finally:
+            self.protocol.hang_up()
+            await self.close_chats()
+            outlet.writer.close()
+            outlet.writer.join(0.5)
+        return 0 if self.protocol.is_shut_down else 1
+
+    async def close_chats(self) -> None:
+        if self.protocol.is_initialized:
+            await self.chats.close_all()
+        await self.pool.close()
+
+    def report_server_error(self, error: Exception, source: object) -> None:
+        """Failures are logged where they happen, and requests are answered with them."""
+
+    async def _listen(self) -> None:
+        async for message in stdio.incoming():
+            try:
+                self.protocol.receive(message)
+            except Exception:
+                log.exception("Failed to handle a message")
+            if self.is_exiting:
+                return
+            await asyncio.sleep(0)  # A handler reads its buffers before the next change is applied.
+
+    def _initialize(self, params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:
+        result: types.InitializeResult = yield from self._pygls_initialize(params)
+        offered, abilities = result.capabilities, Abilities.of(params.capabilities)
+        self.client = Client(self.protocol, abilities)
+        self.editor = LspEditor(self.client)
+        self.documents = Documents(Encoding(offered.position_encoding or "utf-16"), lf_only=abilities.lf_only)
+        files = Files(self.documents, self.client, Journal(state_dir), lambda text: self.client.notify("warning", text))
+        self.chats = Chats(self.editor, files, self.pool)
+        self.protocol.is_initialized = True
+        lifecycle.start(self, params)
+        offered.text_document_sync = types.TextDocumentSyncOptions(
+            True, types.TextDocumentSyncKind.Incremental, save=True
+        )
+        offered.execute_command_provider = types.ExecuteCommandOptions(list(registry.COMMANDS))
+        offered.workspace = types.WorkspaceOptions(
+            workspace_folders=types.WorkspaceFoldersServerCapabilities(True, True),
+            text_document_content=types.TextDocumentContentOptions([SCHEME]),
+        )
+        if not abilities.inlay_hint_refresh:  # They would go stale, and hide those of the language's own server.
+            offered.inlay_hint_provider = None
+        if not abilities.code_lens_refresh:
+            offered.code_lens_provider = None
+        return result
+
+    def _pi_params(self, kind: Any, params: object) -> object:
+        self.editor.speaks_pi = True
+        if isinstance(kind, registry.ForChat):
+            return wire.from_json(params, messages.ChatParams).chat, wire.from_json(params, kind.command)
+        return wire.from_json({} if params is None else params, kind)
+
+    def _answering(self, handler: Callable[..., Any], convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        async def answer_later(params: Any) -> Any:
+            with _as_lsp_error():
+                return await handler(self, convert(params))
+
+        def answer(params: Any) -> Any:
+            with _as_lsp_error():
+                return handler(self, convert(params))
+
+        return answer_later if inspect.iscoroutinefunction(handler) else answer
+
+
+@contextlib.contextmanager
+def _as_lsp_error() -> Generator[None, None, None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise to_error(refusal) from refusal
+    except Exception as error:
+        log.exception("A handler failed")
+        raise JsonRpcException(f"pi-bridge failed: {error!r}", types.ErrorCodes.InternalError.value) from error

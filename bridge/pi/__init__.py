@@ -1,0 +1,1 @@
+"""Everything that knows pi: how to find and start it, its wire format and its files."""

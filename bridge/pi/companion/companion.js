@@ -1,0 +1,177 @@
+// Runs inside pi. It routes the file tools through pi-bridge and reports other tools before they run.
+// Every decision is the bridge's; ../channel.py is the other end.
+import { constants, createReadStream } from "node:fs";
+import { access, readFile } from "node:fs/promises";
+import * as sdk from "@earendil-works/pi-coding-agent";
+
+const NAME = "pi-bridge";
+// pi loads an extension again for every session. What is true of the process lives here.
+const shared = (globalThis[Symbol.for(NAME)] ??= { diagnostics: false, watchdog: watchParent() });
+
+export default function companion(pi) {
+  const routed = new Set();
+
+  pi.on("session_start", (_event, ctx) => {
+    routeFileTools(pi, ctx, routed);
+    if (shared.diagnostics) addDiagnosticsTool(pi, routed);
+    hello(pi, ctx, routed);
+  });
+  pi.on("session_tree", (_event, ctx) => hello(pi, ctx, routed));
+  pi.on("model_select", (_event, ctx) => tell(ctx, { type: "model" }));
+
+  pi.on("tool_call", async ({ toolCallId: callId, toolName: name, input }, ctx) => {
+    const tool = toolNamed(pi, name);
+    const origin = isOurs(pi, name, routed) ? "routed" : isBuiltin(tool) ? "builtin" : "extension";
+    const readOnlyHint = tool?.annotations?.readOnlyHint === true;
+    try {
+      await ask(ctx, ctx.signal, { type: "tool", callId, name, input, origin, readOnlyHint });
+    } catch (error) {
+      return { block: true, reason: error.message };
+    }
+  });
+
+  const operations = {
+    offerDiagnostics() {
+      shared.diagnostics = true;
+      addDiagnosticsTool(pi, routed);
+    },
+    attach: ({ customType, content }) => pi.sendMessage({ customType, content, display: false }),
+    saveTrust: ({ trusted }, ctx) => trustStore().set(ctx.cwd, trusted),
+    reload: (_order, ctx) => ctx.reload(),
+    async navigate({ entry }, ctx) {
+      if ((await ctx.navigateTree(entry)).cancelled) throw new Error("An extension cancelled the move.");
+      // pi takes the last line of the file for the leaf, so a move lasts only if something follows it.
+      pi.appendEntry(`${NAME}.moved`, { version: 1 });
+    },
+  };
+  pi.registerCommand(NAME, {
+    description: "Used by pi-bridge",
+    async handler(text, ctx) {
+      const order = JSON.parse(text);
+      await operations[order.operation](order, ctx);
+    },
+  });
+}
+
+function hello(pi, ctx, routed) {
+  const session = ctx.sessionManager;
+  let tip = session.getLeafEntry();
+  while (tip && tip.type !== "message") tip = tip.parentId && session.getEntry(tip.parentId);
+  tell(ctx, {
+    type: "hello",
+    version: sdk.VERSION,
+    sessionId: session.getSessionId(),
+    sessionFile: session.getSessionFile(),
+    leaf: session.getLeafId(),
+    tip: tip?.id,
+    trustUndecided: isTrustUndecided(pi, ctx),
+    takenOver: ["read", "edit", "write"].filter((name) => toolNamed(pi, name) && !isOurs(pi, name, routed)),
+  });
+}
+
+function isTrustUndecided(pi, ctx) {
+  return (
+    ctx.isProjectTrusted?.() === false &&
+    sdk.hasTrustRequiringProjectResources(ctx.cwd) &&
+    trustStore().get(ctx.cwd) === null &&
+    pi.getSettings?.().defaultProjectTrust !== "never" &&
+    !process.argv.some((argument) => argument === "--no-approve" || argument === "-na")
+  );
+}
+
+// Done at session_start, not at load: by then it is known which tools the user replaced or turned off.
+function routeFileTools(pi, ctx, routed) {
+  const active = pi.getActiveTools();
+  const autoResizeImages = pi.getSettings?.().images?.autoResize;
+  const factories = {
+    read: sdk.createReadToolDefinition,
+    edit: sdk.createEditToolDefinition,
+    write: sdk.createWriteToolDefinition,
+  };
+  for (const [name, create] of Object.entries(factories)) {
+    if (!isBuiltin(toolNamed(pi, name))) continue;
+    const stock = create(ctx.cwd);
+    routed.add(name);
+    pi.registerTool({
+      ...stock,
+      // A command in the same message as an edit has to see that edit.
+      executionMode: name === "read" ? stock.executionMode : "sequential",
+      async execute(callId, input, signal, onUpdate, callCtx) {
+        const notes = [];
+        const request = (message) => ask(callCtx, signal, { callId, ...message });
+        const tool = create(callCtx.cwd, { operations: fileOperations(name, request, notes), autoResizeImages });
+        const result = await tool.execute(callId, input, signal, onUpdate, callCtx);
+        return { ...result, content: [...result.content, ...notes] };
+      },
+    });
+  }
+  pi.setActiveTools(active);
+}
+
+function fileOperations(tool, request, notes) {
+  const read = async (path) => (await request({ type: "read", path, forEdit: tool === "edit" })).text;
+  return {
+    async access(path) {
+      if (!(await request({ type: "stat", path })).open) await access(path, constants.R_OK);
+    },
+    async readFile(path) {
+      const text = await read(path);
+      return text === null ? readFile(path) : Buffer.from(text);
+    },
+    async *createReadStream(path, options) {
+      const text = await read(path);
+      yield* text === null ? createReadStream(path, options) : [Buffer.from(text)];
+    },
+    async writeFile(path, text) {
+      const { note } = await request({ type: "write", path, text });
+      if (note) notes.push({ type: "text", text: note });
+    },
+    // It would run before the user has approved the write.
+    mkdir: async () => {},
+    detectImageMimeType: (path) => sdk.detectSupportedImageMimeTypeFromFile(path).catch(() => null),
+  };
+}
+
+function addDiagnosticsTool(pi, routed) {
+  if (toolNamed(pi, "diagnostics")) return;
+  routed.add("diagnostics");
+  pi.registerTool({
+    name: "diagnostics",
+    label: "diagnostics",
+    description: "Get the errors and warnings that the user's editor shows now. Use it to check your edits.",
+    promptSnippet: "Get the editor's current errors and warnings",
+    parameters: {
+      type: "object",
+      properties: { path: { type: "string", description: "Only this file or folder (default: everything)" } },
+    },
+    async execute(callId, { path }, signal, _onUpdate, ctx) {
+      const { text } = await ask(ctx, signal, { type: "diagnostics", callId, path });
+      return { content: [{ type: "text", text }] };
+    },
+  });
+}
+
+async function ask(ctx, signal, message) {
+  const answer = await ctx.ui.input(NAME, JSON.stringify(message), { signal });
+  if (answer === undefined) throw new Error("Operation aborted");
+  const { error, ...result } = JSON.parse(answer);
+  if (error) throw new Error(error);
+  return result;
+}
+
+const tell = (ctx, message) => ctx.ui.setStatus(NAME, JSON.stringify(message));
+const toolNamed = (pi, name) => pi.getAllTools().find((tool) => tool.name === name);
+const isBuiltin = (tool) => tool?.sourceInfo.source === "builtin";
+const trustStore = () => new sdk.ProjectTrustStore(sdk.getAgentDir());
+
+// Asked each time, since another extension can replace a tool at any moment.
+function isOurs(pi, name, routed) {
+  const self = pi.getCommands().find((command) => command.name === NAME);
+  return routed.has(name) && toolNamed(pi, name)?.sourceInfo.path === self?.sourceInfo.path;
+}
+
+// While an extension blocks the start, pi does not read stdin, and would miss that the bridge has gone.
+function watchParent() {
+  const parent = process.ppid;
+  return setInterval(() => process.ppid === parent || process.kill(process.pid, "SIGTERM"), 1000).unref();
+}

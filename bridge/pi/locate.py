@@ -1,0 +1,101 @@
+"""Finding pi and its Node, also when the editor was started without the user's shell set-up."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from bridge.base.errors import Refusal, SetupProblem
+
+PACKAGE = "@earendil-works/pi-coding-agent"
+INSTALL = f"npm install -g {PACKAGE}"
+
+# (variable that moves the manager, its default home, where its programs are below that)
+_MANAGERS = [
+    ("NVM_DIR", "~/.nvm", "versions/node/*/bin"),
+    ("FNM_DIR", "~/.local/share/fnm", "node-versions/*/installation/bin"),
+    ("", "~/.fnm", "node-versions/*/installation/bin"),
+    ("", "~/Library/Application Support/fnm", "node-versions/*/installation/bin"),
+    ("VOLTA_HOME", "~/.volta", "tools/image/node/*/bin"),
+    ("VOLTA_HOME", "~/.volta", f"tools/image/packages/{PACKAGE}/bin"),
+    ("MISE_DATA_DIR", "~/.local/share/mise", "installs/node/*/bin"),
+    ("MISE_DATA_DIR", "~/.local/share/mise", "installs/npm-*pi-coding-agent/*/bin"),
+    ("ASDF_DATA_DIR", "~/.asdf", "installs/nodejs/*/bin"),
+    ("PNPM_HOME", "~/.local/share/pnpm", ""),
+    ("", "~/.bun", "bin"),
+    ("", "~/.npm-global", "bin"),
+    ("", "~/.local", "bin"),
+    ("", "/opt/homebrew", "bin"),
+    ("", "/usr/local", "bin"),
+    ("APPDATA", "~/AppData/Roaming", "npm"),
+]
+
+
+def find_pi(command: str | None) -> list[str]:
+    """The arguments that start pi with no shell. `command` is the value of --pi."""
+    name, *arguments = _words(command) if command else ["pi"]
+    program = _find(os.path.expanduser(name))
+    if program is None:
+        tried = "" if os.path.dirname(name) else f" Tried {_places()}."
+        fix = f"Install pi with `{INSTALL}`, or pass its path as --pi."
+        raise SetupProblem(f"Cannot find `{name}`. {fix}{tried}", INSTALL)
+    script = _node_script(program)
+    if script is None:
+        return [str(program), *arguments]
+    # The Node beside pi is the one that it was installed for.
+    node = shutil.which("node", path=program.parent) or _find("node")
+    if node is None:
+        raise Refusal(f"Found pi at {program}, but no Node. Install Node 22.19 or later. Tried {_places()}.")
+    return [str(node), str(script), *arguments]
+
+
+def _words(command: str) -> list[str]:
+    if os.path.isfile(command):
+        return [command]
+    try:
+        return [word.strip('"') for word in shlex.split(command, posix=os.name != "nt")] or ["pi"]
+    except ValueError as error:
+        raise Refusal(f"Cannot read --pi {command!r}: {error}.") from None
+
+
+def _find(name: str) -> Path | None:
+    if os.path.dirname(name):
+        return Path(name).absolute() if os.path.isfile(name) else None
+    for folder in _folders():
+        # Given a folder, `which` does not look in the working directory, where a project could plant a pi.
+        for suffix in (".exe", ".cmd") if os.name == "nt" else ("",):
+            if found := shutil.which(os.path.join(folder, name.removesuffix(suffix) + suffix)):
+                return Path(found)
+    return None
+
+
+def _folders() -> Iterator[str]:
+    yield from filter(os.path.isabs, os.get_exec_path())
+    for home, pattern in _manager_homes():
+        yield from sorted(map(str, home.glob(pattern) if pattern else [home]), key=version_of, reverse=True)
+
+
+def _manager_homes() -> list[tuple[Path, str]]:
+    return [(Path(os.environ.get(key) or home).expanduser(), pattern) for key, home, pattern in _MANAGERS]
+
+
+def _places() -> str:
+    return ", ".join(["PATH", *(str(home / pattern) for home, pattern in _manager_homes())])
+
+
+def _node_script(program: Path) -> Path | None:
+    """The JavaScript file behind a program, if it is one that Node runs."""
+    with program.open("rb") as file:
+        start = file.read(2048)
+    if program.suffix.lower() == ".cmd":  # npm's shim, which only cmd.exe could run
+        script = re.search(rb'%~?dp0%?\\([^"]+\.[cm]?js)"', start)
+        return program.parent.joinpath(*script[1].decode().split("\\")) if script else None
+    return program.resolve() if re.match(rb"#!.*\benv node\b", start) else None
+
+
+def version_of(text: str) -> tuple[int, ...]:
+    """The last x.y.z in a text, or () if there is none."""
+    found = re.findall(r"(\d+)\.(\d+)\.(\d+)", text)
+    return tuple(map(int, found[-1])) if found else ()

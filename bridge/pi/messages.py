@@ -1,0 +1,137 @@
+"""pi's messages and session entries, as far as a transcript needs them.
+
+Every field has a default, and kinds are strings, because extensions add roles and entries of their own.
+"""
+
+import re
+from typing import Any
+
+import msgspec
+
+_CONTROL = re.compile(
+    r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b\(B|[\x00-\x08\x0b-\x1f\x7f]"
+)
+
+
+def plain(text: str) -> str:
+    """Text without terminal codes, which tools and extensions put in their output."""
+    return _CONTROL.sub("", text)
+
+
+class Wire(msgspec.Struct, rename="camel", gc=False):
+    pass
+
+
+class Part(Wire):
+    """One piece of a message: text, thinking, image or toolCall."""
+
+    type: str = ""
+    text: str = ""
+    thinking: str = ""
+    mime_type: str = ""
+    data: str = ""
+    id: str = ""
+    name: str = ""
+    arguments: Any = None
+
+
+class Content(Wire):
+    """What a message and a tool's result have in common."""
+
+    content: str | list[Part] | None = None
+    details: Any = None
+
+    @property
+    def parts(self) -> list[Part]:
+        return [Part("text", self.content)] if isinstance(self.content, str) else self.content or []
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part.text for part in self.parts if part.type == "text")
+
+    @property
+    def patch(self) -> str | None:
+        """The unified diff of an edit."""
+        return self._detail("patch")
+
+    @property
+    def full_output_file(self) -> str | None:
+        """Where pi put a command's output when it was too long for the model."""
+        return self._detail("fullOutputPath")
+
+    @property
+    def first_changed_line(self) -> int | None:
+        line = self.details.get("firstChangedLine") if isinstance(self.details, dict) else None
+        return line - 1 if isinstance(line, int) else None
+
+    def _detail(self, name: str) -> str | None:
+        value = self.details.get(name) if isinstance(self.details, dict) else None
+        return value if isinstance(value, str) else None
+
+
+class Call(Wire):
+    """A tool call that another tool made, as its result records it."""
+
+    id: str = ""
+    name: str = ""
+    arguments: Any = None
+    status: str = "ok"
+    duration_ms: float | None = None
+    error: str = ""
+
+
+class NestedCalls(Wire):
+    calls: list[Call] = []
+
+
+class Message(Content):
+    role: str = ""
+    timestamp: float | str | None = None
+    # assistant
+    stop_reason: str = ""
+    error_message: str | None = None
+    # toolResult
+    tool_call_id: str = ""
+    tool_name: str = ""
+    is_error: bool = False
+    duration_ms: float | None = None
+    nested_calls: NestedCalls | None = None
+    # bashExecution
+    command: str = ""
+    output: str = ""
+    exit_code: int | None = None
+    cancelled: bool = False
+    exclude_from_context: bool | None = None
+    full_output_path: str | None = None
+    # custom
+    custom_type: str = ""
+    display: bool = False
+
+    @property
+    def time(self) -> int:
+        """Milliseconds since 1970."""
+        return int(self.timestamp) if isinstance(self.timestamp, float) else 0
+
+
+class Entry(Content):
+    """One line of a session file."""
+
+    type: str = ""
+    id: str | None = None
+    parent_id: str | None = None
+    message: Message | None = None
+    # compaction, branch_summary
+    summary: str = ""
+    tokens_before: int = 0
+    # custom_message
+    custom_type: str = ""
+    display: bool = False
+    # label
+    target_id: str = ""
+    label: str | None = None
+    # session_info
+    name: str | None = None
+
+    @property
+    def role(self) -> str:
+        return self.message.role if self.message else ""

@@ -1,0 +1,81 @@
+"""Where chats get a pi: the spare one if it is still good, or else a new one."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from bridge.base.errors import Refusal
+from bridge.base.tasks import Tasks
+from bridge.pi.config import fingerprint
+from bridge.pi.launch import Launched, Launcher
+from bridge.pi.process import PiProcess
+
+SPARE_SECONDS = 300.0
+
+
+class _Spare(NamedTuple):
+    process: PiProcess
+    fingerprint: int | None
+    expiry: asyncio.TimerHandle
+
+
+class Pool:
+    def __init__(self, launcher: Launcher, prestarted: Launched | None = None) -> None:
+        self.launcher = launcher
+        self._spare: _Spare | None = None
+        self._closed = False
+        self._tasks = Tasks()
+        if prestarted:
+            self._keep(prestarted, fingerprint(prestarted.cwd, launcher.arguments))
+
+    async def take_spare(self, cwd: Path) -> PiProcess | None:
+        """Never one that started with other settings, logins or trust than a new one would have."""
+        spare = self._spare
+        if not spare or spare.process.cwd != cwd:
+            return None
+        current = await asyncio.to_thread(fingerprint, cwd, self.launcher.arguments)
+        if self._spare is not spare:
+            return None
+        if not spare.process.is_alive or current is None or current != spare.fingerprint:
+            self.drop_spare()
+            return None
+        spare.expiry.cancel()
+        self._spare = None
+        return spare.process
+
+    def launch(self, cwd: Path, extra: Sequence[str]) -> PiProcess:
+        return PiProcess(self.launcher.launch(cwd, extra))
+
+    def prepare_spare(self, cwd: Path) -> None:
+        if not self._spare or self._spare.process.cwd != cwd:
+            self._tasks.spawn(self._prepare(cwd))
+
+    def drop_spare(self) -> None:
+        if self._spare:
+            self._spare.expiry.cancel()
+            self.retire(self._spare.process)
+            self._spare = None
+
+    def retire(self, process: PiProcess) -> None:
+        """Stop a process without making anyone wait, except `close`."""
+        process.listen(lambda _: None)
+        self._tasks.spawn(process.stop())
+
+    async def close(self) -> None:
+        self._closed = True
+        self.drop_spare()
+        await self._tasks.wait()
+
+    async def _prepare(self, cwd: Path) -> None:
+        # Taken before pi reads anything, so that a change in between makes the spare stale.
+        current = await asyncio.to_thread(fingerprint, cwd, self.launcher.arguments)
+        if current is not None and not self._closed and not (self._spare and self._spare.process.cwd == cwd):
+            self.drop_spare()
+            with contextlib.suppress(Refusal):
+                self._keep(self.launcher.launch(cwd), current)
+
+    def _keep(self, launched: Launched, current: int | None) -> None:
+        expiry = asyncio.get_running_loop().call_later(SPARE_SECONDS, self.drop_spare)
+        self._spare = _Spare(PiProcess(launched), current, expiry)

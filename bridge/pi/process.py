@@ -1,0 +1,223 @@
+"""One running pi: commands go in, events come out, and its exit releases everyone who waits."""
+
+import asyncio
+import itertools
+import logging
+import os
+import time
+from collections.abc import Callable
+from typing import IO, Any, BinaryIO, cast
+
+from bridge.base import jsontext
+from bridge.base.errors import Refusal
+from bridge.base.limits import KIB, MIB, PI_RECORD_BYTES
+from bridge.base.logs import trace
+from bridge.base.pipes import Handoff, Outlet, call_in_loop, start_thread
+from bridge.pi import channel, events
+from bridge.pi.commands import Command
+from bridge.pi.decoding import EventDecoder
+from bridge.pi.events import Event, Response
+from bridge.pi.launch import Launched
+from bridge.pi.leftovers import kill_leftovers
+from bridge.pi.messages import plain
+
+log = logging.getLogger(__name__)
+
+TOO_LARGE = f"pi sent a record larger than the limit of {PI_RECORD_BYTES // MIB} MiB. It was skipped."
+GRACE_SECONDS = 2.0
+_READ_BYTES = 64 * KIB
+_STDERR_TAIL_BYTES = 2 * KIB
+# Waking for each record of a flood costs more than decoding it, so the pipe gets time to fill.
+_FLOOD_READS, _FLOOD_GAP_SECONDS, _FLOOD_NAP_SECONDS = 16, 0.002, 0.004
+
+
+class Exited(Event):
+    """The last event of every process."""
+
+    report: str
+
+
+class CommandFailed(Refusal):
+    """pi answered, and said no."""
+
+
+class PiGone(Refusal):
+    """pi exited before it answered."""
+
+
+Listener = Callable[[Event], None]
+OnReply = Callable[[Any], None]
+
+
+class PiProcess:
+    def __init__(self, launched: Launched) -> None:
+        self.cwd = launched.cwd
+        self.program = launched.program
+        self.session_id: str | None = None
+        # Set while pi may be running commands: those since then are ended if pi is killed.
+        self.busy_since: float | None = None
+        self._child = launched.child
+        self._marker = launched.marker
+        self._loop = asyncio.get_running_loop()
+        self._exit: asyncio.Future[str] = self._loop.create_future()
+        self._ids = map(str, itertools.count(1))
+        self._pending: dict[str, tuple[asyncio.Future[Any], OnReply | None]] = {}
+        self._early: list[Event] = []
+        self._listener: Listener = self._early.append
+        self._last_event = "none"
+        self._order_error: str | None = None
+        self._stderr_tail = b""
+        self._stdin = Outlet(cast(BinaryIO, self._child.stdin))
+        self._readers = [start_thread(self._read_stdout), start_thread(self._read_stderr)]
+        start_thread(self._watch)
+
+    @property
+    def is_alive(self) -> bool:
+        return not self._exit.done() and self._child.returncode is None
+
+    async def exited(self) -> None:
+        await asyncio.shield(self._exit)
+
+    def listen(self, listener: Listener) -> None:
+        """Events so far were kept, and are delivered first. A listener must not block."""
+        self._listener = listener
+        while self._early:
+            listener(self._early.pop(0))
+
+    async def request(self, command: Command, *, on_reply: OnReply | None = None, patient: bool = False) -> Any:
+        """pi's `data`. `on_reply` gets it first, before any later event is dispatched."""
+        deadline = None if patient else command.deadline
+        try:
+            async with asyncio.timeout(deadline):
+                await self._stdin.drain()
+                return await self.send(command, on_reply)[1]
+        except TimeoutError:
+            fix = "If it stays so, stop the chat: that ends pi, and the next prompt starts it again."
+            raise Refusal(f"pi did not answer {command.type} within {deadline:g} s. {fix}") from None
+
+    def send(self, command: Command, on_reply: OnReply | None = None) -> tuple[str, asyncio.Future[Any]]:
+        """Send at once. Returns the command's id and its future `data`."""
+        if self._exit.done():
+            raise PiGone(self._exit.result())
+        command_id, reply = next(self._ids), self._loop.create_future()
+        self._pending[command_id] = (reply, on_reply)
+        self._write(command.to_wire(command_id))
+        return command_id, reply
+
+    async def order(self, operation: str, **fields: object) -> None:
+        """Have the companion do something. pi reports success even if it throws, after an error event."""
+        self._order_error = None
+        await self.request(channel.order(operation, **fields))
+        if self._order_error:
+            raise CommandFailed(self._order_error)
+
+    def answer(self, dialog: str, value: str | bool | None) -> None:
+        """Settle an extension's dialog. None cancels it."""
+        name = "cancelled" if value is None else "confirmed" if isinstance(value, bool) else "value"
+        self._write({"type": "extension_ui_response", "id": dialog, name: True if value is None else value})
+
+    def reply(self, request: channel.Request, **result: object) -> None:
+        self.answer(request.dialog, jsontext.encode(result).decode())
+
+    async def stop(self) -> None:
+        """Ask pi to exit, which ends its commands, and kill it if it does not."""
+        self._stdin.writer.close()
+        if os.name != "nt":  # There, terminate is a kill, and EOF the only polite way.
+            self._child.terminate()
+        if not (await asyncio.wait([self._exit], timeout=GRACE_SECONDS))[0]:
+            self.kill()
+            await self.exited()
+
+    def kill(self) -> None:
+        self.busy_since = self.busy_since or 0.0
+        self._child.kill()
+
+    def _write(self, record: dict[str, Any]) -> None:
+        line = jsontext.encode(record) + b"\n"
+        trace.debug("to pi: %r", line)
+        self._stdin.writer.write(line)
+
+    def _read_stdout(self) -> None:
+        decoder, handoff = EventDecoder(), Handoff(self._loop)
+        eager_reads = 0
+        with cast(IO[bytes], self._child.stdout) as stdout:
+            while True:
+                asked = time.monotonic()
+                if not (data := stdout.read(_READ_BYTES)):
+                    return
+                eager_reads = eager_reads + 1 if time.monotonic() - asked < _FLOOD_GAP_SECONDS else 0
+                trace.debug("from pi: %r", data)
+                if batch := decoder.feed(data):
+                    handoff.deliver(self._dispatch, [channel.unwrap(event) for event in batch])
+                    streaming = type(batch[-1]) is events.MessageUpdate
+                    if streaming and eager_reads > _FLOOD_READS and len(data) < _READ_BYTES // 2:
+                        time.sleep(_FLOOD_NAP_SECONDS)
+
+    def _read_stderr(self) -> None:
+        with cast(IO[bytes], self._child.stderr) as stderr:
+            while data := stderr.read(_READ_BYTES):
+                self._stderr_tail = (self._stderr_tail + data)[-_STDERR_TAIL_BYTES:]
+                log.info("pi %d: %s", self._child.pid, data.decode(errors="replace").rstrip())
+
+    def _watch(self) -> None:
+        code = self._child.wait()
+        if code and self.busy_since is not None:
+            kill_leftovers(self._marker, self.busy_since)
+        for reader in self._readers:
+            reader.join(0.5)  # Not for ever: something that pi started may hold the pipe open.
+        call_in_loop(self._loop, lambda: self._exited(code))
+
+    def _dispatch(self, batch: list[Event]) -> None:
+        for event in batch:
+            try:
+                if not self._exit.done():
+                    self._route(event)
+            except Exception:
+                log.exception("Failed to handle pi's %s", type(event).__name__)
+
+    def _route(self, event: Event) -> None:
+        match event:
+            case Response():
+                self._settle(event)
+            case events.TooLarge(response_id=str(command_id)):
+                self._settle(Response(command_id, error=TOO_LARGE))
+            case events.NotJson():
+                log.warning("pi wrote a line of %d bytes that is not JSON; it was skipped", len(event.line))
+            case events.Unknown():
+                log.warning("pi sent an unknown event %r (%s)", event.name, event.problem)
+            case events.ExtensionError() if channel.is_failed_order(event):
+                self._order_error = event.error
+            case _:
+                self._last_event = str(event.__struct_config__.tag)
+                if isinstance(event, channel.Hello):
+                    self.session_id = event.session_id
+                self._listener(event)
+
+    def _settle(self, response: Response) -> None:
+        if response.id not in self._pending:
+            log.warning("pi answered a command that was not sent")
+            return
+        reply, on_reply = self._pending.pop(response.id)
+        if response.success and on_reply:
+            on_reply(response.data)
+        if reply.done():
+            return
+        if response.success:
+            reply.set_result(response.data)
+        else:
+            reply.set_exception(CommandFailed(plain(response.error)))
+
+    def _exited(self, code: int) -> None:
+        facts = (self._child.pid, code, self._last_event, self.session_id)
+        log.info("pi %d exited with code %d; last event %s; session %s", *facts)
+        stderr = plain(self._stderr_tail.decode(errors="replace")).strip()
+        how = f"was killed by signal {-code} (exit code {code})" if code < 0 else f"exited with code {code}"
+        report = f"pi {how}.\n{stderr}".strip()
+        self._exit.set_result(report)
+        self._stdin.writer.close()
+        for reply, _ in self._pending.values():
+            if not reply.done():
+                reply.set_exception(PiGone(report))
+        self._pending.clear()
+        self._listener(Exited(report))
+        self._listener = self._early.append  # Lets go of the chat.

@@ -1,0 +1,147 @@
+"""pi's session files, read without pi and never written. All of this blocks: call it off the event loop."""
+
+import contextlib
+import mmap
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from bridge.base import jsontext
+from bridge.base.errors import Refusal
+from bridge.base.limits import KIB
+from bridge.pi.messages import Entry, Wire
+
+_CHUNK_BYTES = 256 * KIB
+# JSON escapes the quotes inside strings, so text in a message cannot match this.
+_NAME_ENTRY = b'"session_info"'
+
+
+class Header(Wire):
+    type: str
+    id: str
+    cwd: str = ""
+    version: int = 1
+
+
+class _Link(Wire):
+    id: str
+    parent_id: str | None = None
+
+
+class Summary(NamedTuple):
+    file: Path
+    name: str | None
+    first_message: str
+    modified: float
+
+
+_HEADER = msgspec.json.Decoder(Header)
+_ENTRY = msgspec.json.Decoder(Entry)
+_LINK = msgspec.json.Decoder(_Link)
+
+
+def read_header(file: Path) -> Header:
+    try:
+        with file.open("rb") as lines:
+            return _header(lines.readline(64 * KIB))
+    except OSError as error:
+        raise Refusal(f"Cannot open the session {file}: {error.strerror}.") from error
+    except ValueError:
+        raise Refusal(f"{file} is not a pi session: its first line is not a session header.") from None
+
+
+def read_branch(file: Path, leaf: str | None = None) -> Iterator[Entry]:
+    """The entries from `leaf` (by default the last) back to the root, read only as far as they are used."""
+    if read_header(file).version < 3:  # pi rewrites such a file on opening it, which moves every line.
+        entries = list(read_backwards(file))
+        return branch(entries, leaf) if any(entry.id for entry in entries) else iter(entries)
+    return branch(read_backwards(file), leaf)
+
+
+def branch(newest_first: Iterable[Entry], leaf: str | None) -> Iterator[Entry]:
+    wanted = leaf
+    for entry in newest_first:
+        if entry.id and wanted in (None, entry.id):
+            yield entry
+            if not (wanted := entry.parent_id):
+                return
+
+
+def read_backwards(file: Path) -> Iterator[Entry]:
+    """Like pi, this passes over lines that are damaged or half written."""
+    for line in _lines_backwards(file):
+        if (entry := _entry(line)) and entry.type != "session":
+            yield entry
+
+
+def list_sessions(folder: Path, cwd: Path) -> list[Summary]:
+    """Newest first. A folder can hold other projects' sessions too: its name is a lossy encoding."""
+    found = filter(None, (summarize(file, cwd) for file in folder.glob("*.jsonl")))
+    return sorted(found, key=lambda summary: summary.modified, reverse=True)
+
+
+def summarize(file: Path, cwd: Path) -> Summary | None:
+    """None if it is not a session of that folder."""
+    with contextlib.suppress(OSError, ValueError):
+        return _summarize(file, cwd)
+    return None
+
+
+def _summarize(file: Path, cwd: Path) -> Summary | None:
+    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        folder = _header(data.readline()).cwd
+        if folder != str(cwd) and Path(folder).resolve() != cwd:
+            return None
+        entries = (_entry(line) for line in iter(data.readline, b"") if b'"user"' in line)
+        first = next((e.message.text for e in entries if e and e.message and e.role == "user"), "")
+        return Summary(file, _name(data), first, os.fstat(opened.fileno()).st_mtime)
+
+
+def _name(data: mmap.mmap) -> str | None:
+    end = len(data)
+    while (found := data.rfind(_NAME_ENTRY, 0, end)) >= 0:
+        end = data.rfind(b"\n", 0, found) + 1
+        data.seek(end)
+        if (entry := _entry(data.readline())) and entry.type == "session_info":
+            return entry.name or None
+    return None
+
+
+def _header(line: bytes) -> Header:
+    header = jsontext.decode(line, _HEADER)
+    if header.type != "session":
+        raise ValueError(header.type)
+    return header
+
+
+def _entry(line: bytes) -> Entry | None:
+    with contextlib.suppress(ValueError):
+        return jsontext.decode(line, _ENTRY)
+    with contextlib.suppress(ValueError):  # An entry of a shape unknown to us still links its neighbours.
+        link = jsontext.decode(line, _LINK)
+        return Entry(type="unknown", id=link.id, parent_id=link.parent_id)
+    return None
+
+
+def _lines_backwards(file: Path) -> Iterator[bytes]:
+    """The file is open only while a chunk is read, since a paused reader may live as long as its chat."""
+    try:
+        position = file.stat().st_size
+        later: list[bytes] = []
+        while position:
+            size = min(position, _CHUNK_BYTES)
+            position -= size
+            with file.open("rb") as opened:
+                opened.seek(position)
+                first, *lines = opened.read(size).split(b"\n")
+            if lines:
+                lines[-1] += b"".join(reversed(later))
+                later = []
+                yield from filter(None, reversed(lines))
+            later.append(first)
+        yield b"".join(reversed(later))
+    except OSError as error:
+        raise Refusal(f"Cannot read the session {file}: {error.strerror}.") from error

@@ -1,0 +1,91 @@
+"""What a transcript is made of. Headings, status and buttons are fields, so no text can fake them."""
+
+from typing import Any, Literal
+
+from attrs import Factory, define, frozen
+
+Kind = Literal["user", "text", "thinking", "tool", "shell", "question", "notice", "summary"]
+Status = Literal["running", "waiting", "done", "failed", "cancelled"]
+
+
+@frozen
+class Action:
+    """A button. Pressing it is a `workspace/executeCommand`."""
+
+    title: str
+    command: str
+    arguments: list[Any]
+
+
+@frozen
+class Attachment:
+    """Something that went to the model with a prompt."""
+
+    kind: Literal["file", "diagnostics", "image", "note", "skill"]
+    label: str
+    uri: str | None = None
+    line: int | None = None
+    """The first line, from zero."""
+    end_line: int | None = None
+    """The line after the last."""
+
+
+@frozen
+class TextInput:
+    """How a question takes typed text."""
+
+    multiline: bool = False
+    placeholder: str = ""
+    prefill: str = ""
+
+
+@define
+class Block:
+    """One item of a transcript."""
+
+    id: str
+    kind: Kind
+    status: Status = "done"
+    title: str = ""
+    """One line of plain text."""
+    body: str = ""
+    format: Literal["markdown", "plain", "diff"] = "plain"
+    """How to draw `body`."""
+    tool: str | None = None
+    """The tool's name."""
+    uri: str | None = None
+    """The file that the block is about."""
+    line: int | None = None
+    """The line in `uri`, from zero."""
+    more: str | None = None
+    """Set if `body` is only a part: the URI of the whole, for `workspace/textDocumentContent`."""
+    duration_ms: int | None = None
+    parent: str | None = None
+    """The id of the tool block that made this call."""
+    attachments: list[Attachment] = Factory(list)
+    actions: list[Action] = Factory(list)
+    input: TextInput | None = None
+    """Set on an open question that is answered with text."""
+    reason_for: str | None = None
+    """The answer to an open question that may carry a `reason`."""
+    answer: str | None = None
+    """How a question was settled."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in ("running", "waiting")
+
+
+@frozen
+class Patch:
+    """A change to a transcript. Blocks are addressed by id, never by offset."""
+
+    op: Literal["put", "append", "status", "remove"]
+    """`put` replaces the block with that id, or adds it at the end."""
+    id: str
+    block: Block | None = None
+    """For `put`."""
+    text: str | None = None
+    """For `append`: it goes at the end of `body`."""
+    status: Status | None = None
+    """For `status`."""

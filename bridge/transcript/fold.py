@@ -1,0 +1,263 @@
+"""The one fold from what pi says, live or stored, to blocks. A reopened chat looks as it did live."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Protocol
+
+from bridge.pi import events
+from bridge.pi.channel import CONTEXT_MESSAGE
+from bridge.pi.messages import Content, Entry, Message, Part, plain
+from bridge.transcript import attachments, tools
+from bridge.transcript.blocks import Action, Attachment, Block, Status
+from bridge.transcript.tools import DIFF, OUTPUT, SHELL_TOOLS, Bound
+from bridge.transcript.transcript import Transcript, new_id
+from bridge.workspace import uris
+
+
+class Surroundings(Protocol):
+    """What the fold needs from the chat."""
+
+    @property
+    def cwd(self) -> Path: ...
+
+    def keep_output(self, text: str, file: str | None) -> str | None:
+        """Hold on to a long output, or to the file with it, and return a URI for it."""
+
+    def prompt_actions(self, block_id: str) -> list[Action]: ...
+
+
+def live_prompt_id(message: Message) -> str:
+    """pi does not say which entry a live message became, but its time finds it again."""
+    return f"t{message.time}"
+
+
+class Fold:
+    def __init__(self, transcript: Transcript, surroundings: Surroundings) -> None:
+        self._transcript = transcript
+        self._around = surroundings
+        # The blocks of the message that is streaming, by content index.
+        self._streaming: dict[int, Block] = {}
+        # Tool calls with no result yet, and their arguments.
+        self._calls: dict[str, tuple[Block, Any]] = {}
+        self._shells: dict[str, tuple[Block, str]] = {}
+        self._compaction: Block | None = None
+
+    def event(self, event: events.Event) -> None:
+        match event:
+            case events.MessageUpdate():
+                self._delta(event.assistant_message_event)
+            case events.MessageEnd() if event.message.role != "toolResult" or event.message.tool_call_id in self._calls:
+                self.message(event.message, live_prompt_id(event.message), live=True)
+            case events.ToolStart():
+                parent, _ = self._calls.get(event.parent_tool_call_id or "", (None, None))
+                self._call(event.tool_call_id, event.tool_name, event.args, parent)
+            case events.ToolUpdate(partial_result=Content() as partial) if event.tool_call_id in self._calls:
+                block, _ = self._calls[event.tool_call_id]
+                self._show_progress(block, partial.text)
+            case events.ToolEnd():
+                self._result(event.tool_call_id, event.result or Content(), event.is_error, event.duration_ms)
+            case events.ShellUpdate() if event.id in self._shells:
+                block, output = self._shells[event.id]
+                output = (output + event.delta)[-OUTPUT.characters :]
+                self._shells[event.id] = (block, output)
+                self._show_progress(block, output)
+            case events.CompactionStart():
+                self._compaction = self._transcript.put(Block(new_id(), "summary", "running", "Compacting the context"))
+            case events.CompactionEnd():
+                self._compaction_ended(event)
+            case events.RetryStart():
+                wait = f"{event.delay_ms / 1000:.2g}" if event.delay_ms < 10_000 else round(event.delay_ms / 1000)
+                self.notice(f"Retry {event.attempt} of {event.max_attempts} in {wait} s")
+            case events.ExtensionError():
+                source = Path(event.extension_path).name.replace("command:", "/")
+                self.notice(f"The extension {source} failed in {event.event}", event.error, "failed")
+            case events.EntryAppended():
+                self.entries([event.entry])
+
+    def entries(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            if entry.message:
+                self.message(entry.message, entry.id or live_prompt_id(entry.message))
+            elif entry.type == "compaction":
+                self._transcript.put(_compacted(new_id(), entry))
+            elif entry.type == "branch_summary":
+                title = "Summary of the branch that was left"
+                self._transcript.put(Block(new_id(), "summary", title=title, body=entry.summary, format="markdown"))
+            elif entry.type == "custom_message":
+                self._custom(entry)
+
+    def message(self, message: Message, prompt_id: str, *, live: bool = False) -> None:
+        match message.role:
+            case "user":
+                while prompt_id in self._transcript.blocks:
+                    prompt_id += "+"
+                self._user(prompt_id, message, self._around.prompt_actions(prompt_id))
+            case "assistant":
+                self._assistant(message)
+            case "toolResult":
+                self._stored_result(message)
+            case "bashExecution" if not live:
+                self._finish_shell(_shell(message.command, bool(message.exclude_from_context)), message)
+            case "custom":
+                self._custom(message)
+
+    def notice(self, title: str, body: str = "", status: Status = "done", actions: Iterable[Action] = ()) -> Block:
+        text = DIFF.head(plain(body))
+        return self._transcript.put(Block(new_id(), "notice", status, tools.one_line(title), text, actions=[*actions]))
+
+    def shell_started(self, command_id: str, command: str, excluded: bool) -> None:
+        self._shells[command_id] = (self._transcript.put(_shell(command, excluded)), "")
+
+    def shell_ended(self, command_id: str, result: Message) -> None:
+        if command_id in self._shells:
+            self._finish_shell(self._shells.pop(command_id)[0], result)
+
+    def set_call_status(self, call_id: str, status: Status) -> None:
+        if call_id in self._calls:
+            self._transcript.set_status(self._calls[call_id][0], status)
+
+    def settle(self, status: Status) -> None:
+        """End whatever the run left unfinished, so that nothing keeps spinning."""
+        unfinished = [
+            *self._streaming.values(),
+            *(block for block, _ in self._calls.values()),
+            self._compaction,
+        ]
+        for block in unfinished:
+            if block and block.is_open:
+                self._transcript.set_status(block, status)
+        self._streaming, self._calls, self._compaction = {}, {}, None
+
+    def _user(self, block_id: str, message: Content, actions: list[Action]) -> None:
+        typed, attached = attachments.parse(message.text, self._around.cwd)
+        attached += [Attachment("image", part.mime_type) for part in message.parts if part.type == "image"]
+        self._transcript.put(Block(block_id, "user", body=typed, attachments=attached, actions=actions))
+
+    def _custom(self, message: Message | Entry) -> None:
+        if message.custom_type == CONTEXT_MESSAGE:
+            self._user(new_id(), message, [])
+        elif message.display:
+            title = tools.one_line(message.custom_type)
+            self._transcript.put(Block(new_id(), "notice", title=title, body=plain(message.text), format="markdown"))
+
+    def _delta(self, delta: events.Delta) -> None:
+        block = self._streaming.get(delta.content_index)
+        if delta.type in ("text_delta", "thinking_delta") and delta.delta:
+            if block:
+                self._transcript.append(block, delta.delta)
+            else:
+                for earlier in self._streaming.values():
+                    if earlier.kind == "thinking" and earlier.is_open:
+                        self._transcript.set_status(earlier, "done")
+                block = _prose(delta.type == "thinking_delta", delta.delta, "running")
+                self._streaming[delta.content_index] = self._transcript.put(block)
+        elif delta.type == "toolcall_start":
+            block = Block(new_id(), "tool", "running", tools.one_line(delta.tool_name), tool=delta.tool_name)
+            self._streaming[delta.content_index] = self._transcript.put(block)
+
+    def _assistant(self, message: Message) -> None:
+        """The finished message is the truth: it corrects whatever was streamed."""
+        cut_short = message.stop_reason in ("error", "aborted")
+        streamed, self._streaming = self._streaming, {}
+        for index, part in enumerate(message.parts):
+            if part.type == "toolCall":
+                block = self._call(part.id, part.name, part.arguments, None, streamed.pop(index, None))
+                if cut_short:
+                    block.status = "cancelled"
+                    del self._calls[part.id]
+            elif (part.text or part.thinking).strip():
+                self._finish_prose(part, streamed.pop(index, None))
+        for block in streamed.values():
+            self._transcript.remove(block)
+        if message.stop_reason == "error":
+            self.notice("The model's request failed", message.error_message or "", "failed")
+        elif message.stop_reason == "aborted":
+            self.notice("Stopped", status="cancelled")
+        elif message.stop_reason == "length":
+            self.notice("The answer was cut off at the model's output limit", status="failed")
+
+    def _finish_prose(self, part: Part, streamed: Block | None) -> None:
+        final = _prose(part.type == "thinking", part.text or part.thinking, "done")
+        if streamed and (streamed.kind, streamed.body) == (final.kind, final.body):
+            if streamed.is_open:
+                self._transcript.set_status(streamed, "done")
+        else:
+            final.id = streamed.id if streamed else final.id
+            self._transcript.put(final)
+
+    def _call(
+        self, call_id: str, tool: str, arguments: Any, parent: Block | None, streamed: Block | None = None
+    ) -> Block:
+        if call_id in self._calls and not streamed:
+            return self._calls[call_id][0]
+        cwd = self._around.cwd
+        block = Block(streamed.id if streamed else new_id(), "tool", "running", tools.summary(tool, arguments, cwd))
+        block.tool, block.parent = tool, parent.id if parent else None
+        if path := tools.file_of(arguments, cwd):
+            block.uri, block.line = uris.to_uri(path), tools.line_of(arguments)
+        self._calls[call_id] = (block, arguments)
+        return self._transcript.put(block)
+
+    def _stored_result(self, message: Message) -> None:
+        parent, _ = self._calls.get(message.tool_call_id, (None, None))
+        for call in message.nested_calls.calls if message.nested_calls else []:
+            self._call(call.id, call.name, call.arguments, parent)
+            self._result(call.id, Content(call.error), call.status != "ok", call.duration_ms)
+        self._result(message.tool_call_id, message, message.is_error, message.duration_ms)
+
+    def _result(self, call_id: str, result: Content, failed: bool, duration_ms: float | None) -> None:
+        if call_id not in self._calls:
+            return
+        block, arguments = self._calls.pop(call_id)
+        block.status = "failed" if failed else "done"
+        block.duration_ms = None if duration_ms is None else round(duration_ms)
+        if diff := None if failed else tools.diff_of(block.tool or "", arguments, result.patch):
+            block.format, block.line = "diff", result.first_changed_line
+            self._set_output(block, diff, DIFF, None)
+        else:
+            images = [f"[{part.mime_type}]" for part in result.parts if part.type == "image"]
+            self._set_output(block, "\n".join(filter(None, [result.text, *images])), OUTPUT, result.full_output_file)
+
+    def _finish_shell(self, block: Block, result: Message) -> None:
+        block.status = "cancelled" if result.cancelled else "failed" if result.exit_code else "done"
+        exit_code = f"\nExit code {result.exit_code}" if result.exit_code else ""
+        self._set_output(block, result.output.rstrip("\n") + exit_code, OUTPUT, result.full_output_path)
+
+    def _set_output(self, block: Block, text: str, bound: Bound, file: str | None) -> None:
+        text = text.strip("\n")
+        part = bound.tail(text) if block.kind == "shell" or block.tool in SHELL_TOOLS else bound.head(text)
+        block.body = plain(part)
+        if file or len(part) < len(text):
+            block.more = self._around.keep_output(text, file)
+        self._transcript.put(block)
+
+    def _show_progress(self, block: Block, output: str) -> None:
+        body = plain(OUTPUT.tail(output.rstrip("\n")))
+        if body != block.body:
+            block.body = body
+            self._transcript.put(block)
+
+    def _compaction_ended(self, event: events.CompactionEnd) -> None:
+        block_id = self._compaction.id if self._compaction else new_id()
+        self._compaction = None
+        if event.result:
+            self._transcript.put(_compacted(block_id, event.result))
+        elif event.aborted:
+            self._transcript.put(Block(block_id, "summary", "cancelled", "Compaction was stopped"))
+        else:
+            self._transcript.put(Block(block_id, "notice", "failed", "Compaction failed", event.error_message or ""))
+
+
+def _prose(is_thinking: bool, text: str, status: Status) -> Block:
+    if is_thinking:
+        return Block(new_id(), "thinking", status, "Thinking", text, "markdown")
+    return Block(new_id(), "text", status, "", text, "markdown")
+
+
+def _shell(command: str, excluded: bool) -> Block:
+    return Block(new_id(), "shell", "running", tools.one_line(f"{'!!' if excluded else '!'} {command}"))
+
+
+def _compacted(block_id: str, entry: Entry) -> Block:
+    title = f"Compacted the context from {entry.tokens_before:,} tokens"
+    return Block(block_id, "summary", "done", title, entry.summary, "markdown")

@@ -1,0 +1,1 @@
+"""The user's files: buffers, the one write path and the journal. It knows nothing of pi or chats."""

@@ -1,0 +1,115 @@
+"""Reading files, and replacing them so that a crash leaves the old or the new one, never a part."""
+
+import contextlib
+import os
+import stat
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from bridge.base.errors import Refusal
+from bridge.base.limits import FILE_BYTES, MIB
+
+_SETTLING_SECONDS, _SETTLING_ATTEMPTS = 0.1, 10
+
+
+class Stamp(NamedTuple):
+    modified: int
+    changed: int
+    size: int
+    inode: int
+    mode: int
+
+
+class Stored(NamedTuple):
+    """A file as it was on disk. Both are None if there was none."""
+
+    data: bytes | None = None
+    stamp: Stamp | None = None
+
+
+class TooLarge(Refusal):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is larger than pi-bridge's limit of {FILE_BYTES // MIB} MiB for a file.")
+
+
+class Moved(Exception):
+    """The file changed between reading and writing it."""
+
+
+def stamp(path: Path | str) -> Stamp | None:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    return Stamp(status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino, status.st_mode)
+
+
+def read(path: Path) -> Stored:
+    if not path.is_absolute() or not (found := stamp(path)):
+        return Stored()
+    if not stat.S_ISREG(found.mode):
+        raise Refusal(f"{path} is not a regular file.")
+    if found.size > FILE_BYTES:
+        raise TooLarge(path)
+    try:
+        return Stored(path.read_bytes(), found)
+    except OSError as error:
+        raise Refusal(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def read_settled(path: Path) -> Stored:
+    """Most programs empty a file and then fill it. Caught in between, that would pass for a deletion."""
+    for _ in range(_SETTLING_ATTEMPTS):
+        stored = read(path)
+        if not stored.stamp or time.time() - stored.stamp.changed / 1e9 < _SETTLING_SECONDS:
+            time.sleep(_SETTLING_SECONDS)
+        if stamp(path) == stored.stamp:
+            return stored
+    raise Refusal(f"Another program keeps writing to {path}. Try again when it has finished.")
+
+
+def require_writable(path: Path) -> None:
+    # Replacing a file needs no permission on the file itself, and root has them all.
+    if (found := stamp(path)) and not (found.mode & 0o222 and os.access(path, os.W_OK)):
+        raise Refusal(f"{path} is read-only.")
+
+
+def replace(path: Path, data: bytes | None, expected: Stamp | None, mode: int | None = None) -> None:
+    """Write the file, or delete it if `data` is None. `mode` is for a file that does not exist."""
+    draft = path.with_name(f".pi-bridge-{os.urandom(6).hex()}.tmp")
+    try:
+        if data is not None:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _write(draft, data, expected.mode if expected else mode)
+            if expected:
+                _copy_ownership(path, draft)
+        if stamp(path) != expected:
+            raise Moved
+        if data is None:
+            path.unlink(missing_ok=True)
+        else:
+            draft.replace(path)
+    except OSError as error:
+        raise Refusal(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def _write(path: Path, data: bytes, mode: int | None) -> None:
+    # A private file's text must not be readable for a moment under the default mode.
+    initial = 0o666 if mode is None else 0o600
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, initial)) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    if mode is not None:
+        path.chmod(stat.S_IMODE(mode))
+
+
+def _copy_ownership(source: Path, target: Path) -> None:
+    if hasattr(os, "chown"):
+        status = source.stat()
+        with contextlib.suppress(PermissionError):
+            os.chown(target, status.st_uid, status.st_gid)

@@ -1,0 +1,31 @@
+"""Asking git about a work tree, with no effect on its index, refs, stash or hooks."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from bridge.base.errors import Refusal
+
+_SECONDS = 30
+# A repository's own configuration could name a program as its fsmonitor.
+_OPTIONS = ["--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false"]
+
+
+def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    """Blocks. Raises Refusal if there is no git, or no repository."""
+    if not (program := shutil.which("git")):
+        raise Refusal("git is not installed")
+    try:
+        done = subprocess.run(
+            [program, *_OPTIONS, *arguments], cwd=folder, input=stdin, capture_output=True, timeout=_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Refusal(f"git failed: {error}") from error
+    if done.returncode:
+        raise Refusal(done.stderr.decode(errors="replace").strip().removeprefix("fatal: ").partition("\n")[0])
+    return done.stdout
+
+
+def work_tree(folder: Path) -> Path:
+    return Path(os.fsdecode(git(folder, "rev-parse", "--show-toplevel").removesuffix(b"\n"))).resolve()

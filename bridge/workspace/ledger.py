@@ -1,0 +1,45 @@
+"""Each file's pending changes, worked out from the journal. It blocks: call it off the event loop."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from bridge.workspace.journal import Change, Checkpoint, Journal
+from bridge.workspace.pending import Pending
+
+# Folding is repeated at every pause in typing, so a longer tail is saved as a checkpoint.
+_LONGEST_TAIL = 2
+
+
+class Account(NamedTuple):
+    pending: Pending
+    # The last change that is folded in.
+    upto: int
+    # For bringing back a file that was deleted.
+    mode: int | None
+
+
+def accounts(journal: Journal, session: str, paths: Iterable[Path]) -> dict[Path, Account]:
+    checkpoints = journal.checkpoints(session)
+    histories: dict[Path, list[Change]] = {path: [] for path in sorted(paths)}
+    for change in journal.changes(session):
+        if change.path in histories:
+            histories[change.path].append(change)
+    found = {}
+    for path, history in histories.items():
+        base, last, upto = checkpoints.get(path, Checkpoint(None, None, 0))
+        pending = Pending(journal.blob(base), journal.blob(last))
+        tail = [change for change in history if change.id > upto]
+        for change in tail:
+            pending, upto = _folded(journal, pending, change), change.id
+        if len(tail) > _LONGEST_TAIL:
+            journal.save_checkpoint(session, path, *pending, upto)
+        found[path] = Account(pending, upto, next((change.mode for change in reversed(history) if change.mode), None))
+    return found
+
+
+def _folded(journal: Journal, pending: Pending, change: Change) -> Pending:
+    after = journal.blob(change.after)
+    if change.kind in ("run", "redo"):
+        return pending.then(journal.blob(change.before), after)
+    return pending.without(set(), after)

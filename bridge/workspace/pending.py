@@ -1,0 +1,79 @@
+"""What pi changed in one file and the user has not reviewed. Pure: contents in, hunks out."""
+
+import zlib
+from collections import Counter
+from typing import NamedTuple
+
+from bridge.workspace.diff import Edit, apply, transplant
+from bridge.workspace.text import Clash, carried_over, is_binary, merge, to_bytes, to_lines
+
+
+class Pending(NamedTuple):
+    """`last` is the file as pi left it, and `base` the same without pi's changes. None is no file.
+
+    The user's typing is whatever separates `last` from the present text, so hunks follow it for free.
+    """
+
+    base: bytes | None
+    last: bytes | None
+
+    @property
+    def is_whole(self) -> bool:
+        """A created, deleted or binary file is kept or rejected as one."""
+        return self.base is None or self.last is None or is_binary(self.base) or is_binary(self.last)
+
+    def hunks(self, now: bytes | None) -> dict[str, Edit]:
+        """The edits to `now` that would reject each hunk. One that clashes holds typing of the user's."""
+        if self.base == self.last or now == self.base or is_binary(self.base) or is_binary(self.last):
+            return {}
+        if now is None:
+            return {"deleted": Edit(0, 0, to_lines(self.base))} if self.last is None else {}
+        lines = to_lines(now)
+        if self.base is None:
+            typed_in = to_lines(self.last) != lines
+            return {"created": Edit(0, len(lines), [], to_lines(self.last) if typed_in else None)}
+        hunks = {}
+        twins: Counter[int] = Counter()
+        for edit in carried_over(self.last, self.base, now):
+            written = lines[edit.start : edit.end] if edit.expected is None else edit.expected
+            content = zlib.crc32(to_bytes([*edit.lines, "\0", *written]))
+            twins[content] += 1
+            hunks[f"{content:08x}-{twins[content]}"] = edit
+        return hunks
+
+    def without(self, hunk_ids: set[str], now: bytes | None) -> "Pending":
+        """Rebased on `now`, with some hunks kept."""
+        if self.is_whole:
+            return SETTLED if hunk_ids or now == self.base or (now is None and self.last is not None) else self
+        left = [edit for hunk_id, edit in self.hunks(now).items() if hunk_id not in hunk_ids]
+        if not left:
+            return SETTLED
+        lines = to_lines(now)
+        untyped = [Edit(edit.start, edit.end, edit.expected) for edit in left if edit.expected]
+        return Pending(to_bytes(apply(lines, left)), to_bytes(apply(lines, untyped)))
+
+    def then(self, before: bytes | None, after: bytes | None) -> "Pending":
+        """With one more change of pi's."""
+        base, last = self if before == self.last else self.without(set(), before)
+        if base == last:
+            return Pending(before, after)
+        if before == last or before is None or after is None or last is None or is_binary(after):
+            return SETTLED if base == after else Pending(base, after)
+        lines = to_lines(last)
+        return Pending(base, to_bytes(apply(lines, transplant(to_lines(before), to_lines(after), lines))))
+
+
+SETTLED = Pending(None, None)
+
+
+def reverted(before: bytes | None, after: bytes | None, now: bytes | None) -> bytes | None:
+    """`now` without the change from `before` to `after`. Raises Clash rather than lose a later edit."""
+    if now in (before, after):
+        return before
+    if now is None or is_binary(now) or is_binary(before):
+        raise Clash("the whole file")
+    if before is not None and after is not None:
+        return merge(after, before, now)
+    if after is not None and to_lines(now) == to_lines(after):
+        return None
+    raise Clash("the whole file")

@@ -1,0 +1,92 @@
+"""A file's bytes as lines, and edits to those lines as bytes. What an edit does not touch keeps its bytes."""
+
+import codecs
+import io
+import re
+from collections.abc import Sequence
+
+from bridge.base.errors import Refusal
+from bridge.workspace.diff import Edit, Lines, diff, transplant
+
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+UNDECODABLE = "\ufffd"
+
+
+class Clash(Refusal):
+    """Two changes overlap."""
+
+
+def to_text(data: bytes) -> str:
+    return data.decode("utf-8-sig", "replace")
+
+
+def to_lines(data: bytes | None) -> Lines:
+    """With no BOM and with LF endings, so that texts compare alike however they were saved."""
+    return list(io.TextIOWrapper(io.BytesIO(data or b""), "utf-8-sig", "replace"))
+
+
+def to_bytes(lines: Lines) -> bytes:
+    return "".join(lines).encode()
+
+
+def is_binary(data: bytes | None) -> bool:
+    return data is not None and b"\0" in data[:8000]
+
+
+def is_utf8(data: bytes | None) -> bool:
+    return data is None or data.isascii() or data.decode(errors="replace").encode() == data
+
+
+def splice(data: bytes, edits: Sequence[Edit]) -> bytes:
+    """Apply edits made for `to_lines(data)`. New lines end as their neighbours do."""
+    bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+    raw = data.removeprefix(bom).splitlines(keepends=True)
+    pieces, position = [bom], 0
+    for edit in edits:
+        for number, line in enumerate(raw[edit.start : edit.end], edit.start + 1):
+            if not is_utf8(line):
+                raise Refusal(
+                    f"Line {number} is not valid UTF-8, so changing it could corrupt it. "
+                    "Change other lines only, or convert the file to UTF-8 first."
+                )
+        pieces += raw[position : edit.start]
+        for offset, text in enumerate(edit.lines):
+            neighbour = min(edit.start + offset, max(edit.end - 1, edit.start))
+            pieces.append(text.encode().replace(b"\n", _ending(raw, neighbour)))
+        position = edit.end
+    return b"".join([*pieces, *raw[position:]])
+
+
+def carried_over(base: bytes | None, changed: bytes | None, onto: bytes | None) -> list[Edit]:
+    """`transplant` for bytes. Lines that were never decoded cannot be carried, and count as clashes."""
+    edits = transplant(to_lines(base), to_lines(changed), to_lines(onto))
+    if is_utf8(changed):
+        return edits
+    return [e._replace(expected=e.expected or []) if UNDECODABLE in "".join(e.lines) else e for e in edits]
+
+
+def merge(base: bytes | None, changed: bytes | None, onto: bytes) -> bytes:
+    """Make in `onto` the change from `base` to `changed`, or raise Clash."""
+    edits = carried_over(base, changed, onto)
+    if clashing := [str(edit.start + 1) for edit in edits if edit.clashes]:
+        raise Clash(f"line {', '.join(clashing[:5])}")
+    return splice(onto, edits)
+
+
+def as_saved(text: bytes, saved: bytes | None) -> bytes:
+    """A buffer's text in the form of the file it came from: its BOM, line endings and legacy bytes."""
+    if saved is None:
+        return text
+    old, new = to_lines(saved), to_lines(text)
+    if not is_utf8(saved):
+        # The editor knows the encoding and we do not, so such lines are recognised by their ASCII.
+        legacy = {_NOT_ASCII.sub("?", line): line for line in old if UNDECODABLE in line}
+        new = [line if line.isascii() else legacy.get(_NOT_ASCII.sub("?", line), line) for line in new]
+    return splice(saved, diff(old, new))
+
+
+def _ending(raw: list[bytes], near: int) -> bytes:
+    for line in reversed(raw[max(near - 2, 0) : near + 1]):
+        if ending := line[len(line.rstrip(b"\r\n")) :]:
+            return ending
+    return b"\n"

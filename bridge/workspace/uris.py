@@ -1,0 +1,44 @@
+"""Between the editor's URIs and paths."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import unquote_to_bytes, urlsplit
+
+# A buffer that has no file yet goes by its URI, which stands in for a path.
+_UNTITLED = "untitled:"
+
+
+def to_path(uri: str) -> Path | None:
+    """The path with symlinks resolved, or None for a document that is not a file."""
+    if uri.startswith(_UNTITLED):
+        return Path(uri)
+    parts = urlsplit(uri, allow_fragments=False)
+    if parts.scheme != "file":
+        return None
+    path = os.fsdecode(unquote_to_bytes(parts.path))
+    if parts.netloc not in ("", "localhost"):
+        path = f"//{parts.netloc}{path}"
+    elif os.name == "nt":
+        path = re.sub(r"^/(?=[A-Za-z]:)", "", path)
+    return None if "\0" in path else Path(os.path.realpath(path))
+
+
+def to_uri(path: Path) -> str:
+    return str(path) if is_untitled(path) else path.as_uri()
+
+
+def resolve(name: str, cwd: Path) -> Path:
+    """The file that a name from the user or the model means."""
+    if untitled := re.search(rf"(?:^|[/\\])({_UNTITLED}[^/\\]+)$", name):
+        return Path(untitled[1])
+    return Path(os.path.realpath(cwd / os.path.expanduser(name.replace("\0", ""))))
+
+
+def is_untitled(path: Path) -> bool:
+    return not path.is_absolute()
+
+
+def display(path: Path, cwd: Path) -> str:
+    name = path.relative_to(cwd).as_posix() if path.is_relative_to(cwd) else str(path)
+    return os.fsencode(name).decode(errors="replace")

@@ -1,0 +1,104 @@
+"""Installs what development needs into .tools/, starting from a bare Python 3.11.
+
+Each step leaves a stamp of its inputs and is skipped while they stay the same.
+"""
+
+import asyncio
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TOOLS = ROOT / ".tools"
+VENV_BIN = TOOLS / "venv" / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = VENV_BIN / "python"
+
+# One conda-forge prefix each, so that a script installs only what it uses.
+CONDA = {
+    "node": ["nodejs=22"],
+    "nvim": ["nvim=0.12"],
+    "nvim-oldest": ["nvim=0.11"],
+    "helix": ["helix=25.07"],
+    "code-server": ["code-server=4.114", "nodejs=22"],
+    "lua": ["stylua=2.5", "selene=0.29", "lua-language-server=3.17"],
+}
+NPM = {
+    "pi": "@earendil-works/pi-coding-agent@1.11.0",
+    "pi-oldest": "@earendil-works/pi-coding-agent@1.6.0",
+    "pi-too-old": "@earendil-works/pi-coding-agent@1.5.2",
+    "pi-acp": "pi-acp@0.0.34",
+}
+
+
+def enter_venv():
+    """Run the calling script again under the project's venv, creating that first."""
+    constraints = ROOT / "scripts" / "constraints.txt"
+
+    def install():
+        venv.create(TOOLS / "venv", with_pip=True, clear=True, symlinks=os.name != "nt")
+        run(PYTHON, "-m", "pip", "install", "-q", "-c", constraints, "-e", f"{ROOT}[dev]")
+
+    once("venv", [str(ROOT), (ROOT / "pyproject.toml").read_text(), constraints.read_text()], install)
+    if Path(sys.prefix).resolve() != (TOOLS / "venv").resolve():
+        sys.exit(subprocess.call([PYTHON, *sys.argv]))
+    sys.path.insert(0, str(ROOT))
+
+
+def conda(name):
+    """The folder of programs of a conda-forge prefix."""
+    prefix = TOOLS / name
+
+    async def install():
+        import rattler
+
+        machine = rattler.VirtualPackage.detect()
+        records = await rattler.solve(["conda-forge"], CONDA[name], virtual_packages=machine)
+        await rattler.install(records, prefix, show_progress=False)
+
+    once(name, CONDA[name], lambda: asyncio.run(install()))
+    return prefix / "bin"
+
+
+def npm(name):
+    """The folder of programs of an npm package."""
+    prefix = TOOLS / name
+
+    def install():
+        prefix.mkdir(exist_ok=True)
+        run_with_node("npm", "install", "--silent", "--ignore-scripts", "--prefix", prefix, NPM[name])
+
+    once(name, [NPM[name]], install)
+    return prefix / "node_modules" / ".bin"
+
+
+def node_modules(project):
+    """Install the locked dependencies of an npm project in this repository."""
+    once(
+        f"{project.name}-modules",
+        [(project / "package-lock.json").read_text()],
+        lambda: run_with_node("npm", "ci", "--silent", "--ignore-scripts", cwd=project),
+    )
+
+
+def once(name, inputs, install):
+    stamp = TOOLS / f"{name}.stamp"
+    digest = hashlib.sha256("\0".join(inputs).encode()).hexdigest()
+    if not stamp.exists() or stamp.read_text() != digest:
+        print(f"Installing {name} into {TOOLS.name}/", file=sys.stderr, flush=True)
+        TOOLS.mkdir(exist_ok=True)
+        install()
+        stamp.write_text(digest)
+
+
+def run_with_node(program, *arguments, cwd=ROOT):
+    path = f"{conda('node')}{os.pathsep}{os.environ['PATH']}"
+    run(shutil.which(program, path=path), *arguments, cwd=cwd, env={**os.environ, "PATH": path})
+
+
+def run(*command, cwd=ROOT, env=None):
+    if code := subprocess.call(command, cwd=cwd, env=env):
+        sys.exit(f"Failed with exit code {code}: {' '.join(map(str, command))}")

@@ -1,0 +1,79 @@
+import asyncio
+import contextlib
+
+import psutil
+import pytest
+from hypothesis import settings
+
+from tests.harness.editor import Editor
+from tests.harness.model import ScriptedModel
+from tests.harness.sandbox import Sandbox
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=300)
+settings.register_profile("long", settings.get_profile("seeded"), max_examples=20_000)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run the seeded tests at their full length")
+
+
+def pytest_configure(config):
+    settings.load_profile("long" if config.getoption("--long") else "seeded")
+
+
+@pytest.fixture
+def long(request):
+    return request.config.getoption("--long")
+
+
+@pytest.fixture
+def model():
+    with contextlib.closing(ScriptedModel()) as scripted:
+        yield scripted
+
+
+@pytest.fixture
+def sandbox(tmp_path, model):
+    """Every test also checks that it left no process behind."""
+    box = Sandbox(tmp_path, model)
+    yield box
+    left = box.wait_for_no_process()
+    described = [process.info["cmdline"] for process in left]
+    for process in left:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+    assert described == []
+
+
+@pytest.fixture
+async def start(sandbox):
+    """Starts a server, with no spare pi unless the test asks for one."""
+    editors = []
+
+    async def start_editor(*arguments, settings=None, **options):
+        editors.append(Editor(sandbox))
+        initial = {"spare": False, **(settings or {})}
+        return await editors[-1].start(*arguments, initializationOptions=initial, **options)
+
+    yield start_editor
+    await asyncio.gather(*(editor.stop() for editor in editors))
+    for editor in editors:
+        assert editor.faults == []
+        assert "Traceback" not in editor.log, editor.log
+
+
+@pytest.fixture
+async def editor(start):
+    return await start()
+
+
+@pytest.fixture
+async def chat(editor):
+    return await (await editor.open_chat()).ready()
+
+
+@pytest.fixture
+async def trusting(chat):
+    """A chat that asks for no approval."""
+    await chat.request("setApproval", level="none")
+    return chat

@@ -1,0 +1,345 @@
+"""An editor for tests: a pytest-lsp client with real buffers, which draws chats from patches as a plugin does."""
+
+import asyncio
+import copy
+import re
+import time
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import psutil
+import pytest_lsp
+from lsprotocol import converters, types
+from pygls.exceptions import JsonRpcException
+from pygls.protocol import JsonRPCProtocol
+
+from tests.harness.sandbox import BRIDGE
+
+PLUGIN = {
+    "experimental": {"pi": {"transcript": True, "input": True, "save": True, "diagnostics": True}},
+    "window": {"workDoneProgress": True},
+    "workspace": {
+        "applyEdit": True,
+        "workspaceEdit": {"documentChanges": True},
+        "textDocumentContent": {},
+        "inlayHint": {"refreshSupport": True},
+        "codeLens": {"refreshSupport": True},
+    },
+    "textDocument": {"codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": []}}}},
+}
+# Takes edits, and has no plugin.
+PLAIN = {"workspace": {"applyEdit": True, "workspaceEdit": {"documentChanges": True}}}
+CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
+_converter = converters.get_converter()
+
+
+async def until(condition, seconds=20):
+    """The condition's first truthy value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"never true: {getattr(condition, '__code__', condition)}"
+        await asyncio.sleep(0.002)
+    return value
+
+
+def span(line, character, end_line, end_character):
+    return {"start": {"line": line, "character": character}, "end": {"line": end_line, "character": end_character}}
+
+
+def path_of(uri):
+    return Path(unquote(urlsplit(uri).path))
+
+
+class Buffer:
+    """Written apart from the server's own, so that each checks the other."""
+
+    def __init__(self, editor, uri, text):
+        self.editor, self.uri, self.text = editor, uri, text
+        self.version = 1
+        self.saved_text = text
+        self.codec = "utf-8"
+        self.undo_steps = []
+
+    def position(self, offset):
+        lines = re.split(r"\r\n|\r|\n", self.text[:offset])
+        codec, unit = CODECS[self.editor.encoding]
+        return {"line": len(lines) - 1, "character": len(lines[-1].encode(codec)) // unit}
+
+    def offset(self, position):
+        starts = [0, *(found.end() for found in re.finditer(r"\r\n|\r|\n", self.text))]
+        start = starts[position["line"]]
+        codec, unit = CODECS[self.editor.encoding]
+        head = self.text[start : start + position["character"]].encode(codec)[: position["character"] * unit]
+        return start + len(head.decode(codec))
+
+    def range_of(self, text):
+        start = self.text.index(text)
+        return {"start": self.position(start), "end": self.position(start + len(text))}
+
+    def type(self, after, text):
+        self.replace(after, after + text, keep=len(after))
+
+    def replace(self, old, new, keep=0):
+        start = self.text.index(old)
+        self.change([(start + keep, start + len(old), new[keep:])])
+
+    def change(self, replacements):
+        self.undo_steps.append(self.text)
+        changes = []
+        for start, end, text in sorted(replacements, reverse=True):
+            changes.append({"range": {"start": self.position(start), "end": self.position(end)}, "text": text})
+            self.text = self.text[:start] + text + self.text[end:]
+        self.version += 1
+        document = {"uri": self.uri, "version": self.version}
+        self.editor.notify("textDocument/didChange", textDocument=document, contentChanges=changes)
+
+    def save(self):
+        path_of(self.uri).parent.mkdir(parents=True, exist_ok=True)
+        path_of(self.uri).write_bytes(self.text.encode(self.codec))
+        self.saved_text = self.text
+        self.editor.notify("textDocument/didSave", textDocument={"uri": self.uri})
+
+    def close(self):
+        del self.editor.buffers[self.uri]
+        self.editor.notify("textDocument/didClose", textDocument={"uri": self.uri})
+
+
+class Chat:
+    def __init__(self, editor, snapshot):
+        self.editor, self.id = editor, snapshot["chat"]
+        self.changes = {}
+        self.show(snapshot)
+
+    def show(self, snapshot):
+        self.snapshot, self.version, self.state = snapshot, snapshot["version"], snapshot["state"]
+        self._blocks = {block["id"]: block for block in copy.deepcopy(snapshot["blocks"])}
+        self.is_stale = False
+
+    def patch(self, change):
+        assert self.is_stale or change["version"] == self.version + 1
+        self.version = change["version"]
+        if change["reset"]:
+            self.is_stale = True
+            self.editor.protocol.send_request("pi/getSnapshot", {"chat": self.id})
+        for patch in [] if self.is_stale else change["patches"]:
+            match patch["op"]:
+                case "put":
+                    self._blocks[patch["id"]] = dict(patch["block"])
+                case "append":
+                    self._blocks[patch["id"]]["body"] += patch["text"]
+                case "status":
+                    self._blocks[patch["id"]]["status"] = patch["status"]
+                case "remove":
+                    self._blocks.pop(patch["id"], None)
+
+    def blocks(self, kind=None, **fields):
+        wanted = fields | ({"kind": kind} if kind else {})
+        return [b for b in self._blocks.values() if all(b.get(key) == value for key, value in wanted.items())]
+
+    def bodies(self, kind):
+        return [block["body"] for block in self.blocks(kind)]
+
+    @property
+    def notices(self):
+        return "\n".join(f"{block['title']}\n{block['body']}" for block in self.blocks("notice"))
+
+    @property
+    def offered(self):
+        return self.state.get("composer", {}).get("draft")
+
+    def request(self, name, /, **params):
+        return self.editor.request(f"pi/{name}", chat=self.id, **params)
+
+    def prompt(self, message="go", **params):
+        return self.request("prompt", message=message, **params)
+
+    async def ready(self):
+        await until(lambda: self.state["phase"] == "idle" and not self.is_stale)
+        return self
+
+    async def question(self):
+        return (await until(lambda: self.blocks("question", status="waiting")))[0]
+
+    async def answer(self, answer, **extra):
+        question = await self.question()
+        await self.editor.command("pi.answer", chat=self.id, question=question["id"], answer=answer, **extra)
+        await until(lambda: self._blocks.get(question["id"], {}).get("status") != "waiting")
+        return question
+
+
+class _RawProtocol(JsonRPCProtocol):
+    """Keeps messages as JSON, and checks the standard ones against the specification's types."""
+
+    def structure_message(self, data):
+        if data.get("jsonrpc") == "2.0":
+            self._server.editor.heard(data)
+            data = {"params": None, **data} if "method" in data else data
+        return super().structure_message(data)
+
+    def get_message_type(self, method):
+        return types.CancelNotification if method == "$/cancelRequest" else None
+
+    def get_result_type(self, method):
+        return None
+
+
+class Editor:
+    def __init__(self, sandbox):
+        self.sandbox = sandbox
+        self.messages = []
+        self.faults = []
+        self.buffers = {}
+        self.chats = {}
+        self.diagnostics = []
+        # Requests that wait for the test: (params, future).
+        self.dialogs = []
+        self.encoding = "utf-16"
+        self.client = pytest_lsp.LanguageClient(protocol_cls=_RawProtocol, converter_factory=converters.get_converter)
+        self.client.editor = self
+        self.protocol = self.client.protocol
+        self.log_file = sandbox.root / "bridge.log"
+        self.handlers = {
+            "workspace/applyEdit": self.apply_edit,
+            "pi/save": lambda params: self.buffers[params["uri"]].save(),
+            "pi/reload": self.reload,
+            "pi/diagnostics": lambda _: {"items": self.diagnostics},
+            "window/showDocument": self._show_document,
+            "window/showMessageRequest": self._dialog,
+            "pi/input": self._dialog,
+            "window/workDoneProgress/create": lambda _: None,
+            "workspace/textDocumentContent/refresh": lambda _: None,
+            "workspace/inlayHint/refresh": lambda _: None,
+            "workspace/codeLens/refresh": lambda _: None,
+        }
+        for method in self.handlers:
+            self.protocol.fm.add_builtin_feature(method, self._serving(method))
+
+    async def start(self, *arguments, capabilities=PLUGIN, encoding=None, command=(BRIDGE,), **initialize):
+        sandbox = self.sandbox
+        await self.client.start_io(
+            *command, "--log", str(self.log_file), *arguments, env=sandbox.env, cwd=sandbox.project
+        )
+        self.process = psutil.Process(self.client._server.pid)
+        if encoding:
+            capabilities = {**capabilities, "general": {"positionEncodings": [encoding]}}
+        params = {"processId": None, "rootUri": sandbox.project.as_uri(), "capabilities": capabilities, **initialize}
+        self.offered = (await self.request("initialize", **params))["capabilities"]
+        self.encoding = self.offered["positionEncoding"]
+        self.notify("initialized")
+        return self
+
+    async def stop(self):
+        if self.client._server.returncode is None:
+            await asyncio.wait_for(self.request("shutdown"), 20)
+            self.notify("exit")
+        await self.client.stop()
+
+    @property
+    def log(self):
+        return self.log_file.read_text()
+
+    def pis(self):
+        return [child for child in self.process.children() if child.name() != "git"]
+
+    def request(self, method, /, **params):
+        return self.protocol.send_request_async(method, params)
+
+    def notify(self, method, /, **params):
+        self.protocol.notify(method, params)
+
+    def command(self, name, /, *arguments, **fields):
+        return self.request("workspace/executeCommand", command=name, arguments=[*arguments] or [fields])
+
+    def run(self, action):
+        command = action["command"] if isinstance(action["command"], dict) else action
+        return self.command(command["command"], *command["arguments"])
+
+    def received(self, method):
+        return [message.get("params") for message in self.messages if message.get("method") == method]
+
+    async def open_chat(self, **params):
+        return self.chats[(await self.request("pi/openChat", **params))["chat"]]
+
+    async def content(self, uri):
+        return (await self.request("workspace/textDocumentContent", uri=uri))["text"]
+
+    async def actions(self, buffer, where=None, **context):
+        params = {"textDocument": {"uri": buffer.uri}, "range": where or span(0, 0, 0, 0)}
+        found = await self.request("textDocument/codeAction", **params, context={"diagnostics": [], **context})
+        return {action["title"]: action for action in found}
+
+    def open(self, name, text=None, codec="utf-8"):
+        """Open a file of the project, or a URI with a text."""
+        is_uri = isinstance(name, str) and re.match(r"[a-z-]+:", name)
+        uri = name if is_uri else (self.sandbox.project / name).as_uri()
+        text = path_of(uri).read_bytes().decode(codec) if text is None else text
+        buffer = self.buffers[uri] = Buffer(self, uri, text)
+        buffer.codec = codec
+        self.notify("textDocument/didOpen", textDocument={"uri": uri, "languageId": "", "version": 1, "text": text})
+        return buffer
+
+    def apply_edit(self, params):
+        edit = params["edit"]
+        ((uri, edits),) = edit["changes"].items() if "changes" in edit else [_unpacked(edit["documentChanges"][0])]
+        buffer = self.buffers.get(uri)
+        if not buffer or (
+            "changes" not in edit and edit["documentChanges"][0]["textDocument"]["version"] != buffer.version
+        ):
+            return {"applied": False}
+        buffer.change(
+            [(buffer.offset(e["range"]["start"]), buffer.offset(e["range"]["end"]), e["newText"]) for e in edits]
+        )
+        return {"applied": True}
+
+    def heard(self, message):
+        self.messages.append(message)
+        method, params, result = message.get("method"), message.get("params"), message.get("result")
+        try:
+            if method in types.METHOD_TO_TYPES:
+                _converter.structure(message, types.METHOD_TO_TYPES[method][0])
+            if isinstance(result, dict) and "composerUri" in result:
+                self.chats.setdefault(result["chat"], Chat(self, result)).show(result)
+            elif method == "pi/showChat" and params["chat"] not in self.chats:
+                self.protocol.send_request("pi/getSnapshot", {"chat": params["chat"]})
+            elif chat := self.chats.get(params.get("chat")) if isinstance(params, dict) else None:
+                self._draw(chat, method, params)
+        except Exception as error:
+            self.faults.append((error, method))
+
+    def _draw(self, chat, method, params):
+        if method == "pi/transcriptChanged":
+            chat.patch(params)
+        elif method == "pi/stateChanged":
+            chat.state = params["state"]
+        elif method == "pi/reviewChanged":
+            kept = {path: file for path, file in chat.changes.items() if file["uri"] not in params["settled"]}
+            chat.changes = kept | {file["path"]: file for file in params["changed"]}
+
+    def _serving(self, method):
+        async def serve(params):
+            if method not in self.handlers:
+                raise JsonRpcException("Method not found", -32601)
+            result = self.handlers[method](params)
+            return await result if hasattr(result, "__await__") else result
+
+        return serve
+
+    def _dialog(self, params):
+        self.dialogs.append((params, asyncio.get_running_loop().create_future()))
+        return self.dialogs[-1][1]
+
+    def reload(self, params):
+        buffer = self.buffers[params["uri"]]
+        if buffer.text == buffer.saved_text:
+            buffer.saved_text = path_of(buffer.uri).read_bytes().decode(buffer.codec)
+            buffer.replace(buffer.text, buffer.saved_text)
+
+    def _show_document(self, params):
+        if params["uri"].startswith("file:") and params["uri"] not in self.buffers:
+            self.open(params["uri"])
+        return {"success": True}
+
+
+def _unpacked(change):
+    return change["textDocument"]["uri"], change["edits"]

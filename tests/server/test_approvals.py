@@ -1,0 +1,106 @@
+"""What pi has to ask for."""
+
+import json
+
+import pytest
+
+from tests.harness.editor import until
+from tests.harness.model import bash, call
+
+
+async def test_the_whole_command_is_shown_and_a_denial_s_reason_reaches_the_model(sandbox, editor, chat, model):
+    command = "touch made\n" + "# padding\n" * 500 + "\r# hidden\u202e"
+    model.script(bash(command))
+    result = chat.prompt()
+    question = await chat.question()
+    assert question["body"] == command.replace("\r", "\\u000d").replace("\u202e", "\\u202e")
+    titles = [action["title"] for action in (await until(lambda: editor.dialogs))[0][0]["actions"]]
+    assert titles == ["Allow", "Allow in this chat", "Always allow in this workspace", "Deny"]
+    assert chat.blocks("tool", status="waiting")
+    await chat.answer("Deny", reason="use make")
+    await result
+    assert model.said("tool") == ["The user denied this: use make"] and not (sandbox.project / "made").exists()
+
+
+async def test_dismissing_and_stopping_run_nothing(sandbox, chat, model):
+    model.script(bash("touch made"), bash("touch made"))
+    result = chat.prompt()
+    await chat.answer(None)
+    await chat.question()
+    await chat.request("abort")
+    assert (await result)["outcome"] == "aborted" and not (sandbox.project / "made").exists()
+
+
+async def asked_for(chat, model, step, answer="Deny"):
+    """The title of the question that a tool call brings up, if any."""
+    model.script(step)
+    result = chat.prompt()
+    await until(lambda: result.done() or chat.state["questions"])
+    title = None if result.done() else (await chat.answer(answer))["title"]
+    await result
+    return title
+
+
+async def test_which_writes_ask(sandbox, chat, model):
+    (sandbox.project / "way-out").symlink_to(sandbox.home)
+    expected = {
+        "src/new.txt": None,
+        "../outside.txt": "outside the workspace",
+        "way-out/deep/x.txt": "outside the workspace",
+        ".git/hooks/pre-commit": "make programs run",
+        "sub/.PI/extensions/x.js": "make programs run",
+    }
+    for path, concern in expected.items():
+        title = await asked_for(chat, model, call("write", path=path, content="x"))
+        assert (concern in title) if concern else title is None
+        assert (sandbox.project / path).exists() == (concern is None)
+    assert not (sandbox.home / "deep").exists()
+
+
+@pytest.mark.parametrize(("level", "asks"), [("none", []), ("commands", ["bash"]), ("all", ["write", "bash"])])
+async def test_the_levels_are_per_chat(editor, chat, model, level, asks):
+    await chat.prompt(f"/approval {level}")
+    steps = {"write": call("write", path="a", content="x"), "read": call("read", path="a"), "bash": bash("true")}
+    assert [name for name, step in steps.items() if await asked_for(chat, model, step, "Allow")] == asks
+    assert (await editor.open_chat()).state["approval"] == "commands"
+
+
+async def test_what_is_remembered_is_exact_listed_and_revocable(sandbox, start, chat, model):
+    await asked_for(chat, model, bash("echo chat"), "Allow in this chat")
+    await asked_for(chat, model, bash("echo always"), "Always allow in this workspace")
+    assert not await asked_for(chat, model, bash("echo chat"))
+    assert await asked_for(chat, model, bash("echo always; echo more"))
+    assert [grant["scope"] for grant in (await chat.request("listApprovals"))["grants"]] == ["chat", "workspace"]
+    later = await (await start()).open_chat()
+    assert not await asked_for(later, model, bash("echo always"))
+    assert await asked_for(later, model, bash("echo chat"))
+    stored = json.loads((sandbox.state / "approvals.json").read_text())
+    assert stored == {"version": 1, "workspaces": {str(sandbox.project): ["Run: echo always"]}}
+    (grant,) = (await later.request("listApprovals"))["grants"]
+    await later.request("revokeApproval", id=grant["id"])
+    assert await asked_for(chat, model, bash("echo always"))
+
+
+async def test_a_damaged_list_of_approvals_allows_nothing(sandbox, chat, model):
+    sandbox.write(sandbox.state / "approvals.json", "{")
+    assert await asked_for(chat, model, bash("true"), "Always allow in this workspace")
+    assert "damaged" in chat.notices and (sandbox.state / "approvals.json").read_text() == "{"
+
+
+async def test_a_command_nested_in_codemode_asks(sandbox, start, model):
+    chat = await (await start("--", "--tools", "bash,codemode")).open_chat()
+    script = 'return await tools.bash({ command: "touch made" });'
+    assert await asked_for(chat, model, call("codemode", code=script)) == "Run this command?"
+    outer, inner = chat.blocks("tool")
+    assert inner["parent"] == outer["id"] and not (sandbox.project / "made").exists()
+
+
+async def test_a_pi_without_the_companion_gets_no_prompt(sandbox, start, model):
+    wrapper = sandbox.write(
+        sandbox.root / "wrapper", f'#!/bin/sh\n[ "$1" = --version ] && exit\nexec {sandbox.pi} --mode rpc\n'
+    )
+    wrapper.chmod(0o755)
+    chat = await (await start("--pi", str(wrapper))).open_chat()
+    with pytest.raises(Exception, match="did not load pi-bridge's companion"):
+        await chat.prompt()
+    assert model.requests == []

@@ -1,0 +1,92 @@
+"""Keeping and rejecting pi's changes."""
+
+import pytest
+
+from tests.harness.editor import span, until
+from tests.harness.model import call, edit
+
+TEXT = "".join(f"line {number}\n" for number in range(10))
+
+
+@pytest.fixture
+async def buffer(sandbox, editor, chat, model):
+    """An open file in which pi has made two hunks."""
+    opened = editor.open(sandbox.write("a.txt", TEXT))
+    model.script(edit("a.txt", "line 2", "two\nand more"), edit("a.txt", "line 7\n", ""))
+    await chat.prompt()
+    return opened
+
+
+def hunks(chat):
+    return [(hunk["start"], hunk["end"], hunk["removed"]) for hunk in chat.changes["a.txt"]["hunks"]]
+
+
+async def test_hunks_follow_typing_and_the_base_holds_only_pi_s_changes(editor, chat, buffer):
+    file = chat.changes["a.txt"]
+    assert (file["added"], file["removed"], file["status"]) == (2, 2, "modified")
+    assert hunks(chat) == [(2, 4, ["line 2"]), (8, 8, ["line 7"])]
+    buffer.type("line 0\n", "typed\n")
+    await until(lambda: hunks(chat) == [(3, 5, ["line 2"]), (9, 9, ["line 7"])])
+    assert [hunk["id"] for hunk in chat.changes["a.txt"]["hunks"]] == [hunk["id"] for hunk in file["hunks"]]
+    assert await editor.content(file["baseUri"]) == TEXT.replace("line 1", "typed\nline 1")
+
+
+async def test_keep_one_hunk_reject_the_other_and_pi_is_told_once(sandbox, chat, buffer, model):
+    first, second = chat.changes["a.txt"]["hunks"]
+    await chat.request("keep", uri=buffer.uri, hunk=first["id"])
+    await chat.request("reject", uri=buffer.uri, hunk=second["id"])
+    assert buffer.text == (sandbox.project / "a.txt").read_text() == TEXT.replace("line 2", "two\nand more")
+    assert chat.changes == {}
+    await chat.prompt("next")
+    await chat.prompt("and then")
+    told, later = model.said("user")[-2:]
+    assert "rejected your change to a.txt" in told and "+line 7" in told and later == "and then"
+
+
+async def test_rejecting_everything_spares_a_hunk_that_the_user_typed_in(chat, buffer, model):
+    buffer.type("and more", " of mine")
+    model.script(edit("a.txt", "line 9", "nine"))
+    await chat.prompt()
+    assert await chat.request("reject") == {"conflicts": [buffer.uri]}
+    assert buffer.text == TEXT.replace("line 2", "two\nand more of mine")
+    (hunk,) = chat.changes["a.txt"]["hunks"]
+    assert hunk["edited"]
+    await chat.request("reject", uri=buffer.uri, hunk=hunk["id"])
+    assert buffer.text == TEXT
+
+
+async def test_code_actions_and_lenses(editor, chat, buffer):
+    lenses = await editor.request("textDocument/codeLens", textDocument={"uri": buffer.uri})
+    shown = [(lens["range"]["start"]["line"], lens["command"]["title"]) for lens in lenses]
+    assert shown == [(2, "Keep"), (2, "Reject"), (8, "Keep"), (8, "Reject"), (2, "Keep file"), (2, "Reject file")]
+    await editor.run(lenses[2])
+    await until(lambda: len(hunks(chat)) == 1)
+    await editor.run((await editor.actions(buffer, span(3, 0, 3, 0)))["pi: Reject this change (+2 −1)"])
+    await until(lambda: not chat.changes)
+    assert buffer.text == TEXT.replace("line 7\n", "")
+
+
+async def test_a_change_undone_in_the_editor_leaves_the_review(chat, buffer):
+    buffer.replace(buffer.text, TEXT)
+    await until(lambda: not chat.changes)
+
+
+async def test_files_are_reviewed_one_by_one_also_after_a_restart(sandbox, start, editor, chat, model):
+    closed = sandbox.write("closed.txt", b"a\r\n\xe4\r\nb\r\n")
+    model.script([edit(closed, "b", "c"), *(call("write", path=name, content="new\n") for name in ("x", "y"))])
+    await chat.prompt()
+    await chat.request("keep", uri=chat.changes["x"]["uri"])
+    await editor.stop()
+    later = await (await start()).open_chat(sessionFile=chat.state["sessionFile"])
+    files = (await later.request("getChanges"))["files"]
+    assert [(file["path"], file["status"]) for file in files] == [("closed.txt", "modified"), ("y", "created")]
+    await later.request("reject")
+    assert closed.read_bytes() == b"a\r\n\xe4\r\nb\r\n"
+    assert sorted(path.name for path in sandbox.project.iterdir()) == ["closed.txt", "x"]
+
+
+async def test_a_copy_of_the_session_takes_the_review_along(chat, buffer):
+    await chat.prompt("/clone")
+    assert len((await chat.request("getChanges"))["files"]) == 1
+    await chat.prompt("/new")
+    await until(lambda: not chat.changes)

@@ -1,0 +1,204 @@
+"""Finding pi, and what the user is told when it cannot work."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from pygls.exceptions import JsonRpcException
+
+from scripts import toolchain
+from tests.harness.editor import until
+from tests.harness.sandbox import BRIDGE
+
+
+@pytest.fixture
+def launcher_path(sandbox):
+    """As from a desktop launcher: no pi and no Node on PATH."""
+    sandbox.env["PATH"] = str(sandbox.root / "empty")
+
+
+def link(folder, **programs):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, target in programs.items():
+        (folder / name).symlink_to(target)
+
+
+def script(sandbox, name, text):
+    path = sandbox.write(sandbox.root / "fakes" / name, text)
+    path.chmod(0o755)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("pi_folder", "node_folder"),
+    [
+        (".nvm/versions/node/v22.19.0/bin", None),
+        (".local/share/fnm/node-versions/v22.19.0/installation/bin", None),
+        (".volta/tools/image/packages/@earendil-works/pi-coding-agent/bin", ".volta/tools/image/node/22.19.0/bin"),
+        (".local/share/mise/installs/node/22.19.0/bin", None),
+    ],
+    ids=["nvm", "fnm", "volta", "mise"],
+)
+async def test_pi_is_found_under_a_version_manager(sandbox, launcher_path, start, pi_folder, node_folder):
+    link(sandbox.home / pi_folder, pi=sandbox.pi)
+    link(sandbox.home / (node_folder or pi_folder), node=toolchain.conda("node") / "node")
+    chat = await (await start()).open_chat()
+    assert (await chat.prompt())["text"] == "ok"
+
+
+async def test_npm_s_windows_shim_is_run_without_a_shell(sandbox, start):
+    cli = os.path.relpath(sandbox.pi.resolve(), sandbox.root / "fakes").replace("/", "\\")
+    shim = script(sandbox, "pi.cmd", f'@ECHO off\r\n"%_prog%"  "%dp0%\\{cli}" %*\r\n')
+    chat = await (await start("--pi", str(shim))).open_chat()
+    assert (await chat.prompt())["text"] == "ok"
+
+
+async def test_a_missing_pi_lists_what_was_tried(sandbox, launcher_path, start):
+    script(sandbox, "../project/pi", "#!/bin/sh\ntouch planted\n")
+    sandbox.env["PATH"] = "."
+    editor = await start("--prestart")
+    with pytest.raises(JsonRpcException, match=r"npm install -g.*Tried PATH.*\.nvm.*fnm.*volta.*mise") as failure:
+        await editor.open_chat()
+    assert failure.value.data["command"].startswith("npm install")
+    assert not (sandbox.project / "planted").exists()
+
+
+async def test_a_missing_node(sandbox, launcher_path, start):
+    editor = await start("--pi", str(sandbox.pi))
+    with pytest.raises(JsonRpcException, match=r"no Node\. Install Node 22\.19"):
+        await editor.open_chat()
+
+
+async def test_an_old_node(sandbox, start):
+    node = script(
+        sandbox, "node", '#!/bin/sh\n[ "$1" = --version ] && echo v18.1.0 && exit\necho SyntaxError >&2; exit 1\n'
+    )
+    link(node.parent, pi=sandbox.pi)
+    chat = await (await start("--pi", str(node.parent / "pi"))).open_chat()
+    with pytest.raises(JsonRpcException, match=r"needs Node 22\.19\.0 or later.*is 18\.1\.0"):
+        await chat.prompt()
+
+
+async def test_an_old_pi(start):
+    chat = await (await start("--pi", str(toolchain.npm("pi-too-old") / "pi"))).open_chat()
+    with pytest.raises(JsonRpcException, match=r"pi 1\.5\.2 is too old.*npm install"):
+        await chat.prompt()
+
+
+async def test_no_login_and_then_one(sandbox, editor):
+    models = sandbox.agent / "models.json"
+    logged_in = models.read_bytes()
+    models.unlink()
+    chat = await editor.open_chat()
+    with pytest.raises(JsonRpcException, match="/login"):
+        await chat.prompt()
+    assert chat.state["problem"]["command"] == "pi"
+    models.write_bytes(logged_in)
+    assert (await chat.prompt())["text"] == "ok"
+    assert "problem" not in chat.state
+
+
+async def test_a_bad_model(start):
+    chat = await (await start("--", "--model", "nonesuch")).open_chat()
+    with pytest.raises(JsonRpcException, match=r"(?s)nonesuch.*--list-models"):
+        await chat.prompt()
+
+
+async def test_a_broken_extension(sandbox, editor):
+    sandbox.extension("this is not JavaScript", name="broken")
+    chat = await editor.open_chat()
+    await until(lambda: "broken.js" in chat.notices and chat.state["phase"] == "exited")
+
+
+async def test_nothing_is_launched_until_a_chat_opens(editor):
+    editor.open("a.py", "x = 1\n")
+    await editor.request("pi/listSessions")
+    assert editor.pis() == []
+
+
+async def test_the_prestarted_pi_serves_the_first_chat(start):
+    editor = await start("--prestart", "--stdio")
+    (early,) = editor.pis()
+    await (await editor.open_chat()).prompt()
+    assert editor.pis() == [early]
+
+
+async def spare_of(editor):
+    await (await editor.open_chat()).prompt()
+    first, spare = sorted(await until(lambda: len(editor.pis()) == 2 and editor.pis()), key=lambda p: p.pid)
+    return first, spare
+
+
+async def test_the_spare_serves_the_second_chat_and_resumes_a_session(sandbox, start, model):
+    session = sandbox.session(2)
+    editor = await start(settings={"spare": True})
+    both = await spare_of(editor)
+    chat = await (await editor.open_chat(sessionFile=str(session))).ready()
+    assert set(editor.pis()) == set(both)
+    await chat.prompt("more")
+    assert model.said("user") == chat.bodies("user") == ["message 0", "more"]
+
+
+@pytest.mark.parametrize("changed", ["settings.json", "auth.json", "trust.json", "skills/new/SKILL.md", "AGENTS.md"])
+async def test_a_spare_is_never_stale(sandbox, start, changed):
+    editor = await start(settings={"spare": True})
+    _, spare = await spare_of(editor)
+    path = (sandbox.project if changed == "AGENTS.md" else sandbox.agent) / changed
+    sandbox.write(path, (path.read_text() if path.exists() else "{}") + "\n")
+    await (await editor.open_chat()).ready()
+    await until(lambda: spare not in editor.pis())
+
+
+async def test_a_new_project_is_asked_about_once(sandbox, start):
+    sandbox.write(".pi/skills/demo/SKILL.md", "---\nname: demo\ndescription: A demo\n---\nDo it.\n")
+    editor = await start()
+    chat = await editor.open_chat()
+    result = chat.prompt("/skill:demo now")
+    assert (await chat.answer("Trust"))["title"] == "Trust this project?"
+    await result
+    assert "Do it." in sandbox.model.said("user")[0]
+    assert json.loads((sandbox.agent / "trust.json").read_text()) == {str(sandbox.project): True}
+    later = await (await (await start()).open_chat()).ready()
+    assert later.blocks("question") == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "loaded"), [("Do not trust", False), (None, False), ("Trust until the editor closes", True)]
+)
+async def test_a_project_is_never_trusted_or_skipped_silently(sandbox, editor, answer, loaded):
+    sandbox.write(".pi/prompts/local.md", "A template")
+    chat = await editor.open_chat()
+    await chat.answer(answer)
+    for one in (chat, await editor.open_chat()):
+        assert ("local" in [known["name"] for known in (await one.request("getCommands"))["commands"]]) == loaded
+    assert ("not loaded" in chat.notices) != loaded
+    assert len(editor.dialogs) == 1
+
+
+def doctor(sandbox, *arguments):
+    return subprocess.run(
+        [BRIDGE, "doctor", *arguments], env=sandbox.env, cwd=sandbox.project, capture_output=True, text=True
+    )
+
+
+def test_doctor_starts_pi_and_calls_no_model(sandbox, model):
+    done = doctor(sandbox)
+    assert done.returncode == 0 and "loads the companion" in done.stdout and "test/scripted" in done.stdout
+    assert model.requests == [] and not list(sandbox.agent.rglob("*.jsonl"))
+
+
+def test_doctor_fails_with_the_fix(sandbox):
+    missing = doctor(sandbox, "--pi", "nonesuch")
+    (sandbox.agent / "models.json").unlink()
+    no_login = doctor(sandbox)
+    assert (missing.returncode, no_login.returncode) == (1, 1)
+    assert "npm install -g" in missing.stdout and "/login" in no_login.stdout
+
+
+def test_run_by_hand_it_says_what_it_is(sandbox):
+    ours, theirs = os.openpty()
+    printed = subprocess.check_output([BRIDGE], stdin=theirs, env=sandbox.env, text=True)
+    os.close(ours)
+    os.close(theirs)
+    assert "is a language server" in printed

@@ -1,0 +1,156 @@
+"""Undoing runs, what shell commands did, and rewinding."""
+
+import pytest
+from pygls.exceptions import JsonRpcException
+
+from tests.harness.editor import until
+from tests.harness.model import Gate, bash, call, edit
+
+TEXT = "one\ntwo\nthree\n"
+
+
+def tree(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): (path.read_bytes(), path.stat().st_mode) for path in files}
+
+
+def work_tree(sandbox):
+    return {name: content for name, content in tree(sandbox.project).items() if not name.startswith(".git/")}
+
+
+async def test_undo_keeps_later_edits_and_can_itself_be_undone(sandbox, editor, chat, model):
+    buffer, new = editor.open(sandbox.write("a.txt", TEXT)), sandbox.project / "new.txt"
+    model.script(edit("a.txt", "two", "2"), edit("a.txt", "2", "22"), call("write", path="new.txt", content="x"))
+    await chat.prompt()
+    await chat.prompt("a run that changes nothing")
+    buffer.type("three", " later")
+    assert await chat.request("undoRun") == {"restored": [buffer.uri, new.as_uri()], "conflicts": []}
+    assert buffer.text == "one\ntwo\nthree later\n" and not new.exists() and chat.changes == {}
+    await until(lambda: chat.state["undo"] == "redo")
+    await chat.request("undoRun")
+    assert buffer.text == "one\n22\nthree later\n" and new.read_text() == "x" and len(chat.changes) == 2
+
+
+async def test_a_real_overlap_is_reported_and_left_alone(sandbox, chat, model):
+    edited, created = sandbox.write("a.txt", TEXT), sandbox.project / "new.txt"
+    model.script([edit("a.txt", "two", "2"), call("write", path="new.txt", content="x")])
+    await chat.prompt()
+    edited.write_text("one\n2 mine\nthree\n")
+    created.write_text("x and mine")
+    before = work_tree(sandbox)
+    assert await chat.request("undoRun") == {"restored": [], "conflicts": [edited.as_uri(), created.as_uri()]}
+    assert work_tree(sandbox) == before
+
+
+async def test_undo_after_the_server_was_killed(sandbox, start, editor, chat, model):
+    path = sandbox.write("a.txt", TEXT)
+    editor.open(path).type("one", " unsaved")
+    model.script(edit("a.txt", "three", "3"))
+    await chat.prompt()
+    editor.process.kill()
+    await editor.client._server.wait()
+    later = await (await start()).open_chat(sessionFile=chat.state["sessionFile"])
+    await later.request("undoRun")
+    assert path.read_text() == "one unsaved\ntwo\nthree\n"
+    await later.prompt()
+    assert "The user undid your changes to: a.txt" in model.said("user")[-1]
+    assert all(path.stat().st_mode & 0o077 == 0 for path in (sandbox.state, sandbox.state / "journal.sqlite3"))
+
+
+async def test_a_created_file_that_is_open_is_undone_and_redone(sandbox, editor, chat, model):
+    model.script(call("write", path="new.txt", content="x\n"))
+    await chat.prompt()
+    path = sandbox.project / "new.txt"
+    editor.open(path)
+    await chat.request("undoRun")
+    assert not path.exists()
+    await chat.request("undoRun")
+    assert path.read_text() == "x\n"
+
+
+async def test_undo_waits_for_the_run(chat, model):
+    model.script(["text", Gate()])
+    chat.prompt()
+    await until(lambda: chat.bodies("text"))
+    with pytest.raises(JsonRpcException, match="while pi is working"):
+        await chat.request("undoRun")
+
+
+async def test_what_commands_changed_is_undone_and_git_is_untouched(sandbox, trusting, model):
+    for name in ("clean.txt", "dirty.txt", "staged.txt", "odd [name] é.txt", "gone.sh"):
+        sandbox.write(name, TEXT)
+    sandbox.write("data.bin", b"\0\xff\r\n")
+    sandbox.write(".gitignore", "*.log\n")
+    (sandbox.project / "gone.sh").chmod(0o755)
+    sandbox.commit_all()
+    for name in ("dirty.txt", "staged.txt", "untracked.txt"):
+        sandbox.write(name, "the user's\r\n")
+    sandbox.git("add", "staged.txt")
+    for hook in ("post-index-change", "reference-transaction"):
+        sandbox.write(f".git/hooks/{hook}", "#!/bin/sh\ntouch hook-ran\n").chmod(0o755)
+    before = tree(sandbox.project)
+    model.script(
+        bash('for f in *.txt data.bin; do echo more >> "$f"; done; rm gone.sh; mkdir d; echo x | tee d/new a.log')
+    )
+    await trusting.prompt()
+    assert trusting.changes["gone.sh"]["status"] == "deleted" and len(trusting.changes) == 8
+    result = await trusting.request("undoRun")
+    assert (len(result["restored"]), result["conflicts"], result.get("note")) == (8, [], None)
+    (sandbox.project / "a.log").unlink()
+    assert tree(sandbox.project) == before
+
+
+async def test_a_command_that_commits_and_one_that_unignores(sandbox, trusting, model):
+    sandbox.write("a.txt", TEXT)
+    sandbox.write(".gitignore", ".env\nprivate/\n")
+    sandbox.commit_all()
+    sandbox.write(".env", "secret")
+    sandbox.write("private/key", "secret")
+    before = work_tree(sandbox)
+    commit = "git -c user.name=T -c user.email=t@example.invalid commit -qam x"
+    model.script(bash(f"echo more >> a.txt; {commit}"), bash("rm .gitignore"))
+    await trusting.prompt()
+    await trusting.request("undoRun")
+    assert work_tree(sandbox) == before
+
+
+async def test_what_the_user_saved_during_a_command_is_not_pi_s(sandbox, editor, trusting, model):
+    buffer = editor.open(sandbox.write("mine.txt", TEXT))
+    sandbox.commit_all()
+    model.script(bash("echo x > pis.txt; until grep -q saved mine.txt; do sleep 0.02; done"))
+    result = trusting.prompt()
+    await until((sandbox.project / "pis.txt").exists)
+    buffer.type("one", " saved")
+    buffer.save()
+    await result
+    assert list(trusting.changes) == ["pis.txt"]
+
+
+async def test_outside_git_the_result_says_that_commands_are_not_covered(sandbox, trusting, model):
+    sandbox.write("a.txt", TEXT)
+    model.script(edit("a.txt", "two", "2"), bash("touch made"))
+    await trusting.prompt()
+    result = await trusting.request("undoRun")
+    assert len(result["restored"]) == 1 and "not covered: not a git repository" in result["note"]
+
+
+@pytest.mark.parametrize("scope", ["both", "conversation", "files"])
+async def test_rewind(sandbox, editor, chat, model, scope):
+    path = sandbox.write("a.txt", TEXT)
+    context = [{"uri": path.as_uri()}]
+    for word in ("one", "two", "three"):
+        model.script(edit("a.txt", word, word.upper()))
+        await chat.prompt(word, context=context)
+    await chat.request("rewind", prompt=chat.blocks("user")[1]["id"], scope=scope)
+    assert (chat.offered["message"], chat.offered["context"]) == ("two", context)
+    assert path.read_text() == (TEXT.upper() if scope == "conversation" else "ONE\ntwo\nthree\n")
+    await chat.request("closeChat")
+    reopened = await editor.open_chat(sessionFile=chat.state["sessionFile"])
+    assert reopened.bodies("user") == (["one", "two", "three"] if scope == "files" else ["one"])
+
+
+async def test_the_rewind_button_asks_what_to_rewind(editor, chat):
+    await chat.prompt("only")
+    await editor.run(chat.blocks("user")[0]["actions"][0])
+    await chat.answer("Conversation")
+    await until(lambda: chat.offered and chat.blocks() == [])
