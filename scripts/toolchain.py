@@ -75,6 +75,12 @@ def npm(name):
     return prefix / "node_modules" / ".bin"
 
 
+def nvim_command(*arguments):
+    """A Neovim with nothing but this repository's plugin."""
+    program = conda(os.environ.get("NVIM_UNDER_TEST", "nvim")) / "nvim"
+    return [str(program), "--clean", "-n", "--cmd", f"lua vim.opt.rtp:prepend([[{ROOT}]])", *map(str, arguments)]
+
+
 def node_modules(project):
     """Install the locked dependencies of an npm project in this repository."""
     once(

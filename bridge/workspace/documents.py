@@ -28,8 +28,8 @@ class Document:
         self.saved = disk.Stored()
         # pi's edits are in the buffer, and the editor cannot be asked to save them.
         self.needs_flush = False
-        # The bridge has written the file behind the editor's back.
-        self.was_flushed = False
+        # The file is newer than the editor thinks: the bridge or a command has written it.
+        self.is_overtaken = False
         self._compared: disk.Stamp | None = None
         self._activity = asyncio.Event()
         self.note_saved()
@@ -43,7 +43,7 @@ class Document:
         return self.path is not None and disk.stamp(self.path) != self.saved.stamp
 
     def note_saved(self) -> None:
-        self.needs_flush = self.was_flushed = False
+        self.needs_flush = self.is_overtaken = False
         with contextlib.suppress(Refusal):  # The write path reads the file itself, and reports the cause.
             self.saved = disk.read(self.path) if self.path else disk.Stored()
 

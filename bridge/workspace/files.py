@@ -145,9 +145,11 @@ class Files:
         if not self._host.can_save:
             # Left to the user for as long as possible: some editors refuse to save over a newer file.
             document.needs_flush = True
-            if document.was_flushed or document.saved.stamp is None:
+            if document.is_overtaken or document.saved.stamp is None:
                 await self._write_buffer(document, path)
             return
+        if document.is_overtaken:  # Some editors save over a newer file only if it has their text already.
+            await self._write_buffer(document, path)
         try:
             await self._host.save(document.uri)
         except Refusal:
@@ -173,7 +175,7 @@ class Files:
             document.saved = await asyncio.to_thread(write, document.data, document.saved)
         except disk.Moved:
             raise Refusal(f"{path} changed on disk while it was being saved. Try again.") from None
-        document.needs_flush, document.was_flushed = False, True
+        document.needs_flush, document.is_overtaken = False, True
         self.documents.note_written(path)
 
     async def _catch_up(self, path: Path) -> None:
@@ -199,7 +201,7 @@ class Files:
             version = document.version
             await self._host.reload(document.uri)
             await document.wait_until(lambda: document.version != version, _RELOAD_SECONDS)
-        if document.saved is not saved:
+        if document.saved is not saved or not document.is_open:
             return
         if not self._host.can_edit:
             raise Refusal(f"{document.path} changed on disk. Ask the user to reload it in the editor.")
@@ -214,6 +216,7 @@ class Files:
         for _ in range(_ATTEMPTS):
             with contextlib.suppress(disk.Moved):
                 await self._edit_buffer(document, plan)
+                document.is_overtaken = True
                 break
         if clashed:
             self._warn(f"{document.path} changed on disk in lines with unsaved changes. The buffer keeps yours.")

@@ -15,6 +15,11 @@ from scripts import toolchain
 BRIDGE = str(toolchain.VENV_BIN / "pi-bridge")
 
 
+def installer_environment():
+    prefixes = ("PIP_", "UV_", "SSL_", "REQUESTS_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+    return {name: value for name, value in os.environ.items() if name.upper().startswith(prefixes)}
+
+
 class Sandbox:
     def __init__(self, root, model):
         self.root = Path(root).resolve()
@@ -58,6 +63,10 @@ class Sandbox:
     def configure_pi(self, **settings):
         self._settings |= settings
         self.write(self.agent / "settings.json", json.dumps(self._settings))
+
+    def allow_installing(self):
+        """Pass on how this machine reaches its package index."""
+        self.env |= installer_environment()
 
     def write(self, name, content):
         """Write a file, byte for byte. A relative name is in the project."""

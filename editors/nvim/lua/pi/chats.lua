@@ -1,0 +1,226 @@
+-- The open chats, kept in step with what the server sends.
+local client = require("pi.client")
+local M = {}
+
+---@class pi.Chat
+---@field id string
+---@field uri string
+---@field version integer
+---@field state pi.ChatState
+---@field has_older boolean
+---@field changes table<string, pi.ChangedFile> By URI.
+---@field transcript pi.Transcript
+---@field composer pi.Composer
+---@field is_loading? boolean A snapshot is on its way, and patches do not apply.
+---@field is_paging? boolean
+
+---@type table<string, pi.Chat>
+M.all = {}
+---@type pi.Chat?
+M.current = nil
+
+local function announce(event, chat)
+  vim.api.nvim_exec_autocmds(
+    "User",
+    { pattern = event, modeline = false, data = { chat = chat.id, state = chat.state } }
+  )
+end
+
+---@param chat pi.Chat
+---@param state pi.ChatState
+local function set_state(chat, state)
+  local before = chat.state
+  chat.state = state
+  chat.composer:draw()
+  require("pi.panel").draw_bars()
+  require("pi.review").draw_progress()
+  announce("PiStateChanged", chat)
+  local is_hidden = not vim.list_contains(vim.fn.tabpagebuflist(), chat.transcript.buf)
+  local title = vim.fn.strcharpart(state.title, 0, 24) -- A message that wraps would stop the user's typing.
+  if state.questions > before.questions then
+    announce("PiQuestion", chat)
+    if is_hidden then
+      client.notify(("“%s” needs an answer. See :Pi"):format(title), vim.log.levels.WARN)
+    end
+  end
+  if state.phase == "running" and before.phase ~= "running" then
+    announce("PiRunStarted", chat)
+  elseif before.phase == "running" and state.phase ~= "running" then
+    announce("PiRunEnded", chat)
+    if is_hidden and state.phase ~= "stopping" and state.phase ~= "closed" then
+      client.notify(("“%s” has finished"):format(title))
+    end
+  end
+end
+
+---@param snapshot pi.Snapshot
+---@param chat? pi.Chat One that had another id, under a server that has stopped.
+local function adopt(snapshot, chat)
+  chat = chat or M.all[snapshot.chat]
+  if not chat then
+    ---@diagnostic disable-next-line: missing-fields
+    chat = { state = snapshot.state, changes = {}, transcript = require("pi.transcript").new() }
+    chat.composer = require("pi.composer").new(chat)
+    require("pi.keys").transcript(chat)
+  end
+  M.all[chat.id or ""] = nil
+  M.all[snapshot.chat] = chat
+  chat.id, chat.uri, chat.version = snapshot.chat, snapshot.uri, snapshot.version
+  chat.has_older, chat.is_loading = snapshot.hasOlder, false
+  chat.composer:bind(snapshot.composerUri)
+  chat.transcript:replace(snapshot.blocks)
+  set_state(chat, snapshot.state)
+  client.request("pi/getChanges", { chat = chat.id }, function(result)
+    M.on_review({ chat = snapshot.chat, changed = result.files, settled = vim.tbl_keys(chat.changes) })
+  end, function() end)
+  return chat
+end
+
+---@param params pi.OpenChatParams
+---@param done fun(chat: pi.Chat)
+function M.open(params, done)
+  client.when_ready(function()
+    client.request("pi/openChat", vim.tbl_extend("keep", params, { cwd = vim.fn.getcwd() }), function(snapshot)
+      M.current = adopt(snapshot)
+      done(M.current)
+    end)
+  end)
+end
+
+---Calls `work` with the current chat, opening one if there is none.
+---@param work fun(chat: pi.Chat)
+function M.with_current(work)
+  client.when_ready(function()
+    if M.current then
+      work(M.current)
+    else
+      M.open({}, work)
+    end
+  end)
+end
+
+---@param chat pi.Chat
+function M.close(chat)
+  client.request("pi/closeChat", { chat = chat.id })
+  M.on_review({ chat = chat.id, changed = {}, settled = vim.tbl_keys(chat.changes) })
+  M.all[chat.id] = nil
+  M.current = select(2, next(M.all))
+  require("pi.panel").hide()
+  require("pi.review").draw_progress()
+  vim.api.nvim_buf_delete(chat.transcript.buf, { force = true })
+  vim.api.nvim_buf_delete(chat.composer.buf, { force = true })
+end
+
+---@param chat pi.Chat
+function M.load_older(chat)
+  local oldest = chat.transcript.entries[1]
+  if not (chat.has_older and oldest and client.lsp) or chat.is_paging then
+    return
+  end
+  chat.is_paging = true
+  local function done(page)
+    chat.is_paging = false
+    if type(page) == "table" and chat.transcript.entries[1] == oldest then
+      chat.has_older = page.hasOlder
+      chat.transcript:prepend(page.blocks)
+      chat.transcript:paint()
+    end
+  end
+  client.request("pi/getOlderBlocks", { chat = chat.id, before = oldest.block.id }, done, done)
+end
+
+---@param params pi.TranscriptChanged
+function M.on_patches(params)
+  local chat = M.all[params.chat]
+  if not chat or chat.is_loading then
+    return
+  elseif params.reset or params.version ~= chat.version + 1 then
+    chat.is_loading = true
+    return client.request("pi/getSnapshot", { chat = chat.id }, adopt)
+  end
+  chat.version = params.version
+  chat.transcript:apply(params.patches)
+end
+
+---@param params pi.StateChanged
+function M.on_state(params)
+  if M.all[params.chat] then
+    set_state(M.all[params.chat], params.state)
+  end
+end
+
+---@param params pi.ReviewChanged
+function M.on_review(params)
+  local chat = M.all[params.chat]
+  if not chat then
+    return
+  end
+  local touched = vim.list_slice(params.settled)
+  for _, uri in ipairs(params.settled) do
+    chat.changes[uri] = nil
+  end
+  for _, file in ipairs(params.changed) do
+    chat.changes[file.uri] = file
+    table.insert(touched, file.uri)
+  end
+  vim.tbl_map(require("pi.review").draw, touched)
+  chat.composer:draw()
+  announce("PiReviewChanged", chat)
+end
+
+---@param params pi.PromptAccepted
+function M.on_accepted(params)
+  if M.all[params.chat] then
+    M.all[params.chat].composer:accepted(params.draftId)
+  end
+end
+
+---@param params pi.ShowChat
+function M.on_show(params)
+  local function show(chat)
+    M.current = chat
+    require("pi.panel").show(chat, params.focus)
+  end
+  if M.all[params.chat] then
+    return show(M.all[params.chat])
+  end
+  client.request("pi/getSnapshot", { chat = params.chat }, function(snapshot)
+    show(adopt(snapshot))
+  end)
+end
+
+function M.on_server_exit()
+  for _, chat in pairs(M.all) do
+    local state = vim.tbl_extend("force", chat.state, { phase = "closed", questions = 0, anchors = {}, queue = {} })
+    state.activity, state.composer, state.problem =
+      nil, nil, { message = "The server stopped. :Pi brings the chat back." }
+    chat.composer:server_stopped(chat.state.queue)
+    for _, entry in ipairs(chat.transcript.entries) do
+      if entry.block.status == "running" or entry.block.status == "waiting" then
+        entry.block.actions = {}
+        chat.transcript:apply({ { op = "status", id = entry.block.id, status = "cancelled" } })
+      end
+    end
+    set_state(chat, state)
+  end
+end
+
+---Opens again the chats of a server that stopped, and then calls `done`.
+function M.restore(done, pending)
+  pending = pending or vim.tbl_values(M.all)
+  local chat = table.remove(pending)
+  if not chat then
+    return done()
+  end
+  local file = chat.state.sessionFile
+  local params = { cwd = chat.state.cwd, sessionFile = file and vim.uv.fs_stat(file) and file or nil }
+  client.request("pi/openChat", params, function(snapshot)
+    adopt(snapshot, chat)
+    M.restore(done, pending)
+  end, function(message)
+    client.notify(message, vim.log.levels.ERROR)
+    M.restore(done, pending)
+  end)
+end
+
+return M

@@ -1,0 +1,197 @@
+-- The panel's two windows: the transcript above, the composer below.
+local api = vim.api
+local M = {}
+
+---@type { chat: pi.Chat, top: integer, bottom: integer, is_float: boolean }?
+local panel
+local group = api.nvim_create_augroup("pi.panel", {})
+
+local OPTIONS = {
+  number = false,
+  relativenumber = false,
+  signcolumn = "no",
+  foldcolumn = "0",
+  foldenable = false,
+  statuscolumn = " ",
+  colorcolumn = "",
+  cursorline = false,
+  list = false,
+  spell = false,
+  diff = false,
+  scrollbind = false,
+  cursorbind = false,
+  wrap = true,
+  linebreak = true,
+  breakindent = true,
+  smoothscroll = true,
+  scrolloff = 0,
+  conceallevel = 2,
+  concealcursor = "nc",
+  fillchars = "eob: ",
+  winfixwidth = true,
+  winfixbuf = true,
+}
+
+local function width()
+  local wanted = require("pi.config")().width or 0
+  return math.min(wanted < 1 and math.max(math.floor(vim.o.columns * wanted), 40) or wanted, vim.o.columns - 4)
+end
+
+local function floats(composer_height)
+  local height = math.max(vim.o.lines - vim.o.cmdheight - 6 - composer_height, 2)
+  local shared = { relative = "editor", width = width(), col = vim.o.columns - width() - 2, border = "rounded" }
+  return vim.tbl_extend("force", shared, { row = 0, height = height }),
+    vim.tbl_extend("force", shared, { row = height + 2, height = composer_height })
+end
+
+local function literal(text)
+  return (text:gsub("%c", " "):gsub("%%", "%%%%"))
+end
+
+function M.is_visible()
+  return panel ~= nil and api.nvim_win_get_tabpage(panel.top) == api.nvim_get_current_tabpage()
+end
+
+function M.draw_bars()
+  if not panel then
+    return
+  end
+  local state = panel.chat.state
+  local facts = { ("$%.2f"):format(state.usage.cost) }
+  local percent = state.usage.contextPercent and ("%.0f%%"):format(state.usage.contextPercent)
+  for _, fact in ipairs({ percent or "", state.thinkingLevel, state.model and state.model.name }) do
+    if fact ~= "" and fact ~= "off" then
+      table.insert(facts, 1, fact)
+    end
+  end
+  local left = state.activity or state.title
+  local function room_beside()
+    return api.nvim_win_get_width(panel.top) - vim.fn.strdisplaywidth(table.concat(facts, " · ")) - 3
+  end
+  while state.activity and #facts > 2 and room_beside() < math.min(#left, 16) do
+    table.remove(facts, #facts - 2)
+  end
+  local right, room = table.concat(facts, " · "), room_beside()
+  left = vim.fn.strchars(left) > room and vim.fn.strcharpart(left, 0, math.max(room - 1, 0)) .. "…" or left
+  local colour = state.questions > 0 and "%#PiQuestion#" or state.activity and "%#PiRunning#" or ""
+  vim.wo[panel.top][0].winbar = (" %s%s%%*%%=%%#PiMuted#%s "):format(colour, literal(left), literal(right))
+  local keys = state.activity and "⏎ steer  M-⏎ then  ^C stop" or "⏎ send  ^J line  / @ !"
+  keys = state.questions > 0 and "^Q answer  ^C stop" or keys
+  local hint = (" %%#PiMuted#%%<%s%%=ask: %s "):format(keys, state.approval)
+  if panel.is_float then
+    vim.wo[panel.bottom][0].winbar = hint
+  else -- Whichever line parts the two windows: with a global statusline, there is only the winbar.
+    vim.wo[panel.top][0].statusline = hint
+    vim.wo[panel.bottom][0].winbar = vim.o.laststatus == 3 and hint or ""
+    vim.wo[panel.bottom][0].statusline = " " .. literal(state.title)
+  end
+end
+
+---Makes the composer as tall as its text and the notes under it.
+---@param chat pi.Chat
+function M.fit(chat, notes)
+  if not panel or panel.chat ~= chat then
+    return
+  end
+  local last = api.nvim_buf_line_count(chat.composer.buf) - 1
+  local text = api.nvim_win_text_height(panel.bottom, { start_row = 0, end_row = last }).all
+  local bar = vim.wo[panel.bottom].winbar == "" and 0 or 1
+  local height = math.min(math.max(text + notes, 3), math.floor(vim.o.lines / 2)) + bar
+  if height ~= api.nvim_win_get_height(panel.bottom) or panel.is_float then
+    local follows = chat.transcript:is_at_bottom()
+    if panel.is_float then
+      local top, bottom = floats(height)
+      api.nvim_win_set_config(panel.top, top)
+      api.nvim_win_set_config(panel.bottom, bottom)
+    else
+      api.nvim_win_set_height(panel.bottom, height)
+    end
+    if follows then
+      chat.transcript:go_to_bottom()
+    end
+  end
+  if text + notes + bar <= height then
+    api.nvim_win_call(panel.bottom, function()
+      vim.fn.winrestview({ topline = 1, skipcol = 0 })
+    end)
+  end
+end
+
+function M.hide()
+  local windows = panel and { panel.bottom, panel.top } or {}
+  panel = nil
+  api.nvim_clear_autocmds({ group = group })
+  for _, win in ipairs(windows) do
+    if api.nvim_win_is_valid(win) and not pcall(api.nvim_win_close, win, true) then
+      vim.wo[win].winfixbuf = false -- The last window cannot be closed.
+      api.nvim_win_call(win, vim.cmd.enew)
+    end
+  end
+end
+
+---@param chat pi.Chat
+local function watch(chat, top, bottom)
+  api.nvim_create_autocmd("WinClosed", {
+    group = group,
+    pattern = { tostring(top), tostring(bottom) },
+    callback = function(event)
+      local other = tonumber(event.match) == top and bottom or top
+      panel = nil
+      api.nvim_clear_autocmds({ group = group })
+      vim.schedule(function()
+        if api.nvim_win_is_valid(other) and not pcall(api.nvim_win_close, other, true) then
+          vim.cmd("confirm quit")
+        end
+      end)
+    end,
+  })
+  api.nvim_create_autocmd({ "WinScrolled", "VimResized" }, {
+    group = group,
+    callback = function(event)
+      chat.transcript:paint()
+      if vim.fn.line("w0", top) <= 10 then
+        require("pi.chats").load_older(chat)
+      end
+      if event.event == "VimResized" then
+        M.draw_bars()
+        chat.composer:draw()
+      end
+    end,
+  })
+end
+
+---@param chat pi.Chat
+---@param focus? boolean Whether to start typing in the composer.
+function M.show(chat, focus)
+  if not (M.is_visible() and panel and panel.chat == chat) then
+    M.hide()
+    local is_float = require("pi.config")().layout == "float"
+    local above, below = floats(4)
+    local top = api.nvim_open_win(
+      chat.transcript.buf,
+      false,
+      is_float and above or { split = "right", win = -1, width = width() }
+    )
+    local bottom =
+      api.nvim_open_win(chat.composer.buf, false, is_float and below or { split = "below", win = top, height = 3 })
+    for name, value in pairs(OPTIONS) do
+      vim.wo[top][0][name], vim.wo[bottom][0][name] = value, value
+    end
+    vim.wo[bottom][0].winfixheight, vim.wo[bottom][0].conceallevel = true, 0
+    vim.wo[bottom][0].statuscolumn = "%#PiRunning#%{v:lnum == 1 && v:virtnum == 0 ? '›' : ''}%= "
+    panel = { chat = chat, top = top, bottom = bottom, is_float = is_float }
+    -- Set last, so that the user's own FileType settings win.
+    vim.bo[chat.transcript.buf].filetype, vim.bo[chat.composer.buf].filetype = "pi-chat", "pi-composer"
+    watch(chat, top, bottom)
+    M.draw_bars()
+    chat.composer:draw()
+    chat.transcript:go_to_bottom()
+    chat.transcript:paint()
+  end
+  if focus and panel then
+    api.nvim_set_current_win(panel.bottom)
+    vim.cmd("startinsert!")
+  end
+end
+
+return M

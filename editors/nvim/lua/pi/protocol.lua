@@ -1,0 +1,356 @@
+---@meta
+-- Written by scripts/generate. Do not edit.
+
+---@class pi.AbortResult
+---@field restored string[]
+
+---@class pi.Action
+---@field title string
+---@field command string
+---@field arguments any[]
+
+---@class pi.Anchor
+---@field uri string
+---@field range pi.Range
+
+---@class pi.AnswerArguments
+---@field chat? string
+---@field question? string
+---@field answer? string
+---@field reason? string
+
+---@class pi.AnyChat
+---@field chat? string
+
+---@class pi.AskArguments
+---@field uri? string
+---@field range? pi.Range
+---@field diagnostics? pi.Diagnostic[]
+---@field message? string
+---@field chat? string
+
+---@class pi.Attachment
+---@field kind "file" | "diagnostics" | "image" | "note" | "skill"
+---@field label string
+---@field uri? string
+---@field line? integer
+---@field endLine? integer
+
+---@class pi.Block
+---@field id string
+---@field kind "user" | "text" | "thinking" | "tool" | "shell" | "question" | "notice" | "summary"
+---@field status "running" | "waiting" | "done" | "failed" | "cancelled"
+---@field title string
+---@field body string
+---@field format "markdown" | "plain" | "diff"
+---@field tool? string
+---@field uri? string
+---@field line? integer
+---@field more? string
+---@field durationMs? integer
+---@field parent? string
+---@field attachments pi.Attachment[]
+---@field actions pi.Action[]
+---@field input? pi.TextInput
+---@field reasonFor? string
+---@field answer? string
+
+---@class pi.ChangedFile
+---@field uri string
+---@field path string
+---@field baseUri string
+---@field status "modified" | "created" | "deleted"
+---@field added integer
+---@field removed integer
+---@field hunks pi.Hunk[]
+---@field version? integer
+
+---@class pi.ChangedFiles
+---@field files pi.ChangedFile[]
+
+---@class pi.ChatParams
+---@field chat string
+
+---@class pi.ChatState
+---@field phase "starting" | "idle" | "running" | "compacting" | "stopping" | "exited" | "closed"
+---@field title string
+---@field cwd string
+---@field approval "commands" | "all" | "none"
+---@field activity? string
+---@field questions integer
+---@field sessionFile? string
+---@field model? pi.Model
+---@field thinkingLevel string
+---@field usage pi.Usage
+---@field queue pi.Queued[]
+---@field statuses string[]
+---@field widgets pi.Widget[]
+---@field composer? pi.Offer
+---@field anchors pi.Anchor[]
+---@field undo? "undo" | "redo"
+---@field problem? pi.Problem
+
+---@class pi.Choice
+---@field label string
+---@field message string
+---@field detail string
+---@field current boolean
+
+---@class pi.Choices
+---@field title string
+---@field choices pi.Choice[]
+
+---@class pi.ChoicesParams
+---@field chat string
+---@field topic "model" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke"
+
+---@class pi.Completion
+---@field kind "command" | "argument" | "file"
+---@field label string
+---@field text string
+---@field detail string
+
+---@class pi.Completions
+---@field replaces string
+---@field items pi.Completion[]
+
+---@class pi.ContextItem
+---@field uri string
+---@field range? pi.Range
+---@field diagnostics? pi.Diagnostic[]
+
+---@class pi.ContextParams
+---@field chat string
+---@field context pi.ContextItem[]
+
+---@class pi.Diagnosed
+---@field items pi.ContextItem[]
+
+---@class pi.Diagnostic
+---@field range pi.Range
+---@field message string
+---@field severity? integer
+---@field source? string
+
+---@class pi.DiagnosticsParams
+
+---@class pi.Draft
+---@field message string
+---@field context pi.ContextItem[]
+---@field images pi.Image[]
+
+---@class pi.Grant
+---@field id string
+---@field label string
+---@field scope "chat" | "workspace"
+
+---@class pi.Grants
+---@field grants pi.Grant[]
+
+---@class pi.Hunk
+---@field id string
+---@field start integer
+---@field end integer
+---@field removed string[]
+---@field edited boolean
+
+---@class pi.Image
+---@field data string
+---@field mimeType string
+
+---@class pi.InputParams
+---@field title string
+---@field multiline boolean
+---@field placeholder string
+---@field prefill string
+---@field chat? string
+---@field question? string
+
+---@class pi.ListSessionsParams
+---@field cwd? string
+
+---@class pi.Model
+---@field provider string
+---@field id string
+---@field name string
+
+---@class pi.Nothing
+
+---@class pi.Offer
+---@field serial integer
+---@field draft pi.Draft
+---@field labels string[]
+
+---@class pi.OlderBlocks
+---@field blocks pi.Block[]
+---@field hasOlder boolean
+
+---@class pi.OlderBlocksParams
+---@field chat string
+---@field before string
+
+---@class pi.OpenArguments
+---@field chat? string
+---@field new? boolean
+
+---@class pi.OpenChat
+---@field chat string
+---@field state pi.ChatState
+
+---@class pi.OpenChatParams
+---@field cwd? string
+---@field sessionFile? string
+
+---@class pi.OpenChats
+---@field chats pi.OpenChat[]
+
+---@class pi.Patch
+---@field op "put" | "append" | "status" | "remove"
+---@field id string
+---@field block? pi.Block
+---@field text? string
+---@field status? "running" | "waiting" | "done" | "failed" | "cancelled"
+
+---@class pi.Pick
+---@field chat string
+---@field topic "model" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke"
+
+---@class pi.Place
+---@field uri string
+---@field line integer
+
+---@class pi.Position
+---@field line integer
+---@field character integer
+
+---@class pi.Problem
+---@field message string
+---@field command? string
+
+---@class pi.PromptAccepted
+---@field chat string
+---@field draftId? string
+
+---@class pi.PromptParams
+---@field chat string
+---@field message string
+---@field context? pi.ContextItem[]
+---@field images? pi.Image[]
+---@field streamingBehavior? "steer" | "followUp"
+---@field workDoneToken? string | integer
+---@field draftId? string
+
+---@class pi.PromptResult
+---@field outcome "completed" | "aborted" | "failed" | "queued" | "handled"
+---@field text? string
+---@field error? string
+
+---@class pi.Queued
+---@field text string
+---@field delivery "steer" | "followUp"
+
+---@class pi.Range
+---@field start pi.Position
+---@field end pi.Position
+
+---@class pi.RejectResult
+---@field conflicts string[]
+
+---@class pi.ReloadParams
+---@field uri string
+
+---@class pi.ReviewChanged
+---@field chat string
+---@field changed pi.ChangedFile[]
+---@field settled string[]
+
+---@class pi.ReviewParams
+---@field chat? string
+---@field uri? string
+---@field hunk? string
+
+---@class pi.RevokeParams
+---@field chat string
+---@field id string
+
+---@class pi.RewindParams
+---@field chat string
+---@field prompt string
+---@field scope? "both" | "conversation" | "files"
+
+---@class pi.SaveParams
+---@field uri string
+
+---@class pi.SendArguments
+---@field message string
+---@field chat? string
+
+---@class pi.SendDraftArguments
+---@field chat? string
+---@field streamingBehavior? "steer" | "followUp"
+
+---@class pi.Sessions
+---@field sessions pi.StoredSession[]
+
+---@class pi.SetApprovalParams
+---@field chat string
+---@field level "commands" | "all" | "none"
+
+---@class pi.ShowChat
+---@field chat string
+---@field focus boolean
+
+---@class pi.Snapshot
+---@field chat string
+---@field uri string
+---@field composerUri string
+---@field version integer
+---@field state pi.ChatState
+---@field blocks pi.Block[]
+---@field hasOlder boolean
+
+---@class pi.StateChanged
+---@field chat string
+---@field version integer
+---@field state pi.ChatState
+
+---@class pi.StoredSession
+---@field sessionFile string
+---@field firstMessage string
+---@field modified string
+---@field age string
+---@field name? string
+
+---@class pi.TextInput
+---@field multiline boolean
+---@field placeholder string
+---@field prefill string
+
+---@class pi.TextParams
+---@field chat string
+---@field text string
+
+---@class pi.Texts
+---@field texts string[]
+
+---@class pi.TranscriptChanged
+---@field chat string
+---@field version integer
+---@field patches pi.Patch[]
+---@field reset boolean
+
+---@class pi.UndoResult
+---@field restored string[]
+---@field conflicts string[]
+---@field note? string
+
+---@class pi.Usage
+---@field cost number
+---@field contextTokens? integer
+---@field contextWindow? integer
+---@field contextPercent? number
+
+---@class pi.Widget
+---@field key string
+---@field lines string[]
+---@field placement "aboveEditor" | "belowEditor"

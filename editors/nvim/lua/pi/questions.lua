@@ -1,0 +1,88 @@
+-- Answering a question, at the moment that the user chooses to.
+local api = vim.api
+local client = require("pi.client")
+local M = {}
+
+---@param done fun(text: string)
+local function scratch(title, text, done)
+  local buf = api.nvim_create_buf(false, true)
+  api.nvim_buf_set_name(buf, "pi://answer/" .. buf)
+  api.nvim_buf_set_lines(buf, 0, -1, false, vim.split(text, "\n"))
+  vim.bo[buf].buftype, vim.bo[buf].bufhidden, vim.bo[buf].modified = "acwrite", "wipe", false
+  local win = api.nvim_open_win(buf, true, { split = "below", win = -1, height = 10 })
+  vim.wo[win][0].winbar = (" %s%%=:wq answers, :q! leaves it open "):format(title:gsub("%%", "%%%%"))
+  api.nvim_create_autocmd("BufWriteCmd", {
+    buffer = buf,
+    callback = function()
+      vim.bo[buf].modified = false
+      done(table.concat(api.nvim_buf_get_lines(buf, 0, -1, false), "\n"))
+    end,
+  })
+end
+
+---Leaving the picker leaves the question open.
+---@param chat pi.Chat
+---@param block pi.Block
+local function answer(chat, block)
+  local function send(text, reason)
+    client.command("pi.answer", { chat = chat.id, question = block.id, answer = text, reason = reason })
+  end
+  local function ask(prompt, default, done)
+    vim.ui.input({ prompt = prompt .. ": ", default = default }, function(text)
+      if text then
+        done(text)
+      end
+    end)
+  end
+  if block.input and block.input.multiline then
+    return scratch(block.title, block.input.prefill, send)
+  elseif block.input then
+    return ask(block.title, block.input.prefill, send)
+  end
+  local options = vim.tbl_map(function(action)
+    return { title = action.title, answer = action.title }
+  end, block.actions)
+  if block.reasonFor then
+    table.insert(options, { title = block.reasonFor .. ", and say why", answer = block.reasonFor, asks_why = true })
+  end
+  table.insert(options, { title = "Dismiss" })
+  require("pi.pickers").select(block.title, options, "title", function(option)
+    if not option.asks_why then
+      return send(option.answer)
+    end
+    ask("Why", "", function(reason)
+      send(option.answer, reason)
+    end)
+  end)
+end
+
+---The oldest open question: of the current chat, or else of another.
+function M.answer()
+  local chats = require("pi.chats")
+  for _, chat in ipairs({ chats.current, unpack(vim.tbl_values(chats.all)) }) do
+    for _, entry in ipairs(chat.transcript.entries) do
+      if entry.block.kind == "question" and entry.block.status == "waiting" then
+        chats.current = chat
+        require("pi.panel").show(chat) -- Nobody should approve what they cannot see.
+        chat.transcript:go_to_bottom()
+        vim.cmd.redraw()
+        return answer(chat, entry.block)
+      end
+    end
+  end
+  client.notify("there is no open question")
+end
+
+---For `pi/input` after a code action. Neovim runs request handlers in a coroutine.
+---@param params pi.InputParams
+function M.input(params)
+  local handler = coroutine.running()
+  vim.schedule(function()
+    vim.ui.input({ prompt = params.title .. ": " }, function(text)
+      coroutine.resume(handler, text or vim.NIL)
+    end)
+  end)
+  return coroutine.yield()
+end
+
+return M

@@ -1,0 +1,162 @@
+-- Blocks as rows of text. Nothing here touches a buffer.
+local M = {}
+
+---@class pi.Row
+---@field text string
+---@field group? string A highlight group for all of it.
+---@field spans? [integer, integer, string][] Highlights by byte.
+---@field is_markdown? boolean
+---@field fence? { marker: string, language: string } The code block that is open after this row.
+---@field is_continued? boolean The next row is the rest of the same line.
+---@field action? pi.Action
+---@field place? { uri: string, line: integer? }
+---@field document? string
+
+-- Neovim draws a very long line slowly, and would do so again for every delta.
+local ROW_BYTES = 800
+local MARKS = { running = "●", waiting = "?", done = "✓", failed = "✗", cancelled = "⊘" }
+local GROUPS =
+  { running = "PiRunning", waiting = "PiQuestion", done = "PiDone", failed = "PiFailed", cancelled = "PiMuted" }
+local DIFF_GROUPS = { ["+"] = "PiAdded", ["-"] = "PiRemoved", ["@"] = "PiMuted" }
+
+---Calls `add(piece, is_continued)` for each row's worth of a text.
+local function each_piece(text, add)
+  for line in vim.gsplit(text:gsub("\r", ""), "\n", { plain = true }) do
+    local start = 1
+    while #line - start >= ROW_BYTES do
+      local head = line:sub(start, start + ROW_BYTES)
+      local cut = head:find(" [^ ]*$", ROW_BYTES / 2) or ROW_BYTES + vim.str_utf_start(head, ROW_BYTES + 1)
+      add(head:sub(1, cut), true)
+      start = start + cut
+    end
+    add(line:sub(start), false)
+  end
+end
+
+---Continues Markdown rows with more text. Only the last row is made again.
+---@param rows pi.Row[]
+function M.append(rows, text)
+  each_piece(table.remove(rows).text .. text, function(piece, is_continued)
+    local above = rows[#rows] or {}
+    local row = { text = piece, is_markdown = true, is_continued = is_continued, fence = above.fence }
+    local marker, rest = piece:match("^%s*([`~][`~][`~]+)([^`]*)$")
+    if marker and not above.is_continued then
+      if not above.fence then
+        row.fence, row.group = { marker = marker, language = rest:match("[%w_+#-]+") or "" }, "PiMuted"
+      elseif vim.startswith(marker, above.fence.marker) and vim.trim(rest) == "" then
+        row.fence, row.group = nil, "PiMuted"
+      end
+    end
+    table.insert(rows, row)
+  end)
+end
+
+---@param block pi.Block
+function M.is_open_by_default(block)
+  if block.kind == "tool" then
+    return block.format == "diff" or block.status == "failed" or block.status == "running"
+  elseif block.kind == "question" then
+    return block.status == "waiting"
+  end
+  return block.kind ~= "thinking" and block.kind ~= "summary"
+end
+
+---@param block pi.Block
+local function heading(block, is_open)
+  local mark = block.kind == "notice" and block.status == "done" and "·" or MARKS[block.status]
+  local indent = block.parent and "  " or ""
+  local facts = {}
+  if block.answer then
+    table.insert(facts, "→ " .. block.answer:gsub("\n.*", "…"))
+  end
+  if block.durationMs then
+    table.insert(
+      facts,
+      block.durationMs < 1000 and block.durationMs .. " ms" or ("%.1f s"):format(block.durationMs / 1000)
+    )
+  end
+  if not is_open and block.body ~= "" then
+    table.insert(facts, "▸")
+  end
+  local lead = indent .. mark .. " "
+  local title = lead .. block.title
+  local text = #facts > 0 and title .. "  " .. table.concat(facts, " ") or title
+  local title_group = block.kind == "thinking" and "PiMuted" or block.status == "waiting" and "PiQuestion" or "PiTitle"
+  return {
+    text = text,
+    spans = { { 0, #lead, GROUPS[block.status] }, { #lead, #title, title_group }, { #title, #text, "PiMuted" } },
+    place = block.uri and { uri = block.uri, line = block.line },
+  }
+end
+
+---@param block pi.Block
+local function add_body(rows, block)
+  local line = block.line or 0
+  local gutter = block.kind == "user" and "▌ " or "  "
+  each_piece(block.body, function(piece)
+    local row = { text = gutter .. piece, group = block.kind == "thinking" and "PiThinking" or nil }
+    if block.kind == "user" then
+      row.group, row.spans = "PiUser", { { 0, #gutter, "PiRunning" } }
+    elseif block.format == "diff" then
+      line = (tonumber(piece:match("^@@ %S+ %+(%d+)")) or line + 1) - 1
+      row.group, row.place = DIFF_GROUPS[piece:sub(1, 1)], block.uri and { uri = block.uri, line = line }
+      line = line + (piece:find("^[ +]") and 1 or 0)
+    elseif block.kind == "tool" or block.kind == "shell" then
+      row.group = "PiOutput"
+    end
+    table.insert(rows, row)
+  end)
+end
+
+---@param block pi.Block
+local function add_actions(rows, block)
+  for number, action in ipairs(block.actions) do
+    local key = ("  [%d]"):format(number)
+    table.insert(rows, { text = key .. " " .. action.title, spans = { { 0, #key, "PiQuestion" } }, action = action })
+  end
+  -- The cursor rests on the last row, where Enter must not answer anything.
+  if block.kind == "question" and block.status == "waiting" then
+    local how = block.input and " to type it" or ", or its number here"
+    table.insert(rows, { text = "  :Pi answer" .. how, group = "PiMuted" })
+  elseif #block.actions > 0 then
+    table.insert(rows, { text = "" })
+  end
+end
+
+---@param block pi.Block
+---@param is_open boolean
+---@param above? pi.Block
+---@return pi.Row[]
+function M.rows(block, is_open, above)
+  local is_step = { tool = true, thinking = true, question = true }
+  local is_tight = not above or (is_step[above.kind] and is_step[block.kind] and #block.actions == 0)
+  local rows = is_tight and {} or { { text = "" } } ---@type pi.Row[]
+  if block.kind == "text" then
+    table.insert(rows, { text = "" })
+    M.append(rows, block.body)
+    return rows
+  end
+  if block.kind ~= "user" then
+    table.insert(rows, heading(block, is_open))
+  end
+  if is_open and block.body ~= "" then
+    add_body(rows, block)
+  end
+  if is_open and block.more then
+    table.insert(rows, { text = "  … open the whole output", group = "PiLink", document = block.more })
+  end
+  for _, item in ipairs(block.attachments) do
+    local place = item.uri and { uri = item.uri, line = item.line }
+    local text = "▌ + " .. item.label:gsub("%c", " ")
+    table.insert(
+      rows,
+      { text = text, group = "PiUser", spans = { { 0, 4, "PiRunning" }, { 4, #text, "PiMuted" } }, place = place }
+    )
+  end
+  if block.kind ~= "user" then
+    add_actions(rows, block)
+  end
+  return rows
+end
+
+return M

@@ -1,0 +1,62 @@
+"""A real Neovim with the plugin, in a terminal."""
+
+import os
+import tempfile
+
+import psutil
+import pynvim
+
+from scripts import toolchain
+from tests.harness.terminal import Terminal
+
+
+class Neovim(Terminal):
+    def __init__(self, sandbox, *arguments, config="{ settings = { spare = false } }", **size):
+        self._sockets = tempfile.TemporaryDirectory()  # A socket's path has to be short.
+        socket = os.path.join(self._sockets.name, "nvim")
+        command = toolchain.nvim_command(
+            "--listen", socket, "--cmd", f"lua vim.g.pi = {config}", "--cmd", "set tgc", *arguments
+        )
+        super().__init__(command, sandbox.env, sandbox.project, **size)
+        self.until(lambda: os.path.exists(socket) and self.text.strip())
+        self.api = pynvim.attach("socket", path=socket)
+        self.until(lambda: self.api.vvars["vim_did_enter"])
+
+    def keys(self, keys):
+        """In Vim's notation."""
+        self.api.input(keys)
+
+    def run(self, command):
+        self.keys(f"<C-\\><C-n>:{command.replace('<', '<lt>')}<CR>")
+
+    def lua(self, expression, *arguments):
+        return self.api.exec_lua(f"return {expression}", *arguments)
+
+    def text_of(self, name):
+        return "\n".join(self.api.funcs.getbufline(self.api.funcs.bufnr(name), 1, "$"))
+
+    @property
+    def draft(self):
+        return self.lua("require('pi.chats').current.composer:text()")
+
+    def open_panel(self):
+        self.run("Pi")
+        self.see("Scripted", "send")
+        self.until(lambda: self.api.funcs.mode() == "i")
+
+    def choose(self, text):
+        """In the stock vim.ui.select."""
+        self.see("Type number")
+        line = self.until(lambda: next((line for line in self.lines if line[:1].isdigit() and text in line), None))
+        self.keys(line.partition(":")[0] + "<CR>")
+
+    def server(self):
+        children = psutil.Process(self.process.pid).children(recursive=True)
+        return next((child for child in children if "--prestart" in child.cmdline()), None)
+
+    def close(self):
+        for process in psutil.Process(self.process.pid).children() if self.process.poll() is None else []:
+            process.kill()
+        super().close()
+        self.api.close()
+        self._sockets.cleanup()

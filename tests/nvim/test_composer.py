@@ -1,0 +1,136 @@
+"""Typing, attaching, queueing and answering."""
+
+import base64
+
+from tests.harness.model import Gate, bash
+from tests.server.test_typing import PNG
+
+
+def test_completion_comes_from_the_server_and_enter_confirms_it(sandbox, nvim, model):
+    sandbox.write("src/deep/thing.py", "")
+    nvim.open_panel()
+    nvim.keys("/")
+    nvim.see("/compact", "/model")
+    nvim.keys("<C-e><C-u>see @")
+    nvim.see("src/deep/thing.py")
+    nvim.keys("thi")
+    nvim.until(lambda: len(nvim.api.funcs.complete_info()["items"]) == 1)
+    nvim.keys("<C-n><CR>")
+    nvim.until(lambda: nvim.draft == "see @src/deep/thing.py" and not nvim.api.funcs.pumvisible())
+    assert model.requests == []
+    nvim.keys("<CR>")
+    nvim.see("▌ + src/deep/thing.py")
+
+
+def test_history_keeps_the_draft(nvim):
+    nvim.open_panel()
+    nvim.keys("first<C-j>line two<CR>")
+    nvim.see("▌ line two", "ok")
+    nvim.keys("unsent<Up>")
+    nvim.until(lambda: nvim.draft == "first\nline two")
+    nvim.keys("<Down>")
+    nvim.until(lambda: nvim.draft == "unsent")
+
+
+def test_attachments_are_visible_and_removable(sandbox, nvim, model):
+    sandbox.write("dot.png", base64.b64decode(PNG))
+    nvim.lua("vim.diagnostic.set(vim.api.nvim_create_namespace('lint'), 0, {{ lnum = 4, col = 0, message = 'wrong' }})")
+    for command, label in (
+        ("2,3Pi ask", "+ a.py:2-3"),
+        ("Pi attach dot.png", "+ dot.png"),
+        ("Pi attach diagnostics", "+ a.py (1 diagnostic)"),
+        ("wincmd h | 7Pi attach", "+ a.py:7"),
+    ):
+        nvim.run(command)
+        nvim.see(label)
+    nvim.keys("<M-BS>")
+    nvim.see_no("+ a.py:7")
+    nvim.keys("look<CR>")
+    nvim.see("▌ + a.py:2-3", "▌ + diagnostics of a.py", "▌ + image/png", "│ ok")
+    assert "a.py:5: error: wrong" in model.said("user")[0] and "+ dot.png" not in nvim.text
+
+
+def test_the_queue_is_visible_and_comes_back(nvim, model):
+    model.script(["working", Gate()])
+    nvim.open_panel()
+    nvim.keys("go<CR>")
+    nvim.see("working")
+    nvim.keys("now<CR>")
+    nvim.see("steer: now")
+    nvim.keys("later<M-CR>")
+    nvim.see("then: later")
+    nvim.keys("<M-Up>")
+    nvim.until(lambda: nvim.draft == "now\n\nlater")
+    nvim.keys("<CR>")
+    nvim.see("steer: now")
+    nvim.keys("typed since<C-c>")
+    nvim.see("⊘ Stopped")
+    nvim.until(lambda: nvim.draft == "typed since\n\nnow\n\nlater")
+
+
+def test_a_refused_draft_stays(sandbox, nvim):
+    (sandbox.agent / "models.json").unlink()
+    nvim.run("Pi")
+    nvim.see("pi has no model")
+    nvim.keys("my draft<CR>")
+    nvim.until(lambda: nvim.lua("require('pi.chats').current.composer.refusal"))
+    assert nvim.draft == "my draft"
+
+
+def test_what_is_typed_before_pi_accepts_is_kept(sandbox, nvim):
+    sandbox.extension("""pi.on("input", async () => {
+        const { existsSync } = await import("node:fs");
+        while (!existsSync("accept")) await new Promise((done) => setTimeout(done, 10));
+    });""")
+    nvim.open_panel()
+    nvim.keys("sent<CR>more")
+    nvim.see("sentmore")
+    sandbox.write("accept", "")
+    nvim.see("▌ sent")
+    nvim.until(lambda: nvim.draft == "more")
+
+
+def test_a_question_takes_no_keys_from_someone_typing(sandbox, nvim, model):
+    gate = Gate()
+    model.script([gate, bash("touch made")])
+    nvim.open_panel()
+    nvim.keys("go<CR>")
+    nvim.until(lambda: gate.reached)
+    nvim.keys("a draft <Esc><C-w>hA 1 ")
+    gate.set()
+    nvim.see("? Run this command?", "touch made", "[1] Allow")
+    nvim.keys("  <CR>1<CR>y<Esc><C-w>l<CR>")
+    nvim.until(lambda: nvim.api.current.buffer.options["filetype"] == "pi-chat")
+    assert nvim.text_of("a.py").startswith("value_1 = 1 1   \n1\ny\n") and nvim.draft == "a draft "
+    assert nvim.lua("require('pi').status()") == "pi: Waiting for you"
+    nvim.keys("1")
+    nvim.see("→ Allow")
+    nvim.until((sandbox.project / "made").exists)
+
+
+def test_denying_with_a_reason(nvim, model):
+    model.script(bash("true"))
+    nvim.open_panel()
+    nvim.keys("go<CR>")
+    nvim.see("[4] Deny")
+    nvim.keys("<C-q>")
+    nvim.choose("say why")
+    nvim.see("Why:")
+    nvim.keys("not now<CR>")
+    nvim.until(lambda: len(model.requests) == 2)
+    assert model.said("tool") == ["The user denied this: not now"]
+
+
+def test_a_multi_line_answer_gets_a_scratch_buffer(sandbox, nvim):
+    sandbox.extension("""pi.registerCommand("try", { handler: async (_, { ui }) =>
+        ui.notify(JSON.stringify([await ui.input("Name"), await ui.editor("Notes", "one")])) });""")
+    nvim.run("Pi send /try")
+    nvim.see("? Name")
+    nvim.run("Pi answer")
+    nvim.see("Name:")
+    nvim.keys("Ada<CR>")
+    nvim.see("? Notes")
+    nvim.run("Pi answer")
+    nvim.see(":wq answers")
+    nvim.keys("otwo<Esc>:wq<CR>")
+    nvim.see('["Ada","one\\ntwo"]')

@@ -1,0 +1,170 @@
+"""pi's edits in Neovim's buffers, and reviewing them."""
+
+import random
+
+import pytest
+
+from tests.harness.model import Gate, bash, call, edit
+
+
+def finished(nvim, model, *replies, command="Pi ask go"):
+    answer = f"answer {len(model.requests)}"
+    model.script(*replies, answer)
+    nvim.run(command)
+    nvim.see(answer)
+
+
+def test_an_edit_lands_beside_unsaved_typing_as_one_undo_step(sandbox, nvim, model):
+    gate = Gate()
+    changes = [{"oldText": "value_2 = 2\n", "newText": "two = 2\nnew = 0\n"}, {"oldText": "value_18", "newText": "v18"}]
+    model.script([gate, call("edit", path="a.py", edits=changes)], "done")
+    nvim.api.command("autocmd BufWritePre * call setline(1, 'formatted')")
+    nvim.keys("10Gma12Gzf2j:Pi ask go<CR>")
+    nvim.until(lambda: gate.reached)
+    nvim.keys("6GA # mine")
+    nvim.see("# mine")
+    gate.set()
+    nvim.see("two = 2", "v18", "done")
+    assert "value_6 = 6 # mine" in (saved := (sandbox.project / "a.py").read_text()) and saved.startswith(
+        "value_1 = 1\ntwo"
+    )
+    assert nvim.lua("{ vim.fn.mode(), vim.fn.line('.'), vim.fn.line(\"'a\"), vim.fn.foldclosed(14) }") == [
+        "i",
+        7,
+        11,
+        13,
+    ]
+    nvim.keys("<Esc>:checktime<CR>u")
+    nvim.until(lambda: "value_18" in nvim.text_of("a.py"))
+    assert "two" not in nvim.text_of("a.py") and "# mine" in nvim.text_of("a.py")
+    nvim.run("noautocmd w")
+    nvim.see("written")
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "after"),
+    [
+        (b"Gr\xfc\xdfe\nplain\n", "plain", "other", b"Gr\xfc\xdfe\nother\n"),
+        (b"\xef\xbb\xbf\xf0\x9f\x98\x80 a\r\nb\r\n", "a", "x\ny", b"\xef\xbb\xbf\xf0\x9f\x98\x80 x\r\ny\r\nb\r\n"),
+        (b"a\r\nb\nc\r\n", "c", "x\ny", b"a\r\nb\nx\r\ny\r\n"),
+        (b"a\nb", "a", "x", b"x\nb"),
+        (b"a\nb", "b", "b\nc\n", b"a\nb\nc\n"),
+        (b"a\nb\n", "b\n", "b\nc", b"a\nb\nc"),
+        (b"a\nb\n", "b\n", "", b"a\n"),
+        (b"a\nb", "\nb", "", b"a"),
+    ],
+    ids=["windows-1252", "bom and crlf", "mixed", "no eol", "gains eol", "loses eol", "last line", "last line, no eol"],
+)
+def test_a_file_keeps_its_form(sandbox, start_nvim, model, before, old, new, after):
+    path = sandbox.write("odd näme #1%.txt", before)
+    nvim = start_nvim(path)
+    finished(nvim, model, edit(path, old, new))
+    assert (path.read_bytes(), model.said("tool")[0][:12]) == (after, "Successfully")
+    nvim.run("Pi undo")
+    nvim.see("Undid")
+    assert path.read_bytes() == before
+
+
+def test_the_server_s_copy_stays_exact_under_random_editing(sandbox, start_nvim, model):
+    nvim, dice = start_nvim(sandbox.write("a.txt", "one\n😀 two\nthree")), random.Random(1)
+    finished(nvim, model)
+    moves = [
+        "dd",
+        "Gdd",
+        "Goé😀<Esc>",
+        "ggOx<CR>y<Esc>",
+        "yyP",
+        "GkJ",
+        "u",
+        "<C-r>",
+        "ggdG",
+        "ia<C-v><C-m>b<Esc>",
+        "j",
+        ":set eol!<CR>",
+    ]
+    for _ in range(8):
+        for move in dice.choices(moves, k=12):
+            nvim.api.command(f"silent! normal {nvim.api.replace_termcodes(move)}")
+        finished(nvim, model, call("read", path="a.txt"))
+        text = nvim.text_of("a.txt")
+        assert model.said("tool")[-1] == (
+            text + "\n" * nvim.api.current.buffer.options["eol"] if text.strip() else "(no tool output)"
+        )
+
+
+def test_new_and_unnamed_buffers(sandbox, start_nvim, model):
+    nvim = start_nvim("new/file.txt")
+    nvim.keys("inever saved<Esc>")
+    finished(nvim, model, edit("new/file.txt", "never", "now"))
+    assert (sandbox.project / "new/file.txt").read_text() == "now saved\n"
+    nvim.keys(":enew<CR>ino name<Esc>")
+    finished(nvim, model, edit("untitled:buffer-" + str(nvim.api.funcs.bufnr()), "no", "a"), command="%Pi edit name it")
+    assert nvim.api.current.line == "a name" and 'path="untitled:buffer-' in model.said("user")[-1]
+
+
+@pytest.mark.parametrize("typed", ["", " # mine"])
+def test_what_a_command_writes_reaches_the_buffer(sandbox, nvim, model, typed):
+    nvim.keys(f"A{typed}<Esc>:Pi approval none<CR>")
+    nvim.see("ask: none")
+    finished(nvim, model, bash("echo appended >> a.py"), edit("a.py", "value_3 ", "three "))
+    saved = (sandbox.project / "a.py").read_text()
+    assert saved == nvim.text_of("a.py") + "\n" and all(text in saved for text in (typed, "three", "appended"))
+
+
+def test_a_buffer_that_cannot_be_changed_fails_the_tool(nvim, model):
+    nvim.run("setlocal nomodifiable")
+    finished(nvim, model, edit("a.py", "value_3 ", "three "))
+    assert "the buffer is read-only" in model.said("tool")[0]
+
+
+def test_review_in_the_file(sandbox, nvim, model):
+    sandbox.write("b.py", "old\n")
+    finished(
+        nvim,
+        model,
+        [edit("a.py", "value_3 = 3", "three = 3"), edit("a.py", "value_9 = 9\n", ""), edit("b.py", "old", "new")],
+    )
+    nvim.see("2 files +2 −3")
+    nvim.run("Pi toggle")
+    nvim.see("▎ three = 3", "value_3 = 3", "value_9 = 9", "‾ value_10")
+    nvim.until(lambda: nvim.cell("three").bg != nvim.cell("value_2 ").bg)
+    nvim.run("Pi diff")
+    nvim.until(lambda: any("value_3 = 3" in line and "three = 3" in line for line in nvim.lines))
+    nvim.run("tabclose")
+    places = []
+    for command in ("next", "next", "next", "prev"):
+        nvim.api.command(f"Pi {command}")
+        places.append(nvim.lua("vim.fn.expand('%:t') .. ':' .. vim.fn.line('.')"))
+    assert places == ["a.py:3", "a.py:9", "b.py:1", "a.py:9"]
+    nvim.run("Pi reject")
+    nvim.until(lambda: "value_9 = 9" in nvim.text_of("a.py"))
+    nvim.keys("3G:Pi keep<CR>")
+    nvim.see_no("▎")
+    nvim.run("Pi changes")
+    nvim.see("b.py|1| modified +1 −1")
+    nvim.keys("<CR>")
+    nvim.see("▎ new", "old")
+    nvim.run("Pi reject file")
+    nvim.until(lambda: (sandbox.project / "b.py").read_text() == "old\n")
+
+
+def test_rewind_from_a_prompt(nvim, model):
+    finished(nvim, model, edit("a.py", "value_3 = 3", "three = 3"), command="Pi ask change it")
+    nvim.keys("<C-w>l?change it<CR>r")
+    nvim.choose("Rewind")
+    nvim.see("[1] Conversation and files")
+    nvim.keys("G1")
+    nvim.until(lambda: nvim.draft == "change it" and "three" not in nvim.text_of("a.py"))
+
+
+def test_explain_fix_and_a_code_action(nvim, model):
+    nvim.lua("vim.diagnostic.set(vim.api.nvim_create_namespace('lint'), 0, {{ lnum = 1, col = 0, message = 'wrong' }})")
+    finished(nvim, model, call("diagnostics"), command="2Pi fix")
+    assert "a.py:2: error: wrong" in model.said("user")[0] and model.said("tool") == ["a.py:2: error: wrong"]
+    finished(nvim, model, command="3,4Pi explain")
+    assert 'lines="3-4"' in model.said("user")[-1]
+    nvim.keys("5Ggra")
+    nvim.choose("pi: Edit")
+    nvim.see("How should pi change a.py:5")
+    nvim.keys("rename it<CR>")
+    nvim.see("▌ Edit this code: rename it")

@@ -1,0 +1,75 @@
+"""Starting, installing, living beside other servers, and coming back."""
+
+import os
+
+from scripts import toolchain
+from tests.harness.model import Gate, bash, edit
+
+
+def test_nothing_is_loaded_or_started_before_first_use(nvim):
+    assert nvim.lua("vim.tbl_filter(function(name) return name:find('^pi') end, vim.tbl_keys(package.loaded))") == []
+    assert nvim.api.funcs.getcompletion("Pi re", "cmdline") == ["reject", "rewind"]
+    assert nvim.lua("require('pi').status()") == "" and nvim.server() is None
+    nvim.run("help :Pi")
+    nvim.see("pi.txt")
+    nvim.keys(":q<CR>:xmap a <lt>Plug>(pi-explain)<CR>Vja")
+    nvim.see("▌ Explain this code.", "+ a.py:1-2")
+
+
+def test_checkhealth(nvim):
+    nvim.run("checkhealth pi")
+    nvim.see("OK pi starts, and loads the companion")
+
+
+def test_it_offers_to_install_the_server_from_its_checkout(sandbox, start_nvim):
+    python = sandbox.root / "bin" / "python3"
+    python.parent.mkdir()
+    python.symlink_to(toolchain.PYTHON.resolve())
+    sandbox.env["PATH"] = sandbox.env["PATH"].replace(str(toolchain.VENV_BIN), str(python.parent))
+    sandbox.allow_installing()
+    nvim = start_nvim()
+    nvim.run("Pi ask go")
+    nvim.choose("Install")
+    nvim.until(lambda: nvim.keys("<Esc>") or "▌ go" in nvim.text, seconds=150)
+    assert str(sandbox.home) in nvim.server().cmdline()[1]
+
+
+def test_the_language_s_own_server_keeps_working(sandbox, start_nvim, model):
+    nvim = start_nvim(sandbox.write("a.py", "x  =  1\n"))
+    omnifunc = nvim.api.current.buffer.options["omnifunc"]
+    model.script(edit("a.py", "x  =", "import os\nx  ="), "done")
+    nvim.lua("vim.lsp.start({ name = 'ruff', cmd = { 'ruff', 'server' }, root_dir = vim.fn.getcwd() }) and nil")
+    nvim.run("Pi ask go")
+    nvim.see("done")
+    nvim.until(lambda: "unused" in str(nvim.lua("vim.diagnostic.get(0)")))
+    nvim.run("lua vim.lsp.buf.format()")
+    nvim.until(lambda: "x = 1" in nvim.text_of("a.py"))
+    assert nvim.api.current.buffer.options["omnifunc"] == omnifunc
+
+
+def test_after_the_server_dies_the_chat_comes_back(nvim, model):
+    model.script("first answer", ["partial", Gate()])
+    nvim.open_panel()
+    nvim.keys("one<CR>")
+    nvim.see("first answer", "send")
+    nvim.keys("two<CR>")
+    nvim.see("partial")
+    nvim.keys("my draft")
+    nvim.see("my draft")
+    nvim.server().kill()
+    nvim.see("Client pi-bridge quit")
+    nvim.keys("<Esc><Esc>A")
+    nvim.see("The server stopped")
+    nvim.keys("<CR>")
+    nvim.see("▌ my draft", "first answer")
+    nvim.until(lambda: model.said("user") == ["one", "two", "my draft"])
+    assert nvim.draft == ""
+
+
+def test_killing_neovim_during_a_command_leaves_no_process(sandbox, start_nvim, model):
+    nvim = start_nvim(config="{ settings = { approval = 'none' } }")
+    model.script(bash("sleep 987; true"))
+    nvim.run("Pi ask go")
+    nvim.until(lambda: sandbox.running("sleep 987"))
+    os.kill(nvim.api.funcs.getpid(), 9)
+    assert sandbox.wait_for_no_process() == []
