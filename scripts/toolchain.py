@@ -75,6 +75,19 @@ def npm(name):
     return prefix / "node_modules" / ".bin"
 
 
+def chromium():
+    """The system's, or Debian's where this may install it, or else None for Playwright's own."""
+    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if not found and shutil.which("apt-get") and os.geteuid() == 0:
+        run("apt-get", "update", "-qq")
+        run("apt-get", "install", "-y", "-qq", "chromium", "fonts-dejavu-core")
+        return shutil.which("chromium")
+    if not found:
+        os.environ["PLAYWRIGHT_BROWSERS_PATH"] = str(TOOLS / "browsers")
+        run(PYTHON, "-m", "playwright", "install", "chromium")
+    return found
+
+
 def nvim_command(*arguments):
     """A Neovim with nothing but this repository's plugin."""
     program = conda(os.environ.get("NVIM_UNDER_TEST", "nvim")) / "nvim"

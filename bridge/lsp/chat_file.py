@@ -33,7 +33,7 @@ class ChatFile:
         self.has_older = False
         self.chat = chat
         self._client = client
-        self._marker = f"<!-- pi {chat.id}: type below this line, then run the code action Send -->\n"
+        self._marker = f"<!-- pi {chat.id}: type below, then code action Send -->\n"
         self._window = WINDOW_BLOCKS
         self._rendered: dict[str, str] = {}
         self._top = ""

@@ -149,7 +149,8 @@ class Files:
                 await self._write_buffer(document, path)
             return
         if document.is_overtaken:  # Some editors save over a newer file only if it has their text already.
-            await self._write_buffer(document, path)
+            with contextlib.suppress(Refusal):
+                await self._write_buffer(document, path)
         try:
             await self._host.save(document.uri)
         except Refusal:

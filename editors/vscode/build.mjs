@@ -1,0 +1,23 @@
+// Bundles the extension and its webview into out/, with the licences of what is bundled.
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { build } from "esbuild";
+
+const shared = { bundle: true, minify: true, metafile: true, outdir: "out" };
+const results = await Promise.all([
+  build({ ...shared, entryPoints: ["src/extension.ts"], platform: "node", external: ["vscode"] }),
+  build({
+    ...shared,
+    entryPoints: { webview: "webview/main.tsx", style: "webview/style.css" },
+    tsconfig: "webview/tsconfig.json",
+    loader: { ".ttf": "file" },
+  }),
+]);
+
+const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const packages = new Set(inputs.flatMap((path) => path.match(/.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []));
+const notices = [...packages].sort().flatMap((folder) =>
+  readdirSync(folder)
+    .filter((name) => /^licen[cs]e/i.test(name))
+    .map((name) => `${folder.split("node_modules/").at(-1)}\n\n${readFileSync(`${folder}/${name}`, "utf8")}`),
+);
+writeFileSync("out/THIRD-PARTY.txt", notices.join(`\n${"=".repeat(80)}\n`));

@@ -1,0 +1,139 @@
+// The open chats, which of them is shown, and bringing them back after a reload or a crash.
+import { existsSync } from "node:fs";
+import * as vscode from "vscode";
+import type { SavedDraft } from "./messages";
+import type { ChangedFile, ChatState, OpenChatParams, Problem, ReviewChanged, Snapshot } from "./protocol";
+import type { Server } from "./server";
+
+export interface Chat {
+  id: string;
+  uri: string;
+  state: ChatState;
+  changes: Map<string, ChangedFile>;
+  draft?: SavedDraft;
+}
+
+/** Kept in the workspace's state. docs/safety.md describes it. */
+interface Stored {
+  version: 1;
+  chats: (OpenChatParams & { draft?: SavedDraft; current: boolean })[];
+}
+
+export class Chats {
+  readonly all = new Map<string, Chat>();
+  current?: Chat;
+  problem?: Problem;
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+  private restoring?: Promise<void>;
+  private opening?: Promise<Chat>;
+  private unrestored: Stored["chats"];
+  private lastStored = "";
+
+  constructor(
+    private readonly server: Server,
+    private readonly storage: vscode.Memento,
+  ) {
+    this.unrestored = storage.get<Stored>("chats")?.chats ?? [];
+    server.on({
+      "pi/stateChanged": ({ chat, state }) => this.update(chat, (known) => (known.state = state)),
+      "pi/reviewChanged": (change) => this.applyReview(change),
+    });
+    server.onRestart = () => {
+      this.unrestored = this.stored();
+      this.all.clear();
+      this.current = this.restoring = undefined;
+      this.restore().catch(() => {});
+    };
+  }
+
+  /** The current chat, opened if there is none. */
+  async ensure(): Promise<Chat> {
+    await this.restore();
+    return this.current ?? (this.opening ??= this.open({}).finally(() => (this.opening = undefined)));
+  }
+
+  async open(params: OpenChatParams): Promise<Chat> {
+    const active = vscode.window.activeTextEditor?.document.uri;
+    const cwd = active && vscode.workspace.getWorkspaceFolder(active)?.uri.fsPath;
+    try {
+      return this.adopt(await this.server.request("pi/openChat", { cwd, ...params }));
+    } catch (error) {
+      const { message, data } = error as Error & { data?: { command?: string } };
+      this.problem = this.current ? undefined : { message, command: data?.command };
+      this.announce();
+      throw error;
+    }
+  }
+
+  async select(id: string): Promise<void> {
+    this.adopt(await this.server.request("pi/getSnapshot", { chat: id }));
+  }
+
+  async close(id: string): Promise<void> {
+    this.all.delete(id);
+    if (this.current?.id === id) this.current = [...this.all.values()].at(-1);
+    this.announce();
+    await this.server.request("pi/closeChat", { chat: id });
+    await this.ensure();
+  }
+
+  update(id: string, change: (chat: Chat) => unknown): void {
+    const chat = this.all.get(id);
+    if (chat) change(chat);
+    this.announce();
+  }
+
+  restore(): Promise<void> {
+    return (this.restoring ??= this.reopen().catch((error: unknown) => {
+      this.restoring = undefined;
+      throw error;
+    }));
+  }
+
+  private async reopen(): Promise<void> {
+    this.unrestored.sort((a, b) => Number(a.current) - Number(b.current));
+    for (let next; (next = this.unrestored[0]);) {
+      const { cwd, sessionFile, draft } = next;
+      const stored = sessionFile && existsSync(sessionFile) ? sessionFile : undefined;
+      // Whatever has become of its folder or its session, the draft comes back.
+      const chat = await this.open({ cwd, sessionFile: stored }).catch(() => this.open({}));
+      this.unrestored.shift();
+      this.update(chat.id, () => (chat.draft = draft && { ...draft, serial: 0 }));
+    }
+  }
+
+  private adopt({ chat: id, uri, state }: Snapshot): Chat {
+    const chat = this.all.get(id) ?? { id, uri, state, changes: new Map<string, ChangedFile>() };
+    this.all.set(id, (this.current = chat));
+    this.problem = undefined;
+    this.server.request("pi/getChanges", { chat: id }).then(
+      ({ files }) => this.applyReview({ chat: id, changed: files, settled: [] }),
+      () => {},
+    );
+    this.announce();
+    return chat;
+  }
+
+  private applyReview({ chat, changed, settled }: ReviewChanged): void {
+    this.update(chat, ({ changes }) => {
+      for (const uri of settled) changes.delete(uri);
+      for (const file of changed) changes.set(file.uri, file);
+    });
+  }
+
+  private stored(): Stored["chats"] {
+    const open = [...this.all.values()].map(({ id, state, draft }) => {
+      return { cwd: state.cwd, sessionFile: state.sessionFile, draft, current: id === this.current?.id };
+    });
+    return [...open, ...this.unrestored];
+  }
+
+  private announce(): void {
+    const stored: Stored = { version: 1, chats: this.stored() };
+    const text = JSON.stringify(stored);
+    if (text !== this.lastStored) void this.storage.update("chats", stored);
+    this.lastStored = text;
+    this.changed.fire();
+  }
+}

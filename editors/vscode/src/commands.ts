@@ -1,0 +1,85 @@
+// The commands of the palette and the menus.
+import { join } from "node:path";
+import * as vscode from "vscode";
+import { wireDiagnostic, wireRange } from "./buffers";
+import type { Chats } from "./chats";
+import type { Panel } from "./panel";
+import * as pickers from "./pickers";
+import type { ContextItem, Pick } from "./protocol";
+import type { Server } from "./server";
+
+/** The selection, or the whole file if there is none. */
+function here({ whole = false, withDiagnostics = false } = {}): ContextItem {
+  const editor = vscode.window.activeTextEditor;
+  if (!editor) throw new Error("Open a file first.");
+  const selection = whole || editor.selection.isEmpty ? undefined : editor.selection;
+  const problems = vscode.languages.getDiagnostics(editor.document.uri);
+  return {
+    uri: editor.document.uri.toString(),
+    range: selection && wireRange(selection),
+    diagnostics: withDiagnostics
+      ? problems.filter(({ range }) => !selection || selection.intersection(range)).map(wireDiagnostic)
+      : undefined,
+  };
+}
+
+export function registerCommands(server: Server, chats: Chats, panel: Panel): vscode.Disposable {
+  const current = async () => ({ chat: (await chats.ensure()).id });
+  const send = async (message: string) => server.command("pi.send", { ...(await current()), message });
+  const choose = (topic: Pick["topic"]) => async () => pickers.choose(server, { ...(await current()), topic });
+  async function about(command: "pi.explain" | "pi.edit" | "pi.fix", target: ContextItem) {
+    await chats.ensure();
+    await server.command(command, target);
+  }
+  async function open(sessionFile?: string) {
+    await chats.restore();
+    await chats.open({ sessionFile });
+    await panel.show(true);
+  }
+
+  const commands: Record<string, (uri?: unknown) => unknown> = {
+    focus: () => panel.show(true),
+    newChat: () => open(),
+    async resume() {
+      const session = await pickers.session(server, chats.current?.state.cwd);
+      if (session) await open(session.sessionFile);
+    },
+    async switchChat() {
+      const chat = await pickers.chat(chats);
+      if (chat) await server.command("pi.open", { chat: chat.id });
+    },
+    closeChat: async () => chats.close((await current()).chat),
+    async renameSession() {
+      const chat = await chats.ensure();
+      const name = await vscode.window.showInputBox({ title: "Rename the session", value: chat.state.title });
+      if (name) await server.request("pi/setSessionName", { chat: chat.id, name });
+    },
+    fork: choose("fork"),
+    tree: choose("tree"),
+    rewind: choose("rewind"),
+    revokeApproval: choose("revoke"),
+    async export() {
+      const chat = await chats.ensure();
+      const target = await vscode.window.showSaveDialog({
+        defaultUri: vscode.Uri.file(join(chat.state.cwd, "pi-session.html")),
+      });
+      if (!target) return;
+      await server.request("pi/exportHtml", { chat: chat.id, outputPath: target.fsPath });
+      vscode.window.setStatusBarMessage("Exported the session", 4000);
+    },
+    openAsDocument: async () => vscode.window.showTextDocument(vscode.Uri.parse((await chats.ensure()).uri)),
+    stop: async () => server.command("pi.abort", await current()),
+    askAboutSelection: () => panel.attach(here()),
+    explainSelection: () => about("pi.explain", here()),
+    editSelection: () => about("pi.edit", here()),
+    fixSelection: () => about("pi.fix", here({ withDiagnostics: true })),
+    attachFile: (uri) => panel.attach(uri instanceof vscode.Uri ? { uri: uri.toString() } : here({ whole: true })),
+    attachDiagnostics: () => panel.attach(here({ withDiagnostics: true })),
+    keepAll: async () => server.request("pi/keep", await current()),
+    rejectAll: async () => server.request("pi/reject", await current()),
+    undoLastRun: () => send("/undo"),
+    showLog: () => server.log.show(),
+  };
+  const registered = Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(`pi.${name}`, run));
+  return vscode.Disposable.from(...registered);
+}

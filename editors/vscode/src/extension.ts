@@ -1,0 +1,35 @@
+import * as vscode from "vscode";
+import { serveBuffers } from "./buffers";
+import { Chats } from "./chats";
+import { registerCommands } from "./commands";
+import { decorate } from "./decorations";
+import { Panel } from "./panel";
+import { choose } from "./pickers";
+import { drawnAsCard, Server } from "./server";
+import { showStatus } from "./status";
+
+let running: Server | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const server = (running = new Server(context));
+  const chats = new Chats(server, context.workspaceState);
+  const panel = new Panel(context.extensionUri, server, chats);
+  server.onAsk = ({ uri = "", range }) => panel.attach({ uri, range });
+  server.on({
+    "pi/pick": (params) => choose(server, params),
+    "pi/input": async ({ question, title }) =>
+      question ? drawnAsCard() : ((await vscode.window.showInputBox({ title })) ?? null),
+  });
+  context.subscriptions.push(
+    server.log,
+    serveBuffers(server),
+    decorate(chats),
+    showStatus(chats, panel),
+    registerCommands(server, chats, panel),
+    vscode.window.registerWebviewViewProvider("pi.chat", panel, { webviewOptions: { retainContextWhenHidden: true } }),
+  );
+  // If a command or the view is what woke the extension, it goes first, and has pi started early.
+  setTimeout(() => server.startIfInstalled(), 200);
+}
+
+export const deactivate = () => running?.stop();

@@ -1,0 +1,132 @@
+// The webview view: it relays between the webview and the server, and does what a page cannot.
+import { randomUUID } from "node:crypto";
+import * as vscode from "vscode";
+import type { Chats } from "./chats";
+import { type Call, type Host, RELAYED, type ToWebview } from "./messages";
+import * as pickers from "./pickers";
+import type { Commands, ContextItem } from "./protocol";
+import type { Server } from "./server";
+
+export class Panel implements vscode.WebviewViewProvider {
+  private view?: vscode.WebviewView;
+  /** Messages that wait for the page to load. */
+  private unsent?: ToWebview[] = [];
+  private lastTabs = "";
+
+  constructor(
+    private readonly root: vscode.Uri,
+    private readonly server: Server,
+    private readonly chats: Chats,
+  ) {
+    for (const type of RELAYED) {
+      server.on({ [type]: (params: never) => this.unsent ?? this.post({ type, params }) });
+    }
+    server.on({
+      "pi/showChat": async ({ chat, focus }) => {
+        await this.show(focus);
+        if (chat !== chats.current?.id) await chats.select(chat);
+      },
+    });
+    chats.onDidChange(() => this.sendTabs());
+  }
+
+  get isVisible(): boolean {
+    return this.view?.visible ?? false;
+  }
+
+  async show(focus: boolean): Promise<void> {
+    if (focus || !this.isVisible) await vscode.commands.executeCommand("pi.chat.focus", { preserveFocus: !focus });
+    if (focus) this.post({ type: "focus" });
+  }
+
+  async attach(item: ContextItem): Promise<void> {
+    await this.show(true); // First, so that no key meant for the question lands on the selection.
+    const chat = await this.chats.ensure();
+    const { texts } = await this.server.request("pi/getLabels", { chat: chat.id, context: [item] });
+    this.post({ type: "attach", chip: { label: texts.join(), item } });
+  }
+
+  resolveWebviewView(view: vscode.WebviewView): void {
+    const out = vscode.Uri.joinPath(this.root, "out");
+    const url = (name: string) => view.webview.asWebviewUri(vscode.Uri.joinPath(out, name)).toString();
+    const [nonce, source] = [randomUUID(), view.webview.cspSource];
+    const policy = `default-src 'none'; style-src ${source}; font-src ${source}; script-src 'nonce-${nonce}'; base-uri 'none'; form-action 'none'`;
+    this.view = view;
+    view.onDidDispose(() => ([this.view, this.unsent] = [undefined, []]));
+    view.webview.options = { enableScripts: true, localResourceRoots: [out] };
+    view.webview.onDidReceiveMessage((call: Call) => this.answer(call));
+    view.webview.html = `<!doctype html><html lang="en"><head><meta charset="utf-8">
+      <meta http-equiv="Content-Security-Policy" content="${policy}">
+      <link rel="stylesheet" href="${url("style.css")}"><title>Pi</title></head>
+      <body><script nonce="${nonce}" src="${url("webview.js")}"></script></body></html>`;
+    this.chats.ensure().catch(() => {}); // The page shows the problem.
+  }
+
+  private readonly host: Host = {
+    ready: async () => {
+      const unsent = this.unsent ?? [];
+      [this.unsent, this.lastTabs] = [undefined, ""];
+      this.sendTabs();
+      unsent.forEach((message) => this.post(message));
+      await this.chats.ensure().catch(() => {});
+    },
+    request: (method, params) => this.server.request(method, params as never),
+    command: (name, argument) => this.server.command(name as keyof Commands, argument as never),
+    select: (chat) => this.chats.select(chat),
+    close: (chat) => this.chats.close(chat),
+    saveDraft: (chat, draft) => this.chats.update(chat, (known) => (known.draft = draft)),
+    pick: (params) => pickers.choose(this.server, params),
+    pickAttachment: () => pickers.attachment(),
+    copy: (text) => vscode.env.clipboard.writeText(text),
+    open: async (uri, line) => {
+      const selection = line === undefined || line === null ? undefined : new vscode.Range(line, 0, line, 0);
+      await vscode.commands.executeCommand("vscode.open", vscode.Uri.parse(uri), { selection });
+    },
+    openDiff: async (chat, uri) => {
+      const file = this.chats.all.get(chat)?.changes.get(uri);
+      if (!file) return;
+      const [base, now] = [vscode.Uri.parse(file.baseUri), vscode.Uri.parse(uri)];
+      if (file.status === "deleted") await vscode.commands.executeCommand("vscode.open", base);
+      else await vscode.commands.executeCommand("vscode.diff", base, now, `${file.path} (pi's changes)`);
+    },
+    insert: async (text) => {
+      const editor = vscode.window.activeTextEditor;
+      if (!editor) throw new Error("Open a file to insert the code into.");
+      await editor.edit((edit) => edit.replace(editor.selection, text));
+    },
+    terminal: (command) => {
+      const terminal = vscode.window.createTerminal("pi");
+      terminal.show();
+      terminal.sendText(command.replace(/\p{Cc}/gu, " "), false); // The user presses Enter.
+    },
+  };
+
+  private async answer({ id, name, values }: Call): Promise<void> {
+    try {
+      const method = this.host[name] as (...values: unknown[]) => unknown;
+      this.post({ type: "reply", id, result: await method(...values) });
+    } catch (error) {
+      this.post({ type: "reply", id, error: (error as Error).message });
+    }
+  }
+
+  private sendTabs(): void {
+    const chats = [...this.chats.all.values()];
+    const tabs = chats.map(({ id, state, draft }) => {
+      return { id, title: state.title, busy: !!state.activity, asking: state.questions > 0, draft };
+    });
+    const message: ToWebview = { type: "tabs", tabs, current: this.chats.current?.id, problem: this.chats.problem };
+    // Only the page changes a draft, and it needs to hear of each but once.
+    const summary = JSON.stringify(message, (key, value: unknown) => (key === "draft" ? !!value : value));
+    if (summary !== this.lastTabs && !this.unsent) this.post(message);
+    this.lastTabs = summary;
+    const value = chats.reduce((sum, chat) => sum + chat.state.questions, 0);
+    if (this.view && value !== (this.view.badge?.value ?? 0))
+      this.view.badge = { value, tooltip: "pi needs an answer" };
+  }
+
+  private post(message: ToWebview): void {
+    if (this.unsent) this.unsent.push(message);
+    else void this.view?.webview.postMessage(message);
+  }
+}

@@ -1,0 +1,718 @@
+// Written by scripts/generate. Do not edit.
+
+export interface AbortBashParams {
+  chat: string;
+}
+
+export interface AbortResult {
+  /** The queued messages, for the composer. What was attached to them comes in `state.composer`. */
+  restored: string[];
+}
+
+export interface AbortRetryParams {
+  chat: string;
+}
+
+export interface Action {
+  title: string;
+  command: string;
+  arguments: unknown[];
+}
+
+export interface Anchor {
+  uri: string;
+  range: Range;
+}
+
+export interface AnswerArguments {
+  chat?: string;
+  /** The block's id. By default, the oldest open question. */
+  question?: string;
+  /** One of the options, or the text. Without it, the question is dismissed. */
+  answer?: string;
+  reason?: string;
+}
+
+export interface AnyChat {
+  /** By default, the last used one. */
+  chat?: string;
+}
+
+export interface AskArguments {
+  uri?: string;
+  range?: Range;
+  diagnostics?: Diagnostic[];
+  message?: string;
+  /** By default, the last used chat of that file's folder, or a new one. */
+  chat?: string;
+}
+
+export interface Attachment {
+  kind: "file" | "diagnostics" | "image" | "note" | "skill";
+  label: string;
+  uri?: string;
+  /** The first line, from zero. */
+  line?: number;
+  /** The line after the last. */
+  endLine?: number;
+}
+
+export interface BashParams {
+  chat: string;
+  command: string;
+  excludeFromContext?: boolean;
+}
+
+export interface Block {
+  id: string;
+  kind: "user" | "text" | "thinking" | "tool" | "shell" | "question" | "notice" | "summary";
+  status: "running" | "waiting" | "done" | "failed" | "cancelled";
+  /** One line of plain text. */
+  title: string;
+  body: string;
+  /** How to draw `body`. */
+  format: "markdown" | "plain" | "diff";
+  /** The tool's name. */
+  tool?: string;
+  /** The file that the block is about. */
+  uri?: string;
+  /** The line in `uri`, from zero. */
+  line?: number;
+  /** Set if `body` is only a part: the URI of the whole, for `workspace/textDocumentContent`. */
+  more?: string;
+  durationMs?: number;
+  /** The id of the tool block that made this call. */
+  parent?: string;
+  attachments: Attachment[];
+  actions: Action[];
+  /** Set on an open question that is answered with text. */
+  input?: TextInput;
+  /** The answer to an open question that may carry a `reason`. */
+  reasonFor?: string;
+  /** How a question was settled. */
+  answer?: string;
+}
+
+export interface ChangedFile {
+  uri: string;
+  /** For display. */
+  path: string;
+  /** The file without the unreviewed changes, for `workspace/textDocumentContent`. */
+  baseUri: string;
+  status: "modified" | "created" | "deleted";
+  added: number;
+  removed: number;
+  /** Empty for a binary file. */
+  hunks: Hunk[];
+  /** The version of the open document that `hunks` is for. */
+  version?: number;
+}
+
+export interface ChangedFiles {
+  files: ChangedFile[];
+}
+
+export interface ChatParams {
+  chat: string;
+}
+
+export interface ChatState {
+  phase: "starting" | "idle" | "running" | "compacting" | "stopping" | "exited" | "closed";
+  title: string;
+  cwd: string;
+  approval: "commands" | "all" | "none";
+  /** What pi is doing now. It is set exactly while there is something to stop. */
+  activity?: string;
+  /** How many are open. */
+  questions: number;
+  sessionFile?: string;
+  model?: Model;
+  thinkingLevel: string;
+  usage: Usage;
+  queue: Queued[];
+  /** Status texts of extensions. */
+  statuses: string[];
+  widgets: Widget[];
+  composer?: Offer;
+  anchors: Anchor[];
+  /** What `pi/undoRun` would do. */
+  undo?: "undo" | "redo";
+  problem?: Problem;
+}
+
+export interface Choice {
+  label: string;
+  /** Send this with `pi/prompt` to choose it. */
+  message: string;
+  detail: string;
+  current: boolean;
+}
+
+export interface Choices {
+  title: string;
+  choices: Choice[];
+}
+
+export interface ChoicesParams {
+  chat: string;
+  topic: "model" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke";
+}
+
+export interface ClearQueueParams {
+  chat: string;
+}
+
+export interface CloneParams {
+  chat: string;
+}
+
+export interface CompactParams {
+  chat: string;
+  customInstructions?: string;
+}
+
+export interface Completion {
+  kind: "command" | "argument" | "file";
+  label: string;
+  /** What to put in place of `replaces`. */
+  text: string;
+  detail: string;
+}
+
+export interface Completions {
+  /** The end of the text, which each item replaces. */
+  replaces: string;
+  /** Best first. */
+  items: Completion[];
+}
+
+export interface ContextItem {
+  uri: string;
+  range?: Range;
+  diagnostics?: Diagnostic[];
+}
+
+export interface ContextParams {
+  chat: string;
+  context: ContextItem[];
+}
+
+export interface CycleModelParams {
+  chat: string;
+}
+
+export interface CycleThinkingLevelParams {
+  chat: string;
+}
+
+export interface Diagnosed {
+  /** Each with `uri` and `diagnostics`. */
+  items: ContextItem[];
+}
+
+export interface Diagnostic {
+  range: Range;
+  message: string;
+  severity?: number;
+  source?: string;
+}
+
+export type DiagnosticsParams = Record<string, never>;
+
+export interface Draft {
+  message: string;
+  context: ContextItem[];
+  images: Image[];
+}
+
+export interface ExportHtmlParams {
+  chat: string;
+  outputPath?: string;
+}
+
+export interface FollowUpParams {
+  chat: string;
+  message: string;
+  images?: Image[];
+}
+
+export interface ForkParams {
+  chat: string;
+  entryId: string;
+}
+
+export interface GetAvailableModelsParams {
+  chat: string;
+}
+
+export interface GetAvailableThinkingLevelsParams {
+  chat: string;
+}
+
+export interface GetCommandsParams {
+  chat: string;
+}
+
+export interface GetEntriesParams {
+  chat: string;
+  since?: string;
+}
+
+export interface GetForkMessagesParams {
+  chat: string;
+}
+
+export interface GetLastAssistantTextParams {
+  chat: string;
+}
+
+export interface GetMessagesParams {
+  chat: string;
+}
+
+export interface GetSessionStatsParams {
+  chat: string;
+}
+
+export interface GetStateParams {
+  chat: string;
+}
+
+export interface GetTreeParams {
+  chat: string;
+}
+
+export interface Grant {
+  id: string;
+  /** Exactly what is allowed. */
+  label: string;
+  scope: "chat" | "workspace";
+}
+
+export interface Grants {
+  grants: Grant[];
+}
+
+export interface Hunk {
+  /** It stays the same while the user types. */
+  id: string;
+  /** pi's lines are those from `start` up to `end`, from zero. */
+  start: number;
+  end: number;
+  /** The lines that they replaced; at most 200. */
+  removed: string[];
+  /** The user has typed in it, so it is rejected only on its own. */
+  edited: boolean;
+}
+
+export interface Image {
+  /** Base64. */
+  data: string;
+  mimeType: string;
+}
+
+export interface InputParams {
+  title: string;
+  multiline: boolean;
+  placeholder: string;
+  prefill: string;
+  chat?: string;
+  /** Set if it is a question in the transcript. */
+  question?: string;
+}
+
+export interface ListSessionsParams {
+  cwd?: string;
+}
+
+export interface Model {
+  provider: string;
+  id: string;
+  name: string;
+}
+
+export interface NewSessionParams {
+  chat: string;
+  parentSession?: string;
+}
+
+export type Nothing = Record<string, never>;
+
+export interface Offer {
+  serial: number;
+  draft: Draft;
+  /** A name for each item of the draft's `context`. */
+  labels: string[];
+}
+
+export interface OlderBlocks {
+  blocks: Block[];
+  hasOlder: boolean;
+}
+
+export interface OlderBlocksParams {
+  chat: string;
+  /** The id of the oldest block that the client has. */
+  before: string;
+}
+
+export interface OpenArguments {
+  chat?: string;
+  new?: boolean;
+}
+
+export interface OpenChat {
+  chat: string;
+  state: ChatState;
+}
+
+export interface OpenChatParams {
+  /** A path or a `file:` URI. By default, the first workspace folder. */
+  cwd?: string;
+  sessionFile?: string;
+}
+
+export interface OpenChats {
+  chats: OpenChat[];
+}
+
+export interface Patch {
+  /** `put` replaces the block with that id, or adds it at the end. */
+  op: "put" | "append" | "status" | "remove";
+  id: string;
+  /** For `put`. */
+  block?: Block;
+  /** For `append`: it goes at the end of `body`. */
+  text?: string;
+  /** For `status`. */
+  status?: "running" | "waiting" | "done" | "failed" | "cancelled";
+}
+
+export interface Pick {
+  chat: string;
+  topic: "model" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke";
+}
+
+export interface Place {
+  uri: string;
+  line: number;
+}
+
+export interface Position {
+  line: number;
+  character: number;
+}
+
+export interface Problem {
+  message: string;
+  /** What to run in a terminal about it. */
+  command?: string;
+}
+
+export interface PromptAccepted {
+  chat: string;
+  draftId?: string;
+}
+
+export interface PromptParams {
+  chat: string;
+  message: string;
+  context?: ContextItem[];
+  images?: Image[];
+  /** How to queue it if pi is working. */
+  streamingBehavior?: "steer" | "followUp";
+  workDoneToken?: string | number;
+  /** Comes back in `pi/promptAccepted`. */
+  draftId?: string;
+}
+
+export interface PromptResult {
+  outcome: "completed" | "aborted" | "failed" | "queued" | "handled";
+  /** pi's last answer. */
+  text?: string;
+  error?: string;
+}
+
+export interface Queued {
+  text: string;
+  delivery: "steer" | "followUp";
+}
+
+export interface Range {
+  start: Position;
+  end: Position;
+}
+
+export interface RejectResult {
+  /** URIs of files where changes stay, because the user has edited them since. */
+  conflicts: string[];
+}
+
+export interface ReloadParams {
+  uri: string;
+}
+
+export interface ReviewChanged {
+  chat: string;
+  changed: ChangedFile[];
+  /** URIs of the files that have none left. */
+  settled: string[];
+}
+
+export interface ReviewParams {
+  /** By default, the last used chat that has such changes. */
+  chat?: string;
+  /** By default, all files. */
+  uri?: string;
+  /** By default, all of the file. */
+  hunk?: string;
+}
+
+export interface RevokeParams {
+  chat: string;
+  id: string;
+}
+
+export interface RewindParams {
+  chat: string;
+  /** The id of a user block, or of its entry. */
+  prompt: string;
+  scope?: "both" | "conversation" | "files";
+}
+
+export interface SaveParams {
+  uri: string;
+}
+
+export interface SendArguments {
+  message: string;
+  chat?: string;
+}
+
+export interface SendDraftArguments {
+  chat?: string;
+  streamingBehavior?: "steer" | "followUp";
+}
+
+export interface Sessions {
+  /** Newest first. */
+  sessions: StoredSession[];
+}
+
+export interface SetApprovalParams {
+  chat: string;
+  level: "commands" | "all" | "none";
+}
+
+export interface SetAutoCompactionParams {
+  chat: string;
+  enabled: boolean;
+}
+
+export interface SetAutoRetryParams {
+  chat: string;
+  enabled: boolean;
+}
+
+export interface SetFollowUpModeParams {
+  chat: string;
+  mode: "all" | "one-at-a-time";
+}
+
+export interface SetModelParams {
+  chat: string;
+  provider: string;
+  modelId: string;
+}
+
+export interface SetSessionNameParams {
+  chat: string;
+  name: string;
+}
+
+export interface SetSteeringModeParams {
+  chat: string;
+  mode: "all" | "one-at-a-time";
+}
+
+export interface SetThinkingLevelParams {
+  chat: string;
+  level: "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
+}
+
+export interface ShowChat {
+  chat: string;
+  /** Whether the user is to type in its composer. */
+  focus: boolean;
+}
+
+export interface Snapshot {
+  chat: string;
+  /** The whole transcript as Markdown, for `workspace/textDocumentContent`. */
+  uri: string;
+  /** Open the draft under this URI to get `textDocument/completion` in it. */
+  composerUri: string;
+  version: number;
+  state: ChatState;
+  /** The newest ones. */
+  blocks: Block[];
+  hasOlder: boolean;
+}
+
+export interface StateChanged {
+  chat: string;
+  version: number;
+  state: ChatState;
+}
+
+export interface SteerParams {
+  chat: string;
+  message: string;
+  images?: Image[];
+}
+
+export interface StoredSession {
+  sessionFile: string;
+  firstMessage: string;
+  /** ISO 8601, in UTC. */
+  modified: string;
+  /** For display, such as "3 h ago". */
+  age: string;
+  name?: string;
+}
+
+export interface SwitchSessionParams {
+  chat: string;
+  sessionPath: string;
+}
+
+export interface TextInput {
+  multiline: boolean;
+  placeholder: string;
+  prefill: string;
+}
+
+export interface TextParams {
+  chat: string;
+  text: string;
+}
+
+export interface Texts {
+  texts: string[];
+}
+
+export interface TranscriptChanged {
+  chat: string;
+  /** One more than the last. After a gap, ask for `pi/getSnapshot`. */
+  version: number;
+  patches: Patch[];
+  /** The transcript was replaced. Ask for `pi/getSnapshot`. */
+  reset: boolean;
+}
+
+export interface UndoResult {
+  /** URIs. */
+  restored: string[];
+  /** URIs of the files that were left alone, above all where later edits overlap pi's. */
+  conflicts: string[];
+  /** What the undo could not cover. */
+  note?: string;
+}
+
+export interface Usage {
+  /** US dollars, for the whole session. */
+  cost: number;
+  contextTokens?: number;
+  contextWindow?: number;
+  contextPercent?: number;
+}
+
+export interface Widget {
+  key: string;
+  lines: string[];
+  placement: "aboveEditor" | "belowEditor";
+}
+
+export interface Requests {
+  "pi/openChat": { params: OpenChatParams; result: Snapshot };
+  "pi/closeChat": { params: ChatParams; result: null };
+  "pi/listChats": { params: Nothing; result: OpenChats };
+  "pi/listSessions": { params: ListSessionsParams; result: Sessions };
+  "pi/getSnapshot": { params: ChatParams; result: Snapshot };
+  "pi/getOlderBlocks": { params: OlderBlocksParams; result: OlderBlocks };
+  "pi/prompt": { params: PromptParams; result: PromptResult };
+  "pi/abort": { params: ChatParams; result: AbortResult };
+  "pi/getChoices": { params: ChoicesParams; result: Choices };
+  "pi/complete": { params: TextParams; result: Completions };
+  "pi/findPlace": { params: TextParams; result: Place | null };
+  "pi/getLabels": { params: ContextParams; result: Texts };
+  "pi/getPromptHistory": { params: ChatParams; result: Texts };
+  "pi/steer": { params: SteerParams; result: unknown };
+  "pi/followUp": { params: FollowUpParams; result: unknown };
+  "pi/clearQueue": { params: ClearQueueParams; result: unknown };
+  "pi/newSession": { params: NewSessionParams; result: unknown };
+  "pi/getState": { params: GetStateParams; result: unknown };
+  "pi/getMessages": { params: GetMessagesParams; result: unknown };
+  "pi/setModel": { params: SetModelParams; result: unknown };
+  "pi/cycleModel": { params: CycleModelParams; result: unknown };
+  "pi/getAvailableModels": { params: GetAvailableModelsParams; result: unknown };
+  "pi/setThinkingLevel": { params: SetThinkingLevelParams; result: unknown };
+  "pi/cycleThinkingLevel": { params: CycleThinkingLevelParams; result: unknown };
+  "pi/getAvailableThinkingLevels": { params: GetAvailableThinkingLevelsParams; result: unknown };
+  "pi/setSteeringMode": { params: SetSteeringModeParams; result: unknown };
+  "pi/setFollowUpMode": { params: SetFollowUpModeParams; result: unknown };
+  "pi/compact": { params: CompactParams; result: unknown };
+  "pi/setAutoCompaction": { params: SetAutoCompactionParams; result: unknown };
+  "pi/setAutoRetry": { params: SetAutoRetryParams; result: unknown };
+  "pi/abortRetry": { params: AbortRetryParams; result: unknown };
+  "pi/bash": { params: BashParams; result: unknown };
+  "pi/abortBash": { params: AbortBashParams; result: unknown };
+  "pi/getSessionStats": { params: GetSessionStatsParams; result: unknown };
+  "pi/exportHtml": { params: ExportHtmlParams; result: unknown };
+  "pi/switchSession": { params: SwitchSessionParams; result: unknown };
+  "pi/fork": { params: ForkParams; result: unknown };
+  "pi/clone": { params: CloneParams; result: unknown };
+  "pi/getForkMessages": { params: GetForkMessagesParams; result: unknown };
+  "pi/getEntries": { params: GetEntriesParams; result: unknown };
+  "pi/getTree": { params: GetTreeParams; result: unknown };
+  "pi/getLastAssistantText": { params: GetLastAssistantTextParams; result: unknown };
+  "pi/setSessionName": { params: SetSessionNameParams; result: unknown };
+  "pi/getCommands": { params: GetCommandsParams; result: unknown };
+  "pi/getChanges": { params: ChatParams; result: ChangedFiles };
+  "pi/keep": { params: ReviewParams; result: null };
+  "pi/reject": { params: ReviewParams; result: RejectResult };
+  "pi/undoRun": { params: ChatParams; result: UndoResult };
+  "pi/rewind": { params: RewindParams; result: UndoResult };
+  "pi/setApproval": { params: SetApprovalParams; result: null };
+  "pi/listApprovals": { params: ChatParams; result: Grants };
+  "pi/revokeApproval": { params: RevokeParams; result: null };
+}
+
+export interface Commands {
+  "pi.ask": { params: AskArguments; result: null };
+  "pi.edit": { params: AskArguments; result: null };
+  "pi.explain": { params: AskArguments; result: null };
+  "pi.fix": { params: AskArguments; result: null };
+  "pi.open": { params: OpenArguments; result: null };
+  "pi.send": { params: SendArguments; result: null };
+  "pi.sendDraft": { params: SendDraftArguments; result: null };
+  "pi.showOlder": { params: AnyChat; result: null };
+  "pi.abort": { params: AnyChat; result: null };
+  "pi.answer": { params: AnswerArguments; result: null };
+  "pi.keep": { params: ReviewParams; result: null };
+  "pi.reject": { params: ReviewParams; result: null };
+  "pi.undoRun": { params: AnyChat; result: null };
+}
+
+export interface ServerMessages {
+  "pi/transcriptChanged": { params: TranscriptChanged; result: null };
+  "pi/stateChanged": { params: StateChanged; result: null };
+  "pi/reviewChanged": { params: ReviewChanged; result: null };
+  "pi/promptAccepted": { params: PromptAccepted; result: null };
+  "pi/showChat": { params: ShowChat; result: null };
+  "pi/pick": { params: Pick; result: null };
+  "pi/input": { params: InputParams; result: string | null };
+  "pi/save": { params: SaveParams; result: null };
+  "pi/reload": { params: ReloadParams; result: null };
+  "pi/diagnostics": { params: DiagnosticsParams; result: Diagnosed };
+}

@@ -1,0 +1,193 @@
+// One block of the transcript. Headings, status and buttons come from its fields, never from its text.
+import { Component } from "preact";
+import { useState } from "preact/hooks";
+import type { Action, Attachment, Block } from "../src/protocol";
+import { Counts, Icon, IconButton, isComposing } from "./controls";
+import { call, command } from "./host";
+import { Markdown } from "./markdown";
+import { attempt, store } from "./store";
+
+type Props = { block: Block };
+
+const STATUS = {
+  running: ["loading codicon-modifier-spin", "Running"],
+  waiting: ["question", "Waiting"],
+  done: ["check", "Done"],
+  failed: ["error", "Failed"],
+  cancelled: ["circle-slash", "Stopped"],
+} as const;
+const ATTACHMENT_ICONS = { file: "file", diagnostics: "warning", image: "file-media", note: "note", skill: "book" };
+const ACTION_ICONS: Record<string, string> = { Rewind: "discard", Fork: "repo-forked" };
+const DIFF_CLASSES: Record<string, string> = { "+": "inserted", "-": "deleted", "@": "muted" };
+const MOST_DIFF_LINES = 2000;
+
+const press = (action: Action) => attempt(call("command", action.command, action.arguments[0]));
+const open = (uri: string, line?: number) => attempt(call("open", uri, line));
+
+function Body({ block }: Props) {
+  if (!block.body) return null;
+  if (block.format === "markdown") return <Markdown text={block.body} />;
+  const lines = block.format === "diff" ? block.body.split("\n") : [];
+  const rest = lines.splice(MOST_DIFF_LINES).join("\n");
+  return (
+    <pre class={`output ${block.format}`} tabIndex={0}>
+      {lines.map((line) => (
+        <div class={DIFF_CLASSES[line.charAt(0)]}>{line || " "}</div>
+      ))}
+      {block.format === "diff" ? rest : block.body}
+    </pre>
+  );
+}
+
+function Chip({ kind, label, uri, line }: Attachment) {
+  const inside = [<Icon name={ATTACHMENT_ICONS[kind]} />, <span class="clipped">{label}</span>];
+  return uri ? (
+    <button class="chip" title={label} onClick={() => open(uri, line)}>
+      {inside}
+    </button>
+  ) : (
+    <span class="chip">{inside}</span>
+  );
+}
+
+const Prompt = ({ block }: Props) => (
+  <article class="prompt" aria-label="You">
+    <div class="prompt-text">{block.body}</div>
+    {block.attachments.length > 0 && (
+      <div class="chips">
+        {block.attachments.map((one) => (
+          <Chip {...one} />
+        ))}
+      </div>
+    )}
+    <div class="prompt-actions">
+      {block.actions.map((action) => (
+        <IconButton icon={ACTION_ICONS[action.title] ?? "run"} label={action.title} onClick={() => press(action)} />
+      ))}
+    </div>
+  </article>
+);
+
+const Buttons = ({ actions }: { actions: Action[] }) => (
+  <div class="buttons">
+    {actions.map((action, index) => (
+      <button class={index ? "secondary" : "primary"} onClick={() => press(action)}>
+        {action.title}
+      </button>
+    ))}
+  </div>
+);
+
+/** A tool, thinking, a notice or a settled question: one line, which opens. */
+function Step({ block }: Props) {
+  const [choice, choose] = useState<boolean>();
+  const isLive = block.status === "running" && block.kind !== "thinking";
+  const isOpen = choice ?? (isLive || block.status === "failed" || block.kind === "notice" || block.kind === "shell");
+  const [icon, status] = STATUS[block.status];
+  const count = (mark: RegExp) => block.body.match(mark)?.length ?? 0;
+  const { uri, more, durationMs: ms } = block;
+  return (
+    <article class={`step ${block.kind} ${block.status} ${block.parent ? "nested" : ""}`}>
+      <div class="row">
+        <button
+          class="heading"
+          aria-expanded={block.body ? isOpen : undefined}
+          title={block.title}
+          onClick={() => choose(!isOpen)}
+        >
+          <Icon name={block.kind === "notice" && block.status === "done" ? "info" : icon} label={status} />
+          <span class="title">{block.title}</span>
+          {block.answer && <span class="muted clipped">{block.answer}</span>}
+          {block.format === "diff" && block.kind === "tool" && !more && (
+            <Counts added={count(/^\+/gm)} removed={count(/^-/gm)} />
+          )}
+          {ms !== undefined && (
+            <span class="muted duration">{ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`}</span>
+          )}
+          {block.body && <Icon name={isOpen ? "chevron-down" : "chevron-right"} />}
+        </button>
+        {uri && <IconButton icon="go-to-file" label="Open the file" onClick={() => open(uri, block.line)} />}
+      </div>
+      {isOpen && <Body block={block} />}
+      {isOpen && more && (
+        <button class="link" onClick={() => open(more)}>
+          Open the whole output
+        </button>
+      )}
+      {block.actions.length > 0 && <Buttons actions={block.actions} />}
+    </article>
+  );
+}
+
+/** It never takes the focus, so that no key meant for something else can answer it. */
+function Question({ block }: Props) {
+  const { input, reasonFor } = block;
+  const [text, setText] = useState(input?.prefill ?? "");
+  const answer = (given?: string, reason?: string) =>
+    attempt(command("pi.answer", { chat: store.current, question: block.id, answer: given, reason }));
+  const submit = () => (input ? answer(text) : text.trim() && answer(reasonFor, text));
+  function onKeyDown(event: KeyboardEvent) {
+    if (event.key !== "Enter" || isComposing(event) || (input?.multiline && !event.ctrlKey && !event.metaKey)) return;
+    event.preventDefault();
+    submit();
+  }
+  const label = input ? input.placeholder || "Your answer" : `${reasonFor}, and tell pi why`;
+  return (
+    <article class="card" aria-label={`Question: ${block.title}`}>
+      <div class="row">
+        <Icon name="question" />
+        <strong>{block.title}</strong>
+        <IconButton icon="close" label="Dismiss" onClick={() => answer()} />
+      </div>
+      <Body block={block} />
+      {block.actions.length > 0 && (
+        <div class="buttons">
+          {block.actions.map(({ title }, index) => (
+            <button
+              class={index ? "secondary" : "primary"}
+              onClick={() => answer(title, title === reasonFor ? text : undefined)}
+            >
+              {title}
+            </button>
+          ))}
+        </div>
+      )}
+      {(input || reasonFor) && (
+        <textarea
+          rows={input?.multiline ? 5 : 1}
+          placeholder={label}
+          aria-label={label}
+          value={text}
+          onInput={(event) => setText(event.currentTarget.value)}
+          onKeyDown={onKeyDown}
+        />
+      )}
+      {input && (
+        <div class="buttons">
+          <button class="primary" onClick={submit}>
+            Answer
+          </button>
+        </div>
+      )}
+    </article>
+  );
+}
+
+export class BlockView extends Component<Props> {
+  override shouldComponentUpdate = ({ block }: Props) => block !== this.props.block;
+
+  render({ block }: Props) {
+    if (block.kind === "user") return <Prompt block={block} />;
+    if (block.kind === "text")
+      return (
+        <article class="answer" aria-label="pi">
+          <Markdown text={block.body} />
+        </article>
+      );
+    return block.kind === "question" && block.status === "waiting" ? (
+      <Question block={block} />
+    ) : (
+      <Step block={block} />
+    );
+  }
+}

@@ -1,0 +1,128 @@
+// The panel's page.
+import { render } from "preact";
+import { useLayoutEffect, useReducer } from "preact/hooks";
+import type { Tab } from "../src/messages";
+import type { ChatState, Problem } from "../src/protocol";
+import { Composer } from "./composer";
+import { Icon, IconButton } from "./controls";
+import { call, command, listen } from "./host";
+import { attempt, receive, report, store } from "./store";
+import { Transcript } from "./transcript";
+import { Changes, Queue, Widgets } from "./tray";
+
+const TabView = ({ id, title, busy, asking }: Tab) => (
+  <div class={`row tab ${id === store.current ? "current" : ""}`} key={id}>
+    <button
+      class="heading"
+      aria-current={id === store.current}
+      title={title}
+      onClick={() => attempt(call("select", id))}
+    >
+      {busy && (
+        <Icon
+          name={asking ? "bell-dot" : "loading codicon-modifier-spin"}
+          label={asking ? "Needs an answer" : "Working"}
+        />
+      )}
+      <span class="title">{title}</span>
+    </button>
+    <IconButton icon="close" label={`Close ${title}`} onClick={() => attempt(call("close", id))} />
+  </div>
+);
+
+function Setup({ message, command: fix }: Problem) {
+  const chat = store.current;
+  const retry = () => attempt(chat ? command("pi.send", { chat, message: "/restart" }) : call("ready"));
+  const [cause, tried] = message.split(/ (?=Tried PATH)/);
+  return (
+    <section class="card setup" role="alert">
+      <strong>pi is not ready yet</strong>
+      <p>{cause?.split("`").map((part, index) => (index % 2 ? <code>{part}</code> : part))}</p>
+      {tried && (
+        <details>
+          <summary>Where it was looked for</summary>
+          {tried}
+        </details>
+      )}
+      <div class="buttons">
+        {fix && (
+          <button class="primary" onClick={() => attempt(call("terminal", fix))}>
+            Open a terminal with the command
+          </button>
+        )}
+        <button class="secondary" onClick={retry}>
+          Check again
+        </button>
+      </div>
+    </section>
+  );
+}
+
+const Welcome = () => (
+  <div class="welcome">
+    <div class="logo" aria-hidden>
+      π
+    </div>
+    <p>pi works on your open files, unsaved changes included. Each run can be reviewed and undone.</p>
+  </div>
+);
+
+function Footer({ activity, statuses, usage }: ChatState) {
+  const { contextPercent: percent, contextTokens: tokens, contextWindow: window, cost } = usage;
+  return (
+    <footer class="row muted">
+      <span class="clipped" role="status">
+        {activity}
+      </span>
+      <span class="clipped grows">{statuses.join(" · ")}</span>
+      {percent !== undefined && (
+        <span title={`${tokens?.toLocaleString()} of ${window?.toLocaleString()} tokens`}>
+          {Math.round(percent)}% context
+        </span>
+      )}
+      <span title="The cost of this session">${cost.toFixed(2)}</span>
+    </footer>
+  );
+}
+
+function App() {
+  const [, redraw] = useReducer<number, void>((count) => count + 1, 0);
+  useLayoutEffect(() => {
+    store.redraw = redraw;
+    listen(receive);
+    attempt(call("ready"));
+  }, []);
+  const { chat, tabs, error } = store;
+  const problem = chat ? chat.state.problem : store.problem;
+  // A start that failed has its notice in the transcript.
+  const setup = problem && (!chat || problem.command) && <Setup {...problem} />;
+  return (
+    <>
+      {tabs.length > 1 && <nav aria-label="Chats">{tabs.map(TabView)}</nav>}
+      {chat?.blocks.size ? (
+        <Transcript key={chat.id} chat={chat} />
+      ) : store.current && !chat ? (
+        <div class="welcome" />
+      ) : (
+        <Welcome />
+      )}
+      <div class="bottom">
+        {setup}
+        {chat && <Changes chat={chat} />}
+        {chat && <Queue chat={chat} />}
+        <Widgets state={chat?.state} placement="aboveEditor" />
+        {error && error !== problem?.message && (
+          <div class="row refusal" role="alert">
+            <span class="grows">{error}</span>
+            <IconButton icon="close" label="Dismiss" onClick={() => report(new Error(""))} />
+          </div>
+        )}
+        <Composer />
+        <Widgets state={chat?.state} placement="belowEditor" />
+        {chat && <Footer {...chat.state} />}
+      </div>
+    </>
+  );
+}
+
+render(<App />, document.body);

@@ -1,0 +1,163 @@
+// What the page shows. A block that changes is replaced, so that one which has not is never drawn again.
+import type { SavedDraft, Tab, ToWebview } from "../src/messages";
+import type { Block, ChangedFile, ChatState, Patch, Problem } from "../src/protocol";
+import { call, request } from "./host";
+
+export interface Shown {
+  id: string;
+  version: number;
+  state: ChatState;
+  blocks: Map<string, Block>;
+  hasOlder: boolean;
+  changes: Map<string, ChangedFile>;
+}
+
+const EMPTY: SavedDraft = { text: "", chips: [], serial: 0 };
+// By chat. What is typed before there is a chat goes by "".
+const drafts = new Map<string, SavedDraft>();
+const sending = new Map<string, SavedDraft>();
+let isPaging = false;
+// What arrived while a snapshot was on its way.
+let backlog: ToWebview[] | undefined;
+
+export const store = {
+  tabs: [] as Tab[],
+  current: "",
+  chat: undefined as Shown | undefined,
+  problem: undefined as Problem | undefined,
+  error: "",
+  /** Counts the times that the composer is to take the focus, and the view to go to the end. */
+  focuses: 0,
+  sends: 0,
+  redraw: () => {},
+  get draft() {
+    return drafts.get(store.current) ?? EMPTY;
+  },
+  get isSending() {
+    return sending.has(store.current);
+  },
+};
+
+export function report(error: Error): void {
+  store.error = error.message;
+  store.redraw();
+}
+
+/** For a click: a failure is shown above the composer. */
+export const attempt = (work: Promise<unknown>) => void work.catch(report);
+
+export function setDraft(change: Partial<SavedDraft>, chat = store.current): void {
+  const draft = { ...(drafts.get(chat) ?? EMPTY), ...change };
+  drafts.set(chat, draft);
+  attempt(call("saveDraft", chat, draft));
+  store.redraw();
+}
+
+function addToDraft(chat: string, { text, chips }: Pick<SavedDraft, "text" | "chips">): void {
+  const draft = drafts.get(chat) ?? EMPTY;
+  setDraft({ text: [draft.text, text].filter(Boolean).join("\n\n"), chips: [...draft.chips, ...chips] }, chat);
+}
+
+export async function send(streamingBehavior: "steer" | "followUp"): Promise<void> {
+  if (!store.current) await call("ready");
+  const [chat, draft] = [store.current, store.draft];
+  if (!chat || sending.has(chat) || !(draft.text.trim() || draft.chips.length)) return;
+  sending.set(chat, draft);
+  Object.assign(store, { error: "", sends: store.sends + 1 }).redraw();
+  const context = draft.chips.flatMap(({ item }) => item ?? []);
+  const images = draft.chips.flatMap(({ image }) => image ?? []);
+  try {
+    await request("pi/prompt", { chat, message: draft.text, context, images, streamingBehavior, draftId: "composer" });
+  } finally {
+    if (sending.get(chat) === draft) sending.delete(chat);
+    store.redraw();
+  }
+}
+
+/** Takes out what was sent, and leaves what has been typed since. */
+function accepted(chat: string): void {
+  const [sent, { text, chips }] = [sending.get(chat), drafts.get(chat) ?? EMPTY];
+  if (!sent) return;
+  sending.delete(chat);
+  const rest = text.startsWith(sent.text) ? text.slice(sent.text.length) : text;
+  setDraft({ text: rest, chips: chips.filter((chip) => !sent.chips.includes(chip)) }, chat);
+}
+
+function takeOffer(chat: string, { composer }: ChatState): void {
+  if (!composer || composer.serial <= (drafts.get(chat) ?? EMPTY).serial) return;
+  const { message, context, images } = composer.draft;
+  const files = context.map((item, index) => ({ item, label: composer.labels[index] ?? item.uri }));
+  setDraft({ serial: composer.serial }, chat);
+  addToDraft(chat, { text: message, chips: [...files, ...images.map((image) => ({ image, label: "Image" }))] });
+}
+
+async function load(): Promise<void> {
+  const id = store.current;
+  const missed = (backlog ??= []);
+  try {
+    const { version, state, blocks, hasOlder } = await request("pi/getSnapshot", { chat: id });
+    if (id !== store.current) return;
+    const changes = store.chat?.id === id ? store.chat.changes : new Map<string, ChangedFile>();
+    store.chat = { id, version, state, hasOlder, changes, blocks: new Map(blocks.map((block) => [block.id, block])) };
+    takeOffer(id, state);
+  } finally {
+    if (id === store.current && backlog === missed) {
+      backlog = undefined;
+      missed.forEach(receive);
+    }
+    store.redraw();
+  }
+  const { files } = await request("pi/getChanges", { chat: id });
+  receive({ type: "pi/reviewChanged", params: { chat: id, changed: files, settled: [] } });
+}
+
+export async function loadOlder(): Promise<void> {
+  const { chat } = store;
+  const [before] = chat?.blocks.keys() ?? [];
+  if (!chat?.hasOlder || !before || isPaging) return;
+  isPaging = true;
+  const page = await request("pi/getOlderBlocks", { chat: chat.id, before }).finally(() => (isPaging = false));
+  chat.blocks = new Map([...page.blocks.map((block) => [block.id, block] as const), ...chat.blocks]);
+  chat.hasOlder = page.hasOlder;
+  store.redraw();
+}
+
+function applyPatch(blocks: Map<string, Block>, { op, id, block, text = "", status }: Patch): void {
+  const known = blocks.get(id);
+  if (op === "remove") blocks.delete(id);
+  else if (block) blocks.set(id, block);
+  else if (known) blocks.set(id, { ...known, body: known.body + text, status: status ?? known.status });
+}
+
+function showTabs({ tabs, current = "", problem }: ToWebview & { type: "tabs" }): void {
+  for (const { id, draft } of tabs) if (draft && !drafts.has(id)) drafts.set(id, draft);
+  const isOther = current !== store.current;
+  Object.assign(store, { tabs, current, problem });
+  if (!isOther) return;
+  [store.chat, store.error] = [undefined, ""];
+  if (!current) return;
+  const early = drafts.get("");
+  if (early && drafts.delete("")) addToDraft(current, early);
+  attempt(load());
+}
+
+export function receive(message: ToWebview): void {
+  const { chat } = store;
+  if (message.type === "tabs") showTabs(message);
+  else if (message.type === "focus") store.focuses++;
+  else if (message.type === "attach") addToDraft(store.current, { text: "", chips: [message.chip] });
+  else if (message.type === "pi/promptAccepted") accepted(message.params.chat);
+  else if (message.type === "reply" || message.params.chat !== store.current) return;
+  else if (backlog || !chat) backlog?.push(message);
+  else if (message.type === "pi/stateChanged") {
+    chat.state = message.params.state;
+    takeOffer(chat.id, chat.state);
+  } else if (message.type === "pi/reviewChanged") {
+    for (const uri of message.params.settled) chat.changes.delete(uri);
+    for (const file of message.params.changed) chat.changes.set(file.uri, file);
+  } else if (message.params.version > chat.version) {
+    if (message.params.reset || message.params.version > ++chat.version) return attempt(load());
+    for (const patch of message.params.patches) applyPatch(chat.blocks, patch);
+  }
+  store.redraw();
+}

@@ -1,0 +1,73 @@
+// What stands between the transcript and the composer: changed files, the queue and extensions' widgets.
+import { useState } from "preact/hooks";
+import type { ChangedFile, ChatState, Widget } from "../src/protocol";
+import { Counts, Icon, IconButton } from "./controls";
+import { call, command, request } from "./host";
+import { attempt, type Shown } from "./store";
+
+export function Changes({ chat: { id: chat, changes, state } }: { chat: Shown }) {
+  const [isOpen, setOpen] = useState(true);
+  const files = [...changes.values()].sort((a, b) => a.path.localeCompare(b.path));
+  const total = (count: "added" | "removed") => files.reduce((sum, file) => sum + file[count], 0);
+  const decide = (verdict: "pi/keep" | "pi/reject", uri?: string) => () => attempt(request(verdict, { chat, uri }));
+  const undo = state.undo && !state.activity && (
+    <button class="link" onClick={() => attempt(request("pi/undoRun", { chat }))}>
+      {state.undo === "undo" ? "Undo run" : "Redo run"}
+    </button>
+  );
+  if (!files.length) return undo ? <div class="row end">{undo}</div> : null;
+  const row = ({ uri, path, status, added, removed }: ChangedFile) => (
+    <li class="row" key={uri}>
+      <button class="heading" title={`Compare ${path}`} onClick={() => attempt(call("openDiff", chat, uri))}>
+        <Icon name={`diff-${{ created: "added", deleted: "removed", modified: "modified" }[status]}`} label={status} />
+        <span class="title">{path}</span>
+        <Counts added={added} removed={removed} />
+      </button>
+      <IconButton icon="check" label={`Keep ${path}`} onClick={decide("pi/keep", uri)} />
+      <IconButton icon="discard" label={`Reject ${path}`} onClick={decide("pi/reject", uri)} />
+    </li>
+  );
+  return (
+    <section class="changes" aria-label="Changed files">
+      <div class="row wraps">
+        <button class="heading" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          <Icon name={isOpen ? "chevron-down" : "chevron-right"} />
+          <span>{files.length === 1 ? "1 file" : `${files.length} files`}</span>
+          <Counts added={total("added")} removed={total("removed")} />
+        </button>
+        {undo}
+        <button class="link" onClick={decide("pi/reject")}>
+          Reject all
+        </button>
+        <button class="primary" onClick={decide("pi/keep")}>
+          Keep all
+        </button>
+      </div>
+      {isOpen && <ul>{files.map(row)}</ul>}
+    </section>
+  );
+}
+
+export function Queue({ chat }: { chat: Shown }) {
+  const takeBack = () => attempt(command("pi.send", { chat: chat.id, message: "/dequeue" }));
+  return chat.state.queue.length ? (
+    <section class="row queue" aria-label="Queued messages">
+      <ul>
+        {chat.state.queue.map(({ text, delivery }) => (
+          <li class="clipped" title={text}>
+            <span class="muted">{delivery === "steer" ? "Steer" : "Then"}</span> {text}
+          </li>
+        ))}
+      </ul>
+      <IconButton icon="edit" label="Take the queue back" onClick={takeBack} />
+    </section>
+  ) : null;
+}
+
+export const Widgets = ({ state, placement }: { state?: ChatState; placement: Widget["placement"] }) => (
+  <>
+    {state?.widgets.map(
+      (widget) => widget.placement === placement && <pre class="widget">{widget.lines.join("\n")}</pre>,
+    )}
+  </>
+);

@@ -1,0 +1,95 @@
+"""Selections, pi's edits in open documents, and review."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.harness.model import Gate, bash, call, edit
+
+
+def test_asking_about_a_selection_from_every_place(sandbox, code, model):
+    gate = Gate()
+    model.script(["thinking aloud", gate])
+    code.open("a.py")
+    code.keys("ArrowDown", "Shift+ArrowDown", "Shift+ArrowDown", "Control+Alt+p", "a")
+    expect(code.button("Remove a.py:2-3")).to_be_visible()
+    expect(code.composer).to_be_focused()
+    code.page.keyboard.type("why?\n")
+    code.see("thinking aloud")
+    assert model.said("user")[0].startswith("why?") and "value_2 = 2\nvalue_3 = 3\n" in model.said("user")[0]
+    expect(code.editor).to_contain_text(re.compile(r"pi:\sWriting"))
+    code.page.locator(".codelens-decoration a", has_text="Stop").click()
+    code.see("Stopped")
+    expect(code.editor).not_to_contain_text("pi:")
+    code.editor.get_by_text("value_5").dblclick()
+    code.keys("Control+Period")
+    expect(code.page.locator(".action-widget").first).to_contain_text("pi: Explain")
+    code.page.locator(".action-widget").first.get_by_text("pi: Ask about this").click(force=True)
+    expect(code.button("Remove a.py:5")).to_be_visible()
+    code.run("Pi: Edit Selection")
+    code.page.locator(".quick-input-title", has_text="How should pi change a.py:5").wait_for()
+    code.page.keyboard.type("rename it\n")
+    code.see("Edit this code: rename it")
+    code.editor.get_by_text("value_5").click(button="right")
+    code.page.get_by_role("menuitem", name="Pi", exact=True).hover()
+    code.page.get_by_role("menuitem", name="Explain").click(delay=200)
+    code.see("Explain this code.")
+
+
+def test_fix_and_the_diagnostics_tool(sandbox, code, model):
+    sandbox.write("bad.json", '{"a": }\n')
+    model.script(call("diagnostics"), "the end")
+    code.open("bad.json")
+    expect(code.page.locator(".squiggly-error")).to_be_visible()
+    code.run("Pi: Fix")
+    code.see("the end", "diagnostics of bad.json")
+    assert "bad.json:1: error" in model.said("user")[0] and "bad.json:1: error" in model.said("tool")[0]
+
+
+def test_an_edit_lands_beside_unsaved_typing_and_is_reviewed(sandbox, code, model):
+    path, gate = sandbox.project / "a.py", Gate()
+    changes = [{"oldText": "value_3 = 3", "newText": "three = 3"}, {"oldText": "value_9 = 9", "newText": "nine = 9"}]
+    model.script([gate, call("edit", path="a.py", edits=changes)], call("write", path="new.txt", content="x\n"), "done")
+    code.open("a.py")
+    code.open_panel()
+    code.send("go")
+    code.editor.click()
+    code.keys("Control+Home", "End")
+    code.page.keyboard.type(" # mine")
+    gate.set()
+    code.see("done", "2 files+3 −2")
+    assert all(text in path.read_text() for text in ("# mine", "three", "nine"))
+    code.keys("Control+z")
+    expect(code.editor).to_contain_text(re.compile(r"mine.*value_3.*value_9"))
+    code.see("1 file+1 −0")
+    code.keys("Control+y")
+    lenses = code.page.locator(".codelens-decoration a")
+    expect(lenses).to_have_text(["Keep", "Reject", "Keep file", "Reject file", "Keep", "Reject"])
+    lenses.last.click()
+    code.until(lambda: "value_9" in path.read_text())
+    code.panel.get_by_title("Compare a.py").click()
+    expect(code.page.locator(".monaco-diff-editor")).to_contain_text("value_3")
+    code.button("Keep a.py").click()
+    code.see("1 file+1 −0")
+    code.button("Undo run").click()
+    code.until(lambda: not (sandbox.project / "new.txt").exists() and "three" not in path.read_text())
+    assert "# mine" in path.read_text()
+    expect(code.button("Redo run")).to_be_visible()
+
+
+def test_saving_formats_nothing_and_meets_no_conflict(sandbox, start_vscode, model):
+    files = [sandbox.write(name, '{"a":1,   \n"b":2}') for name in ("behind.json", "active.json")]
+    code = start_vscode(settings={"editor.formatOnSave": True, "pi.approval": "none"})
+    for file in files:
+        code.open(file.name)
+        code.page.keyboard.type(" ")
+    edits = [edit(file, "2", "3") for file in files]
+    model.script(bash("sed -i s/b/c/ active.json"), edits, bash("cat behind.json active.json"), "done")
+    code.open_panel()
+    code.send("go")
+    code.see("done")
+    assert model.said("tool")[-1] == ' {"a":1,   \n"b":3} {"a":1,   \n"c":3}'
+    code.page.locator(".tab", has_text="behind.json").click()
+    expect(code.page.locator(".tab.dirty")).to_have_count(0)
+    expect(code.page.locator(".notification-toast")).to_have_count(0)
+    assert files[0].read_text() == ' {"a":1,   \n"b":3}'
