@@ -1,0 +1,90 @@
+"""A real Helix, with nothing but editors/helix/languages.toml."""
+
+import re
+import subprocess
+import tomllib
+
+import pytest
+
+from scripts import toolchain
+from tests.harness.helix import LANGUAGES, Helix
+from tests.harness.model import Gate, bash, edit
+
+
+@pytest.fixture
+def helix(sandbox):
+    sandbox.write("a.py", "first = 1\nsecond = 2\nthird = 3\n")
+    sandbox.git("init", "-q")
+    started = Helix(sandbox, "a.py")
+    yield started
+    started.close()
+
+
+def test_ask_follow_up_approve_edit_an_unsaved_buffer_and_undo(sandbox, helix, model):
+    gate = Gate()
+    model.script(["It is", gate, " two."], edit("a.py", "third = 3", "third = 33"), bash("cat a.py"), "All done.")
+    assert len(helix.servers()) == 1 and not helix.servers()[0].children()
+    helix.write("A  # unsaved")
+    helix.escape()
+    helix.write("jx")
+    helix.act("pi: Ask about this")
+    helix.see("@a.py:2")
+    helix.write("Awhat is it?")
+    helix.escape()
+    helix.act("pi: Send")
+    helix.see("It is", "pi: Writing")
+    assert "second = 2" in model.said("user")[0]
+    helix.write("inow change")
+    helix.see("now change")
+    gate.set()
+    helix.see("It is two.", "Ready")
+    helix.write(" the third")
+    helix.escape()
+    helix.act("pi: Send")
+    helix.see("> now change the third", "Run this command?", "1. Allow")
+    helix.act("pi: Allow")
+    helix.see("All done.", "To review: a.py +1 −1", "Ready")
+    assert model.said("tool")[-1] == "first = 1  # unsaved\nsecond = 2\nthird = 33\n"
+    helix.write("\x17h")
+    helix.write("3G")
+    helix.see("pi's change (+1 −1)")
+    helix.act("pi: Undo run")
+    helix.see("Undid")
+    assert (sandbox.project / "a.py").read_text() == "first = 1  # unsaved\nsecond = 2\nthird = 3\n"
+    assert len(helix.servers()) == 1
+
+
+def test_a_workspace_command_completion_a_typed_answer_and_a_scribbled_file(sandbox, helix, model):
+    model.script("Because.", bash("true"), "Understood.")
+    helix.write(':lsp-workspace-command pi.ask "why is that"\r')
+    helix.see("> why is that", "Because.", "Ready")
+    helix.write("i@a.")
+    helix.until(lambda: re.search(r"a\.py +file", helix.text))
+    helix.write("\t\r")
+    helix.see("@a.py")
+    helix.escape()
+    helix.act("pi: Send")
+    helix.see("4. Deny")
+    helix.write("iDeny: not now")
+    helix.escape()
+    helix.act("pi: Send")
+    helix.see("Understood.")
+    assert model.said("tool") == ["The user denied this: not now"]
+    helix.write("%d")
+    helix.see("Understood.", "type below")
+    helix.write(":buffer-close!\r")
+    helix.see_no("Understood.")
+    helix.act("pi: Open chat")
+    helix.see("Understood.")
+    helix.act("pi: Model")
+    helix.see("2. test/plain")
+    helix.act("pi: test/plain")
+    helix.see("Ready · Plain")
+
+
+def test_the_language_lists_keep_helix_s_defaults(sandbox):
+    for language in tomllib.loads(LANGUAGES.read_text())["language"]:
+        command = [toolchain.conda("helix") / "hx", "--health", language["name"]]
+        health = re.sub(r"\x1b\[[\d;]*m", "", subprocess.check_output(command, env=sandbox.env, text=True))
+        defaults = re.findall(r"(?m)^  . ([\w-]+):", health.partition("debug adapter")[0])
+        assert language["language-servers"] == [*defaults, "pi-bridge"]
