@@ -121,7 +121,9 @@ def test_typing_goes_on_while_a_long_chat_streams(sandbox, nvim, model):
 
 def test_extension_status_and_widgets(sandbox, nvim):
     sandbox.extension(
-        'pi.on("session_start", (_, { ui }) => { ui.setStatus("s", "a status"); ui.setWidget("w", ["a widget"]); ui.setTitle("%{1+1}"); });'
+        """pi.on("session_start", (_, { ui }) => {
+        ui.setStatus("s", "a status"); ui.setWidget("w", ["a widget"]); ui.setTitle("%{1+1}");
+    });"""
     )
     nvim.open_panel()
     nvim.see("a status", "a widget", "%{1+1}")
