@@ -55,6 +55,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _serve(launcher: Launcher, prestarted: Launched | None, log: Path | None) -> int | str:
     gc.disable()  # The imports make a great many objects, and none of them is garbage.
+    sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio would load it: 4 MB, and we have no socket.
     import asyncio
 
     from bridge.base import logs
@@ -62,6 +63,8 @@ def _serve(launcher: Launcher, prestarted: Launched | None, log: Path | None) ->
     from bridge.pi.pool import Pool
 
     gc.freeze()
+    # A full collection holds the event loop, and the default runs many while a long session is read.
+    gc.set_threshold(5000, 10, 100)
     gc.enable()
     try:
         logs.start(log)

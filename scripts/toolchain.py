@@ -4,12 +4,14 @@ Each step leaves a stamp of its inputs and is skipped while they stay the same.
 """
 
 import asyncio
+import contextlib
 import hashlib
 import os
 import shutil
 import subprocess
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -20,6 +22,8 @@ PYTHON = VENV_BIN / "python"
 # One conda-forge prefix each, so that a script installs only what it uses.
 CONDA = {
     "node": ["nodejs=22"],
+    "python-oldest": ["python=3.11"],
+    "python-newest": ["python=3.13"],
     "nvim": ["nvim=0.12"],
     "nvim-oldest": ["nvim=0.11"],
     "helix": ["helix=25.07"],
@@ -59,7 +63,11 @@ def conda(name):
         records = await rattler.solve(["conda-forge"], CONDA[name], virtual_packages=machine)
         await rattler.install(records, prefix, show_progress=False)
 
-    once(name, CONDA[name], lambda: asyncio.run(install()))
+    def install_in_a_thread():  # The caller may be in an event loop of its own.
+        with ThreadPoolExecutor() as thread:
+            thread.submit(asyncio.run, install()).result()
+
+    once(name, CONDA[name], install_in_a_thread)
     return prefix / "bin"
 
 
@@ -106,11 +114,23 @@ def node_modules(project):
 def once(name, inputs, install):
     stamp = TOOLS / f"{name}.stamp"
     digest = hashlib.sha256("\0".join(inputs).encode()).hexdigest()
-    if not stamp.exists() or stamp.read_text() != digest:
-        print(f"Installing {name} into {TOOLS.name}/", file=sys.stderr, flush=True)
-        TOOLS.mkdir(exist_ok=True)
-        install()
-        stamp.write_text(digest)
+    if stamp.exists() and stamp.read_text() == digest:
+        return
+    TOOLS.mkdir(exist_ok=True)
+    with _exclusively(name):
+        if not stamp.exists() or stamp.read_text() != digest:
+            print(f"Installing {name} into {TOOLS.name}/", file=sys.stderr, flush=True)
+            install()
+            stamp.write_text(digest)
+
+
+def _exclusively(name):
+    """Parallel tests may want the same tool at once. The venv comes first, and brings the lock with it."""
+    if name == "venv":
+        return contextlib.nullcontext()
+    import filelock
+
+    return filelock.FileLock(TOOLS / f"{name}.lock")
 
 
 def run_with_node(program, *arguments, cwd=ROOT):

@@ -169,7 +169,7 @@ class Agent:
         self._take_state(state)
         return process, self._hello
 
-    def _take_state(self, data: object) -> None:
+    def _take_state(self, data: replies.Data) -> None:
         state = replies.read(data, replies.State)
         model = state.model
         self.model = Model(model.provider, model.id, model.name or model.id) if model and model.exists else None

@@ -39,7 +39,7 @@ async def call(chat: "Chat", command: Command) -> Any:
         case commands.GetCommands():
             return replies.without_companion(await process.request(command))
         case commands.GetLastAssistantText():
-            return {"text": None, **await process.request(command)}
+            return {"text": replies.read(await process.request(command), replies.LastText).text}
         case commands.ClearQueue():
             waiting = chat.runs.queue.shown
             drafts = await chat.runs.take_queue(process)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from bridge.chat.chat import Chat
 
 Topic = Literal["model", "thinking", "approval", "resume", "fork", "tree", "rewind", "revoke"]
+# More would stall the editor's picker.
+_MOST = 5000
 
 
 @frozen
@@ -37,7 +39,12 @@ class Choices:
 
 async def choices(chat: "Chat", topic: Topic) -> Choices:
     title, collect = _TOPICS[topic]
-    return Choices(title, await collect(chat, topic))
+    found = await collect(chat, topic)
+    if len(found) <= _MOST:
+        return Choices(title, found)
+    return Choices(
+        f"{title} (the last {_MOST:,} of {len(found):,})", found[-_MOST:] if topic == "tree" else found[:_MOST]
+    )
 
 
 async def _models(chat: "Chat", topic: Topic) -> list[Choice]:
@@ -72,7 +79,7 @@ async def _sessions(chat: "Chat", topic: Topic) -> list[Choice]:
 
 async def _prompts(chat: "Chat", topic: Topic) -> list[Choice]:
     session = await chat.session.entries()
-    prompts = [entry for entry in sessions.branch(reversed(session.entries), session.leaf_id) if entry.role == "user"]
+    prompts = (entry for entry in sessions.branch(reversed(session.entries), session.leaf_id) if entry.role == "user")
     return await asyncio.to_thread(lambda: [Choice(_text(chat, e), f"/{topic} {e.id}", _when(e)) for e in prompts])
 
 

@@ -139,7 +139,7 @@ class Prompts:
         stops = runs.stops
         outcome: tuple[str, Run | None] = ("queued", None)
 
-        def on_reply(data: object) -> None:
+        def on_reply(data: replies.Data) -> None:
             nonlocal outcome
             disposition = replies.read(data, replies.Disposition).disposition
             if disposition == "started":

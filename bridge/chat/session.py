@@ -5,7 +5,7 @@ import contextlib
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from bridge.base.errors import Refusal
 from bridge.chat.questions import Question
@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 # A run that has written nothing for this long is taken to be dead.
 _LIVE_SECONDS = 600
 COPY, CONTINUE = "Continue in a copy", "Reload and continue here"
+
+
+class Tree(NamedTuple):
+    entries: list[Entry]
+    leaf_id: str | None
 
 
 class Session:
@@ -74,9 +79,14 @@ class Session:
             if self._has_written and (file := self.stored_file) and (tip := _newest_message(file)):
                 self._tip = tip.id
 
-    async def entries(self) -> replies.Entries:
-        data = await (await self._chat.agent.ready()).request(commands.GetEntries())
-        return await asyncio.to_thread(replies.read, data, replies.Entries)
+    async def entries(self) -> Tree:
+        process = await self._chat.agent.ready()
+        if file := self.stored_file:  # It spares pi writing them all out, and us one huge record.
+            stored = await asyncio.to_thread(lambda: list(sessions.read_backwards(file))[::-1])
+            if stored and (later := await _entries_after(process, stored[-1].id)):
+                return Tree(stored + later.parsed(), later.leaf_id)
+        everything = replies.read(await process.request(commands.GetEntries()), replies.Entries)
+        return Tree(await asyncio.to_thread(everything.parsed), everything.leaf_id)
 
     async def guard(self, process: PiProcess) -> None:
         """Call before pi appends. pi takes no lock, and a second writer would fork the history unnoticed."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Raw, Struct, field
 
 from bridge.pi.messages import Content, Entry, Message
 
@@ -14,7 +14,8 @@ class Event(Struct, rename="camel", tag_field="type", gc=False):
 class Response(Event, tag="response"):
     id: str | None = None
     success: bool = False
-    data: Any = None
+    # Left as JSON: most is passed on as it is, and building a large one would hold up the event loop.
+    data: Raw = field(default_factory=lambda: Raw(b"null"))
     error: str = ""
 
 

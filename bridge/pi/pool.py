@@ -25,6 +25,7 @@ class Pool:
     def __init__(self, launcher: Launcher, prestarted: Launched | None = None) -> None:
         self.launcher = launcher
         self._spare: _Spare | None = None
+        self._preparing: asyncio.Task[None] | None = None
         self._closed = False
         self._tasks = Tasks()
         if prestarted:
@@ -49,8 +50,8 @@ class Pool:
         return PiProcess(self.launcher.launch(cwd, extra))
 
     def prepare_spare(self, cwd: Path) -> None:
-        if not self._spare or self._spare.process.cwd != cwd:
-            self._tasks.spawn(self._prepare(cwd))
+        if (not self._spare or self._spare.process.cwd != cwd) and (not self._preparing or self._preparing.done()):
+            self._preparing = self._tasks.spawn(self._prepare(cwd))
 
     def drop_spare(self) -> None:
         if self._spare:
@@ -71,10 +72,13 @@ class Pool:
     async def _prepare(self, cwd: Path) -> None:
         # Taken before pi reads anything, so that a change in between makes the spare stale.
         current = await asyncio.to_thread(fingerprint, cwd, self.launcher.arguments)
-        if current is not None and not self._closed and not (self._spare and self._spare.process.cwd == cwd):
-            self.drop_spare()
-            with contextlib.suppress(Refusal):
-                self._keep(self.launcher.launch(cwd), current)
+        with contextlib.suppress(Refusal):
+            if current is not None and not self._closed:
+                launched = await asyncio.to_thread(self.launcher.launch, cwd)
+                self.drop_spare()
+                self._keep(launched, current)
+            if self._closed:
+                self.drop_spare()
 
     def _keep(self, launched: Launched, current: int | None) -> None:
         expiry = asyncio.get_running_loop().call_later(SPARE_SECONDS, self.drop_spare)

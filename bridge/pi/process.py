@@ -28,7 +28,7 @@ GRACE_SECONDS = 2.0
 _READ_BYTES = 64 * KIB
 _STDERR_TAIL_BYTES = 2 * KIB
 # Waking for each record of a flood costs more than decoding it, so the pipe gets time to fill.
-_FLOOD_READS, _FLOOD_GAP_SECONDS, _FLOOD_NAP_SECONDS = 16, 0.002, 0.004
+_FLOOD_READS, _FLOOD_GAP_SECONDS, _FLOOD_NAP_SECONDS = 16, 0.002, 0.001
 
 
 class Exited(Event):

@@ -4,17 +4,20 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from bridge.base import jsontext
 from bridge.base.errors import Refusal
-from bridge.pi import channel
+from bridge.pi import channel, sessions
 from bridge.pi.messages import Entry, Wire
 
 T = TypeVar("T")
+# The `data` of a response, as JSON.
+Data = msgspec.Raw
 
 
-def read(data: Any, shape: type[T]) -> T:
+def read(data: msgspec.Raw, shape: type[T]) -> T:
     try:
-        return msgspec.convert(data, shape)
-    except msgspec.ValidationError as error:
+        return jsontext.decode(bytes(data), msgspec.json.Decoder(shape))
+    except ValueError as error:
         raise Refusal(f"pi answered in a form that this pi-bridge does not know: {error}.") from error
 
 
@@ -72,8 +75,16 @@ class Queue(Wire):
 
 
 class Entries(Wire):
-    entries: list[Entry]
+    lines: list[msgspec.Raw] = msgspec.field(name="entries")
     leaf_id: str | None = None
+
+    def parsed(self) -> list[Entry]:
+        """One at a time, so that other threads get their turn."""
+        return [sessions.parse_entry(bytes(line)) or Entry() for line in self.lines]
+
+
+class LastText(Wire):
+    text: str | None = None
 
 
 class SlashCommand(Wire):
@@ -97,22 +108,24 @@ class Replaced(Wire):
     text: str | None = None
 
 
-def without_companion(data: Any) -> dict[str, Any]:
+def without_companion(data: msgspec.Raw) -> msgspec.Raw:
     """get_commands' answer, less the command that only the bridge may send."""
-    return {"commands": [command for command in data["commands"] if command["name"] != channel.NAME]}
+    commands = read(data, dict[str, list[dict[str, Any]]])["commands"]
+    return msgspec.Raw(jsontext.encode({"commands": [one for one in commands if one["name"] != channel.NAME]}))
 
 
-def flat_tree(data: Any) -> dict[str, Any]:
+def flat_tree(data: msgspec.Raw) -> msgspec.Raw:
     """get_tree's answer, made from get_entries' and not nested: nesting overflows the stack at both ends."""
-    nodes = {entry["id"]: {"entry": entry, "children": []} for entry in data["entries"]}
-    roots: list[str] = []
-    for entry in data["entries"]:
-        parent = nodes.get(entry.get("parentId"))
-        (parent["children"] if parent else roots).append(entry["id"])
-        if entry["type"] == "label" and entry.get("targetId") in nodes:
-            nodes[entry["targetId"]]["label"] = entry.get("label")
+    session = read(data, Entries)
+    nodes: dict[str | None, dict[str, Any]] = {}
+    roots: list[str | None] = []
+    for line, entry in zip(session.lines, session.parsed(), strict=True):
+        (nodes[entry.parent_id]["children"] if entry.parent_id in nodes else roots).append(entry.id)
+        nodes[entry.id] = {"entry": line, "children": []}
+        if entry.type == "label" and entry.target_id in nodes:
+            nodes[entry.target_id]["label"] = entry.label
     ordered, pending = [], roots[::-1]
     while pending:
         ordered.append(nodes[pending.pop()])
         pending += ordered[-1]["children"][::-1]
-    return {"tree": ordered, "leafId": data["leafId"]}
+    return msgspec.Raw(jsontext.encode({"tree": ordered, "leafId": session.leaf_id}))

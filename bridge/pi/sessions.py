@@ -73,7 +73,7 @@ def branch(newest_first: Iterable[Entry], leaf: str | None) -> Iterator[Entry]:
 def read_backwards(file: Path) -> Iterator[Entry]:
     """Like pi, this passes over lines that are damaged or half written."""
     for line in _lines_backwards(file):
-        if (entry := _entry(line)) and entry.type != "session":
+        if (entry := parse_entry(line)) and entry.type != "session":
             yield entry
 
 
@@ -95,7 +95,7 @@ def _summarize(file: Path, cwd: Path) -> Summary | None:
         folder = _header(data.readline()).cwd
         if folder != str(cwd) and Path(folder).resolve() != cwd:
             return None
-        entries = (_entry(line) for line in iter(data.readline, b"") if b'"user"' in line)
+        entries = (parse_entry(line) for line in iter(data.readline, b"") if b'"user"' in line)
         first = next((e.message.text for e in entries if e and e.message and e.role == "user"), "")
         return Summary(file, _name(data), first, os.fstat(opened.fileno()).st_mtime)
 
@@ -105,7 +105,7 @@ def _name(data: mmap.mmap) -> str | None:
     while (found := data.rfind(_NAME_ENTRY, 0, end)) >= 0:
         end = data.rfind(b"\n", 0, found) + 1
         data.seek(end)
-        if (entry := _entry(data.readline())) and entry.type == "session_info":
+        if (entry := parse_entry(data.readline())) and entry.type == "session_info":
             return entry.name or None
     return None
 
@@ -117,7 +117,7 @@ def _header(line: bytes) -> Header:
     return header
 
 
-def _entry(line: bytes) -> Entry | None:
+def parse_entry(line: bytes) -> Entry | None:
     with contextlib.suppress(ValueError):
         return jsontext.decode(line, _ENTRY)
     with contextlib.suppress(ValueError):  # An entry of a shape unknown to us still links its neighbours.

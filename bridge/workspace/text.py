@@ -1,6 +1,7 @@
 """A file's bytes as lines, and edits to those lines as bytes. What an edit does not touch keeps its bytes."""
 
 import codecs
+import functools
 import io
 import re
 from collections.abc import Sequence
@@ -59,7 +60,8 @@ def splice(data: bytes, edits: Sequence[Edit]) -> bytes:
 
 def carried_over(base: bytes | None, changed: bytes | None, onto: bytes | None) -> list[Edit]:
     """`transplant` for bytes. Lines that were never decoded cannot be carried, and count as clashes."""
-    edits = transplant(to_lines(base), to_lines(changed), to_lines(onto))
+    lines = functools.cache(to_lines)  # Mostly, two of the three are the same.
+    edits = transplant(lines(base), lines(changed), lines(onto))
     if is_utf8(changed):
         return edits
     return [e._replace(expected=e.expected or []) if UNDECODABLE in "".join(e.lines) else e for e in edits]
