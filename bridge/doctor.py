@@ -1,12 +1,12 @@
 """`pi-bridge doctor`: checks the set-up by really starting pi with the companion. It calls no model."""
 
 import asyncio
-import shutil
 import tempfile
 from pathlib import Path
 
 from bridge import __version__
 from bridge.base.errors import Refusal
+from bridge.base.programs import find_program, path_folders
 from bridge.base.state_dir import state_dir
 from bridge.pi import commands, diagnose, replies
 from bridge.pi.channel import Hello
@@ -26,7 +26,7 @@ def run(launcher: Launcher) -> int:
     except Refusal as problem:
         _report("FAIL", str(problem))
         return 1
-    if shutil.which("git"):
+    if find_program("git", path_folders()):
         _report("ok", "git is installed")
     else:
         _report("note", "git is not installed, so what shell commands change cannot be undone. Install git.")

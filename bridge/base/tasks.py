@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 class Tasks:
     def __init__(self, on_refusal: Callable[[Refusal], object] | None = None) -> None:
         self._running: set[asyncio.Task[Any]] = set()
+        self._completing: set[asyncio.Task[Any]] = set()
         self._on_refusal = on_refusal
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -23,10 +24,10 @@ class Tasks:
         return task
 
     async def complete(self, work: Coroutine[Any, Any, T]) -> T:
-        """Await work that must not be left half done, even when the caller is cancelled."""
+        """Await work that must not be left half done, even when the caller or the owner is cancelled."""
         task = asyncio.create_task(work)
-        self._running.add(task)
-        task.add_done_callback(self._running.discard)
+        self._completing.add(task)
+        task.add_done_callback(self._completing.discard)
         try:
             return await asyncio.shield(task)
         except asyncio.CancelledError:
@@ -38,8 +39,8 @@ class Tasks:
             task.cancel()
 
     async def wait(self) -> None:
-        while self._running:
-            await asyncio.wait(self._running)
+        while tasks := self._running | self._completing:
+            await asyncio.wait(tasks)
 
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)

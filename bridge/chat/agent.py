@@ -105,6 +105,8 @@ class Agent:
         cwd = self._chat.cwd
         body = f"{cwd} has pi settings, skills or extensions of its own. Extensions run with your permissions."
         answer = await self._chat.questions.ask(Question("Trust this project?", body, [TRUST, TRUST_ONCE, DISTRUST]))
+        if not process.is_alive:
+            raise PiGone("pi exited while it was waiting for your answer.")
         if answer.value in (TRUST, DISTRUST):
             await process.order("saveTrust", trusted=answer.value == TRUST)
         self._chat.shared.trust[cwd] = answer.value == TRUST_ONCE
@@ -132,6 +134,8 @@ class Agent:
                 process, hello = await self._handshake(*await self._new_process())
             if chat.editor.has_diagnostics:
                 await process.order("offerDiagnostics")
+            if not process.is_alive:
+                raise PiGone("pi exited as soon as it had started.")
         except Refusal as error:
             self.problem = Problem(str(error), error.command if isinstance(error, SetupProblem) else None)
             self.release()

@@ -95,7 +95,9 @@ class Approvals:
             return "outside the workspace"
         # Lower case, and no trailing dots: on macOS and Windows such names are the same folder.
         folders = {part.lower().rstrip(". ") for part in inside[0].parts}
-        linked = [(root / name).resolve() for root in roots for name in (".git", ".pi")]
+        special = [root / name for root in roots for name in (".git", ".pi")]
+        patterns = ("hooks", "hooks/*", "config", "extensions", "extensions/*", "*.json")
+        linked = [one.resolve() for top in special for one in (top, *(m for p in patterns for m in top.glob(p)))]
         protected = [*linked, agent_dir().resolve(), state_dir().resolve()]
         if folders & {".git", ".pi"} or any(map(path.is_relative_to, protected)):
             return "where it can make programs run"

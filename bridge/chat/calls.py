@@ -89,17 +89,19 @@ async def _compact(chat: "Chat", command: commands.Compact) -> Any:
         return await reply
     finally:
         chat.move("compacted")
-        await chat.prompts.send_held()
+        chat.prompts.send_held()
 
 
 async def _replace_session(chat: "Chat", command: Command) -> Any:
     if isinstance(command, commands.SwitchSession):
         command = commands.SwitchSession(str(await _switchable(chat, chat.cwd / command.session_path)))
-    if chat.runs.current or chat.runs.queue.shown or chat.phase == "compacting":
+    while True:
+        async with chat.runs.turn() as process:
+            if not (chat.runs.current or chat.runs.queue.shown or chat.phase == "compacting"):
+                left = chat.session.id
+                data = await process.request(command)
+                break
         await chat.runs.stop_into_composer()  # pi would drop the queue without a word.
-    async with chat.runs.turn() as process:
-        left = chat.session.id
-        data = await process.request(command)
     if isinstance(command, commands.Fork | commands.Clone) and chat.session.id != left:
         await chat.review.inherit(left)
     await chat.agent.refresh()

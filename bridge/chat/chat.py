@@ -143,6 +143,11 @@ class Chat:
         self._offer = Offer(self._offers, draft, [context.label_of(item, self.cwd) for item in draft.context])
         self.feed.touch()
 
+    def forget_offer(self) -> None:
+        """Its images would otherwise go out again with every change of state."""
+        if self._offer and self.feed.has_sent(self._offer):
+            self._offer = None
+
     def report(self, error: Refusal) -> None:
         """Show a refusal that no request is waiting for."""
         if not (self.agent.problem and self.phase == "exited"):  # A failed start has shown its own.

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bridge.base.errors import Refusal
+from bridge.workspace import uris
 from bridge.workspace.git import work_tree
 from bridge.workspace.journal import Author
-from bridge.workspace.snapshots import Snapshot
+from bridge.workspace.snapshots import Difference, Snapshot
 
 if TYPE_CHECKING:
     from bridge.chat.chat import Chat
@@ -57,7 +58,8 @@ class CommandWatch:
             self._window = None
             changed = await asyncio.to_thread(self._record, window, window.snapshot) if window.snapshot else []
             await self._chat.files.catch_up()
-            for path in changed:
+            for path, before, after, *_ in changed:
+                await self._chat.tools.files.note_known_change(path, before, after)
                 self._chat.review.note_change(path)
 
     def _take(self, author: Author) -> Snapshot | None:
@@ -71,24 +73,34 @@ class CommandWatch:
             self._gap(author, _UNFINISHED)
         return self._latest
 
-    def _record(self, window: _Window, snapshot: Snapshot) -> list[Path]:
-        journal, written_at = self._chat.files.journal, self._chat.files.documents.written_at
-        differences = list(itertools.islice(snapshot.differences(), _MOST_FILES + 1))
-        if len(differences) > _MOST_FILES:
+    def _record(self, window: _Window, snapshot: Snapshot) -> list[Difference]:
+        journal, documents = self._chat.files.journal, self._chat.files.documents
+        found = list(itertools.islice(snapshot.differences(), _MOST_FILES + 1))
+        if len(found) > _MOST_FILES:
             self._gap(window.author, f"A command changed more than {_MOST_FILES} files, which is not covered.")
-            differences = []
-        differences = [found for found in differences if written_at.get(found.path, 0) < window.opened]
-        for path, before, after, mode in differences:
+            found = []
+        sources = {difference.before for difference in found}
+        differences = []
+        for difference in found:
+            name = uris.display(difference.path, self._chat.cwd)
+            if documents.written_at.get(difference.path, 0) >= window.opened:
+                self._gap(window.author, f"{name} was saved while a command ran, and is covered only from then on.")
+                document = documents.at(difference.path)
+                difference = difference._replace(before=document.saved.data if document else difference.after)
+            elif difference.is_moved and difference.after not in sources:
+                snapshot.uncovered.append(name)  # Undo would delete the only copy.
+                continue
+            if difference.before != difference.after:
+                differences.append(difference)
+        for path, before, after, mode, _ in differences:
             journal.record(window.author, path, before, after, before, mode)
         if snapshot.uncovered:
-            self._gap(
-                window.author,
-                f"Links and very large files are not covered: {', '.join(snapshot.uncovered[:5])}.",
-            )
+            kinds = "links, very large files, and files moved in from where git does not look"
+            self._gap(window.author, f"Not covered are {kinds}: {', '.join(snapshot.uncovered[:5])}.")
         if (snapshot.root / ".gitmodules").exists():
             self._gap(window.author, "What shell commands changed in submodules is not covered.")
         journal.remove_gap(window.author, _UNFINISHED)
-        return [found.path for found in differences]
+        return differences
 
     def _gap(self, author: Author, reason: str) -> None:
         # On a full disk, a command may be just what is needed.

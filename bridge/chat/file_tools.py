@@ -27,8 +27,23 @@ class FileTools:
         self._seen: dict[Path, bytes] = {}
         self._edit_bases: dict[str, bytes] = {}
 
-    def forget(self, path: Path) -> None:
-        self._seen.pop(path, None)
+    def forget_all(self) -> None:
+        self._seen.clear()
+
+    async def note_attached(self, paths: list[Path]) -> None:
+        for path in paths:
+            with contextlib.suppress(Refusal):
+                if path not in self._seen and (data := await self._chat.files.peek(path)) and not is_binary(data):
+                    self._remember(path, data)
+
+    async def note_known_change(self, path: Path, before: bytes | None, after: bytes | None) -> None:
+        """The model made this change, or is told of it. That shows it nothing of the user's typing."""
+        seen = self._seen.get(path)
+        if after is None:
+            self._seen.pop(path, None)
+        elif seen is not None:
+            with contextlib.suppress(Refusal):
+                self._remember(path, after if seen == before else await asyncio.to_thread(merge, before, after, seen))
 
     def call_ended(self, call_id: str) -> None:
         self._edit_bases.pop(call_id, None)
@@ -62,53 +77,46 @@ class FileTools:
         if len(wanted) > FILE_BYTES:
             raise disk.TooLarge(path)
         edit_base = self._edit_bases.pop(request.call_id, None)
-        base = edit_base if edit_base is not None else await self._base_for_write(path)
-        name = uris.display(path, chat.cwd)
+        name, now = uris.display(path, chat.cwd), await chat.files.read(path)
+        known = self._known(path, now)
+        base = known if edit_base is None else edit_base
 
-        def plan(now: bytes | None) -> bytes:
-            if now is None and edit_base is not None:
-                raise Refusal(f"{name} was deleted since you read it.")
+        def plan(current: bytes | None) -> bytes:
+            if current is None:
+                if edit_base is not None:
+                    raise Refusal(f"{name} was deleted since you read it.")
+                return wanted
             try:
-                return wanted if now is None else merge(base, wanted, now)
+                merged = merge(base, wanted, current)
+                if merged == current and to_lines(current) != to_lines(wanted) == to_lines(base):
+                    raise Clash("lines that you left as they were")
             except Clash as clash:
-                cause = f"{name} has changes that you have not read, at {clash}, where yours would go"
-                raise Refusal(f"{cause}. Nothing was written. Read the file again, and keep those changes.") from None
+                cause = f"{name} has changes that you have not read, at {clash}. Nothing was written"
+                raise Refusal(f"{cause}. Read the file again, and keep those changes.") from None
+            return merged
 
-        now = await chat.files.peek(path)
         await chat.approvals.approve_write(request.call_id, path, lambda: _preview(now, plan(now)))
         landed = await chat.files.change(path, plan, author)
         chat.review.note_change(path)
-        known = await asyncio.to_thread(_as_known, self._seen.get(path), edit_base, wanted)
-        self._remember(path, known)
-        was_merged = landed.before != base and await asyncio.to_thread(
-            lambda: to_lines(landed.after) != to_lines(wanted)
-        )
-        return _MERGED if was_merged else None
+        self._remember(path, wanted if edit_base is None else known or b"")
+        if edit_base is not None:
+            await self.note_known_change(path, edit_base, wanted)
+        if landed.before == base or await asyncio.to_thread(lambda: to_lines(landed.after) == to_lines(wanted)):
+            return None
+        return _MERGED
 
-    async def _base_for_write(self, path: Path) -> bytes | None:
+    def _known(self, path: Path, now: bytes | None) -> bytes | None:
         """For a file that the model never read, the saved text: what is unsaved is the user's."""
-        now = await self._chat.files.read(path)
-        if path in self._seen and now is not None:
-            return self._seen[path]
-        document = self._chat.files.documents.at(path)
-        if not document or now is None or not now.strip():
+        if now is None or not now.strip():
             return now
-        return document.saved.data
+        document = self._chat.files.documents.at(path)
+        return self._seen.get(path, document.saved.data if document else now)
 
     def _remember(self, path: Path, data: bytes) -> None:
         self._seen.pop(path, None)
         self._seen[path] = data
         while sum(map(len, self._seen.values())) > _SEEN_BYTES:
             del self._seen[next(iter(self._seen))]
-
-
-def _as_known(seen: bytes | None, edit_base: bytes | None, wanted: bytes) -> bytes:
-    """An edit shows the model nothing of what the user has typed since it last read the file."""
-    if seen is not None and edit_base is not None and seen != edit_base:
-        with contextlib.suppress(Refusal):
-            return merge(edit_base, wanted, seen)
-        return seen
-    return wanted
 
 
 def _preview(before: bytes | None, after: bytes) -> str:

@@ -3,7 +3,8 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bridge.base.errors import BadInput, Refusal
@@ -12,11 +13,13 @@ from bridge.chat.anchors import LiveAnchor
 from bridge.chat.drafts import Draft
 from bridge.chat.queue import Waiting
 from bridge.chat.runs import PromptResult, Run
+from bridge.chat.sending import Sending
 from bridge.pi import channel, commands, replies
 from bridge.pi.commands import Delivery
 from bridge.pi.messages import Message
-from bridge.pi.process import PiProcess
+from bridge.pi.process import PiGone, PiProcess
 from bridge.transcript.attachments import Attached, compose
+from bridge.workspace import uris
 
 if TYPE_CHECKING:
     from bridge.chat.chat import Chat
@@ -28,35 +31,36 @@ _MOST_RECENT = 100
 class Prompts:
     def __init__(self, chat: "Chat") -> None:
         self._chat = chat
+        self._last_gone: asyncio.Event | None = None
         self._sent: deque[str] = deque(maxlen=_MOST_RECENT)
 
     async def submit(
         self, draft: Draft, delivery: Delivery = "followUp", accepted: Accepted = lambda: None
     ) -> PromptResult:
-        """`accepted` is called when the composer may clear. Until then, a Refusal leaves the draft there."""
+        """`accepted` is called when the composer may clear. Only until then can this raise Refusal."""
         if not (draft.message.strip() or draft.context or draft.images):
             raise BadInput("The message is empty.")
         self._sent.appendleft(draft.message)
         parsed = typed.parse(draft.message)
-        if isinstance(parsed, typed.Shell):
-            await self.shell(commands.Bash(parsed.command, parsed.excluded_from_context), accepted)
-        elif parsed and parsed.name in slash.COMMANDS:
-            await slash.run(self._chat, parsed, accepted)
-        else:
-            return await self._prompt(draft, parsed, delivery, accepted)
-        # Attachments have no part in a command, and are not thrown away.
-        self._chat.offer(Draft("", draft.context, draft.images))
-        return PromptResult("handled")
-
-    async def submit_or_return(self, draft: Draft, delivery: Delivery = "followUp") -> None:
-        """For a draft that no composer holds. If it is refused, the composer gets it."""
-        was_accepted = asyncio.Event()
+        sending = Sending(self._chat.runs, draft, delivery, accepted, self._last_gone)
+        if not isinstance(parsed, typed.Slash) or not slash.jumps_the_line(parsed):
+            self._last_gone = sending.gone
         try:
-            await self.submit(draft, delivery, was_accepted.set)
-        except Refusal:
-            if not was_accepted.is_set():
-                self._chat.offer(draft)
-            raise
+            return await self._interpret(sending, parsed)
+        except Refusal as error:
+            if not sending.was_accepted:
+                raise
+            if sending.was_stopped:
+                return PromptResult("aborted")
+            if not isinstance(error, PiGone):  # That has its notice.
+                self._chat.report(error)
+            return PromptResult("failed", error=str(error))
+        finally:
+            sending.gone.set()
+
+    async def submit_or_return(self, draft: Draft) -> None:
+        """For a draft that no composer holds."""
+        await self._returning(draft, self.submit(draft))
 
     async def recent(self) -> list[str]:
         """Newest first: what was sent since the chat opened, commands too, and then the stored prompts."""
@@ -64,10 +68,11 @@ class Prompts:
         stored = [block.body for block in reversed(blocks) if block.kind == "user"]
         return list(filter(None, dict.fromkeys([*self._sent, *stored])))[:_MOST_RECENT]
 
-    async def send_held(self) -> None:
+    def send_held(self) -> None:
         held, self._chat.runs.queue.held = self._chat.runs.queue.held, []
         for waiting in held:
-            self._chat.tasks.spawn(self.submit_or_return(waiting.draft, waiting.delivery))
+            if waiting.resume:
+                self._chat.tasks.spawn(self._returning(waiting.draft, waiting.resume()))
 
     async def shell(self, command: commands.Bash, accepted: Accepted = lambda: None) -> Any:
         chat = self._chat
@@ -91,22 +96,41 @@ class Prompts:
         await chat.files.catch_up()
         return data
 
-    async def _prompt(
-        self, draft: Draft, command: typed.Slash | None, delivery: Delivery, accepted: Accepted
-    ) -> PromptResult:
-        chat = self._chat
-        stops = chat.runs.stops
+    async def _returning(self, draft: Draft, work: Awaitable[object]) -> None:
+        try:
+            await work
+        except Refusal:
+            self._chat.offer(draft)
+            raise
+
+    async def _interpret(self, sending: Sending, parsed: typed.Shell | typed.Slash | None) -> PromptResult:
+        if isinstance(parsed, typed.Shell):
+            await sending.wait_in_line()
+            await self.shell(commands.Bash(parsed.command, parsed.excluded_from_context), sending.hand_over)
+        elif parsed and parsed.name in slash.COMMANDS:
+            if not slash.jumps_the_line(parsed):
+                await sending.wait_in_line()
+            await slash.run(self._chat, parsed, sending.accept)
+        else:
+            return await self._prompt(sending, parsed)
+        # Attachments have no part in a command, and are not thrown away.
+        self._chat.offer(Draft("", sending.draft.context, sending.draft.images))
+        return PromptResult("handled")
+
+    async def _prompt(self, sending: Sending, command: typed.Slash | None) -> PromptResult:
+        chat, draft = self._chat, sending.draft
         items = context.items_of(draft, chat.cwd, chat.files.documents)
         anchor = LiveAnchor.of(items, chat.files.documents, chat.feed.touch)
         try:
             gathered = await context.gather(items, draft.images, chat.cwd, chat.files.documents)
+            await sending.wait_in_line()
+            await chat.tools.files.note_attached([path for item in items if (path := uris.to_path(item.uri))])
             source = await self._source_of(command) if command else None
-            chat.runs.require_no_stop_since(stops)
             # pi ends a command's name at a space only.
             text = f"/{command.name} {command.argument}" if command and source else draft.message
             if source == "extension":
-                return await self._extension_command(text, gathered, accepted)
-            disposition, run = await self._send(draft, text, gathered, source == "prompt", delivery, accepted)
+                return await self._extension_command(sending, text, gathered)
+            disposition, run = await self._send(sending, text, gathered, is_template=source == "prompt")
             if anchor and run and run is chat.runs.current:
                 run.anchors.append(anchor)
                 anchor = None
@@ -127,16 +151,9 @@ class Prompts:
         return source
 
     async def _send(
-        self,
-        draft: Draft,
-        text: str,
-        gathered: context.Gathered,
-        is_template: bool,
-        delivery: Delivery,
-        accepted: Accepted,
+        self, sending: Sending, text: str, gathered: context.Gathered, *, is_template: bool
     ) -> tuple[str, Run | None]:
-        chat, runs = self._chat, self._chat.runs
-        stops = runs.stops
+        chat, runs, draft = self._chat, self._chat.runs, sending.draft
         outcome: tuple[str, Run | None] = ("queued", None)
 
         def on_reply(data: replies.Data) -> None:
@@ -144,39 +161,46 @@ class Prompts:
             disposition = replies.read(data, replies.Disposition).disposition
             if disposition == "started":
                 runs.begin(process).unstored = draft
+                chat.forget_offer()
             elif disposition == "queued":
-                runs.queue.identify(draft, delivery)
+                runs.queue.identify(draft, sending.delivery)
             outcome = (disposition, runs.current)
-            accepted()
+            sending.hand_over()
 
         async with runs.turn(needs_model=True) as process:
-            if chat.phase == "compacting":
-                runs.queue.held.append(Waiting(draft, delivery))
-                accepted()
+            sending.require_not_stopped()
+            # A template would split its argument into words, or drop it. Context sent apart cannot be queued with it.
+            apart = gathered.attached if is_template else []
+            if chat.phase == "compacting" or (apart and runs.current):
+                resume = partial(self._send, sending, text, gathered, is_template=is_template)
+                runs.queue.held.append(Waiting(draft, sending.delivery, resume=resume))
+                sending.hand_over()
                 chat.feed.touch()
                 return outcome
             await chat.session.guard(process)
-            notes = dict(chat.review.notes)
-            attached = gathered.attached + [Attached("note", "\n".join(notes.values()))] * bool(notes)
-            if is_template:  # A template would split its argument into words, or drop it.
-                await _attach_apart(process, attached)
-                attached = []
-            runs.require_no_stop_since(stops)
-            prompt = commands.Prompt(compose(text, attached), gathered.images or None, delivery)
-            await process.request(prompt, on_reply=on_reply)
+            notes = {} if is_template else dict(chat.review.notes)
+            inline = (
+                [] if is_template else gathered.attached + [Attached("note", "\n".join(notes.values()))] * bool(notes)
+            )
+            await _attach_apart(process, apart)
+            sending.require_not_stopped()
+            with runs.awaiting_acceptance():
+                prompt = commands.Prompt(compose(text, inline), gathered.images or None, sending.delivery)
+                await process.request(prompt, on_reply=on_reply)
         if notes and outcome[0] == "started":  # A queued message may yet be taken back.
             chat.review.forget_notes(max(notes))
         return outcome
 
-    async def _extension_command(self, text: str, gathered: context.Gathered, accepted: Accepted) -> PromptResult:
+    async def _extension_command(self, sending: Sending, text: str, gathered: context.Gathered) -> PromptResult:
         chat = self._chat
         async with chat.runs.turn() as process:
+            sending.require_not_stopped()
             await chat.session.guard(process)
             await chat.files.flush()
             await _attach_apart(process, gathered.attached)
             _, reply = process.send(commands.Prompt(text, gathered.images or None))
         # pi answers only when the command is over, after its dialogs. The turn cannot be held that long.
-        accepted()
+        sending.hand_over()
         await reply
         await chat.files.catch_up()
         return PromptResult("handled")

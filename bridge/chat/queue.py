@@ -1,5 +1,6 @@
-"""Messages that wait: in pi's queue, or here while pi is compacting and would refuse them."""
+"""Messages that wait: in pi's queue, or held here while pi could not take them."""
 
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ class Waiting(NamedTuple):
     delivery: Delivery
     # As pi reports it: with context added and templates expanded.
     text: str = ""
+    # For one that is held: sends it, with its context as it was gathered.
+    resume: Callable[[], Awaitable[object]] | None = None
 
 
 class Queue:

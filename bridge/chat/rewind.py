@@ -36,8 +36,8 @@ async def rewind(chat: "Chat", prompt: str, scope: Scope | None) -> undo.UndoRes
     result = undo.UndoResult([], [])
     if scope in ("both", "conversation"):
         await calls.order(chat, "rewind", "navigate", entry=entry.id)
-    if scope in ("both", "files") and entry.message:
-        result = await undo.undo_since(chat, entry.message.time, tell_pi=scope == "files")
+    if scope in ("both", "files"):
+        result = await undo.undo_since(chat, entry.time, tell_pi=scope == "files")
     if scope:
         chat.offer(draft)
     return result

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from typing import TYPE_CHECKING, Literal
 
 from attrs import Factory, define, frozen
@@ -54,6 +54,7 @@ class Runs:
         # The user's own commands that are running, by the id of pi's command.
         self.shells: set[str] = set()
         self.stops = 0
+        self._is_sending = False
         self._turn = asyncio.Lock()
         self._stopping: asyncio.Task[list[Draft]] | None = None
 
@@ -61,7 +62,18 @@ class Runs:
     def activity(self) -> str | None:
         if run := self.current:
             return f"Running {next(reversed(run.tools.values()))}" if run.tools else run.activity
-        return "Running your command" if self.shells else None
+        return "Running your command" if self.shells else "Sending" if self._is_sending else None
+
+    @contextlib.contextmanager
+    def awaiting_acceptance(self) -> Iterator[None]:
+        """An extension's hook can take long over a prompt, and the user has to be able to stop that."""
+        self._is_sending = True
+        self._chat.feed.touch()
+        try:
+            yield
+        finally:
+            self._is_sending = False
+            self._chat.feed.touch()
 
     @contextlib.asynccontextmanager
     async def turn(self, *, needs_model: bool = False) -> AsyncIterator[PiProcess]:
@@ -101,7 +113,7 @@ class Runs:
             case events.CompactionEnd():
                 self._chat.move("compacted")
                 self._chat.tasks.spawn(self._chat.agent.refresh())
-                self._chat.tasks.spawn(self._chat.prompts.send_held())
+                self._chat.prompts.send_held()
         if self.current:
             self._follow(self.current, event)
 
@@ -201,6 +213,7 @@ class Runs:
                 self._chat.fold.settle("cancelled")
                 self._chat.move("settle")
                 self._end(run, _result(run, event.aborted))
+                self._chat.prompts.send_held()
                 self._chat.shared.prepare_spare(self._chat.cwd)
 
     def _end(self, run: Run, result: PromptResult) -> None:

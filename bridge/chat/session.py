@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bridge.base.errors import Refusal
+from bridge.chat.drafts import joined
 from bridge.chat.questions import Question
 from bridge.pi import commands, replies, sessions
 from bridge.pi.channel import Hello
@@ -69,8 +70,14 @@ class Session:
             else:
                 chat.history.restart(None)
             chat.transcript_replaced()
+        elif is_other and self._has_written and self.first_message:
+            chat.fold.notice("pi has started afresh. The messages above were not stored, and it does not know them.")
         if is_other:
             chat.review.load()
+        if not is_new_process:
+            chat.tools.files.forget_all()
+        if is_other and not is_new_process:  # pi has dropped its queue without a word.
+            chat.offer(joined(chat.runs.queue.take_all()))
         chat.tools.note_takeover(hello.taken_over)
         chat.tasks.spawn(chat.agent.refresh())
 

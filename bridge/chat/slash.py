@@ -34,6 +34,7 @@ TERMINAL_ONLY = (
     "settings",
     "share",
 )
+_SETTING = ("model", "thinking", "resume", "fork", "tree")
 _MOST_OPTIONS = 30
 # A command that takes longer has started something, and the composer is wanted back.
 _PROMPT_SECONDS = 0.25
@@ -46,6 +47,12 @@ class Command(NamedTuple):
 
 
 COMMANDS: dict[str, Command] = {}
+
+
+def jumps_the_line(typed: Slash) -> bool:
+    """Only a command that changes what the next prompt runs on is waited for. Others may be ending a wait."""
+    changes_the_session = typed.name in ("new", "clone", "reload") or (typed.name in _SETTING and typed.argument)
+    return typed.name in COMMANDS and not changes_the_session
 
 
 async def run(chat: "Chat", typed: Slash, accepted: Callable[[], None]) -> None:
@@ -77,7 +84,7 @@ async def _pick(chat: "Chat", topic: Topic) -> str:
         raise Refusal(f"{found.title}: there is nothing to choose from.")
     options: dict[str, str] = {}
     for choice in shown:
-        label = choice.label.strip()
+        label = choice.label.strip() + f" ({choice.detail})" * (topic == "resume")
         options[f"{label} ({len(options) + 1})" if label in options else label] = choice.message
     rest = f"Completion after /{topic} offers all {len(found.choices)}." * (len(shown) < len(found.choices))
     answer = await chat.questions.ask(Question(found.title, rest, list(options)))

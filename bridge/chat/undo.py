@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,13 +11,14 @@ from attrs import frozen
 
 from bridge.base.errors import Refusal
 from bridge.chat.review import last_undoable
-from bridge.workspace import uris
+from bridge.workspace import ledger, uris
 from bridge.workspace.journal import Author, Change, Kind
-from bridge.workspace.pending import reverted
 from bridge.workspace.text import Clash
 
 if TYPE_CHECKING:
     from bridge.chat.chat import Chat
+
+_NO_CHANGES = "No run of this session has changed a file. To undo an earlier session's, resume it first."
 
 
 @frozen
@@ -39,8 +41,10 @@ async def undo_run(chat: "Chat") -> UndoResult:
 
 
 async def undo_since(chat: "Chat", time: int, *, tell_pi: bool) -> UndoResult:
+    """What the user has rejected or undone since is left out: reversing that would bring it back."""
     async with _journal_at_rest(chat) as changes:
-        return await _revert(chat, [change for change in changes if change.time >= time], "undo", time, tell_pi=tell_pi)
+        chosen = [change for change in changes if change.time >= time and change.kind == "run"]
+        return await _revert(chat, chosen, "undo", time, tell_pi=tell_pi)
 
 
 @contextlib.asynccontextmanager
@@ -54,36 +58,38 @@ async def _journal_at_rest(chat: "Chat") -> AsyncIterator[list[Change]]:
 
 async def _revert(chat: "Chat", changes: list[Change], kind: Kind, since: int, *, tell_pi: bool) -> UndoResult:
     journal, author = chat.files.journal, Author.new(chat.session.id, kind)
-    by_path: dict[Path, list[Change]] = {}
+    histories: dict[Path, list[Change]] = {}
     for change in changes:
-        by_path.setdefault(change.path, []).append(change)
+        histories.setdefault(change.path, []).append(change)
     restored: list[Path] = []
     conflicts: dict[Path, str] = {}
-    for path, history in by_path.items():
-
-        def plan(now: bytes | None, history: list[Change] = history) -> bytes | None:
-            for change in reversed(history):
-                now = reverted(journal.blob(change.before), journal.blob(change.after), now)
-            return now
-
+    # Created files go last: one may be the new name of a file that cannot be put back.
+    for path, history in sorted(histories.items(), key=lambda item: item[1][0].before is None):
+        stranded = {change.before for other in conflicts for change in histories[other]} - {None}
         try:
-            landed = await chat.files.change(path, plan, author, history[0].mode)
-        except Clash as clash:
-            conflicts[path] = f"later edits overlap {clash}"
+            if history[0].before is None and any(change.after in stranded for change in history):
+                raise Refusal("it holds the text of a file that could not be put back")
+            landed = await chat.files.change(path, partial(ledger.undone, journal, history), author, history[0].mode)
         except Refusal as error:
-            conflicts[path] = str(error)
+            conflicts[path] = f"later edits overlap {error}" if isinstance(error, Clash) else str(error)
         else:
             restored += [path] * (landed.before != landed.after)
-            chat.tools.files.forget(path)
+            await chat.tools.files.note_known_change(path, *landed)
             chat.review.note_change(path)
     gaps = await asyncio.to_thread(journal.gaps, author.session, since, changes[0].run if changes else "")
-    names = [uris.display(path, chat.cwd) for path in restored]
-    if names and tell_pi:
-        verb = "restored" if kind == "redo" else "undid"
-        await chat.review.tell_pi(f"The user {verb} your changes to: {', '.join(names)}.")
-    left = [f"Left alone: {uris.display(path, chat.cwd)} ({cause})" for path, cause in conflicts.items()]
-    count = f"{len(names)} file{'s' * (len(names) != 1)}"
-    title = f"{'Redid' if kind == 'redo' else 'Undid'} the changes to {count}" if names else "Nothing was undone"
-    chat.fold.notice(title, "\n".join([*names, *left, *gaps]), "failed" if conflicts else "done")
+    if restored and tell_pi:
+        names = ", ".join(uris.display(path, chat.cwd) for path in restored)
+        await chat.review.tell_pi(f"The user {'restored' if kind == 'redo' else 'undid'} your changes to: {names}.")
+    why_not = "The files are as they were before." if changes else _NO_CHANGES
+    _announce(chat, kind, restored, conflicts, gaps if restored or conflicts else [why_not, *gaps])
     uri_of = chat.files.documents.uri_of
     return UndoResult(list(map(uri_of, restored)), list(map(uri_of, conflicts)), " ".join(gaps) or None)
+
+
+def _announce(chat: "Chat", kind: Kind, restored: list[Path], conflicts: dict[Path, str], gaps: list[str]) -> None:
+    unsaved = {document.path for document in chat.files.documents if document.needs_flush}
+    rows = [uris.display(path, chat.cwd) + " (in its buffer: save it)" * (path in unsaved) for path in restored]
+    rows += [f"Left alone: {uris.display(path, chat.cwd)} ({cause})" for path, cause in conflicts.items()]
+    count = f"{len(restored)} file{'s' * (len(restored) != 1)}"
+    title = f"{'Redid' if kind == 'redo' else 'Undid'} the changes to {count}" if restored else "Nothing was undone"
+    chat.fold.notice(title, "\n".join([*rows, *gaps]), "failed" if conflicts else "done")

@@ -64,7 +64,7 @@ async def _reject(chat: "Chat", path: Path, account: Account, hunk: str | None, 
     except Clash:
         return False
     if landed.before != landed.after:
-        chat.tools.files.forget(path)
+        await chat.tools.files.note_known_change(path, *landed)
         note = f"The user rejected your change to {uris.display(path, chat.cwd)}."
         if rejected:
             reversal = await asyncio.to_thread(lambda: unified(to_lines(landed.before), rejected, context=1))

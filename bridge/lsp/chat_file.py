@@ -10,7 +10,7 @@ from bridge.base.errors import BadInput, Refusal
 from bridge.base.state_dir import state_dir
 from bridge.chat import typed
 from bridge.chat.chat import Chat
-from bridge.chat.drafts import Draft
+from bridge.chat.drafts import Draft, joined
 from bridge.chat.questions import Answer
 from bridge.chat.state import ChatState
 from bridge.lsp.client import Client
@@ -37,14 +37,18 @@ class ChatFile:
         self._window = WINDOW_BLOCKS
         self._rendered: dict[str, str] = {}
         self._top = ""
+        self._was_running = False
         self._offer_serial = 0
+        # Drafts that are yet to be added to the file's.
+        self._offered: list[Draft] = []
         self._images: list[Image] = []
         # Text that was sent, and is yet to be taken out of the draft.
-        self._sent = ""
-        self._is_sending = False
+        self._sent: list[str] = []
+        self._sending = ""
         self._opening_until = 0.0
         self._lock = asyncio.Lock()
         chat.files.documents.listeners.append(self._on_document)
+        self.state_changed(chat.state())
 
     @property
     def has_draft(self) -> bool:
@@ -69,6 +73,15 @@ class ChatFile:
             self._rendered.pop(patch.id, None)
         self.update()
 
+    def state_changed(self, state: ChatState) -> None:
+        if self._was_running and state.phase == "idle":  # The file may be hidden, or scrolled away.
+            self._client.notify("info", "pi has finished")
+        self._was_running = state.phase == "running"
+        if state.composer and state.composer.serial > self._offer_serial:
+            self._offer_serial = state.composer.serial
+            self._offered.append(state.composer.draft)
+        self.update()
+
     def update(self) -> None:
         self._client.coalesce(self, self._refresh)
 
@@ -83,25 +96,33 @@ class ChatFile:
 
     async def send(self, delivery: Delivery) -> None:
         """Send the draft, or answer the open question with it."""
-        if self._is_sending:
-            return None
-        text = (await self._draft()).strip().removeprefix(self._sent).strip()
-        if not text:
+        text = (await self._draft()).rstrip().lstrip("\n").removeprefix("".join(self._sent)).lstrip("\n")
+        # A draft that waits for pi stays in the file. What was typed after it may be the answer that it waits for.
+        waiting = self._sending
+        text = text.removeprefix(waiting).strip() if waiting else text
+        if not text.strip():
+            if waiting:
+                return None
             raise BadInput("There is nothing to send. Type below the last line of the chat file.")
 
         def accepted() -> None:
-            self._sent, self._images, self._is_sending = text, [], False
+            self._sent.append(text)
             self.update()
 
         for question in self.chat.questions.open:
-            if answer := _answer_in(text, question):
+            if answer := _answer_in(text.strip(), question):
                 self.chat.questions.answer(question.id, answer)
                 return accepted()
-        self._is_sending = True
+        draft, self._images, self._sending = Draft(text, [], self._images), [], waiting or text
+
+        def taken() -> None:
+            self._sending = waiting and self._sending
+            accepted()
+
         try:
-            await self.chat.prompts.submit(Draft(text, [], self._images), delivery, accepted)
+            await self.chat.prompts.submit(draft, delivery, taken)
         except Refusal:
-            self._is_sending = False
+            self._sending, self._images = waiting and self._sending, draft.images + self._images
             raise
 
     def close(self) -> None:
@@ -115,6 +136,9 @@ class ChatFile:
         if path == self.path:
             self._opening_until = 0.0
             self.update()
+            # Closing the file is all that many users will do about a chat. Its next prompt starts pi again.
+            if not self.chat.files.documents.at(path) and self.chat.phase == "idle" and not self.chat.state().activity:
+                self.chat.agent.release()
 
     async def _refresh(self) -> None:
         # While the editor is opening the file, writing to it would make the editor's copy look stale.
@@ -126,13 +150,14 @@ class ChatFile:
     async def _write(self) -> None:
         async with self._lock:
             top = await self._render()
-            offer, sent = self.chat.state().composer, self._sent
-            offered = offer.draft if offer and offer.serial > self._offer_serial else Draft("")
+            sent, count, offered = list(self._sent), len(self._offered), joined(self._offered)
 
             def rewritten(now: bytes | None) -> bytes:
                 draft = self._draft_in(now)
-                if sent:
-                    draft = draft.replace(sent, "", 1).lstrip()
+                for text in sent:  # What was typed under a waiting draft may occur in that draft too.
+                    waiting = self._sending if draft.lstrip("\n").startswith(self._sending) else ""
+                    draft = (waiting + draft.lstrip("\n").removeprefix(waiting).replace(text, "", 1)).lstrip("\n")
+                    draft = draft if draft.strip() else ""
                 if addition := self._as_text(offered):
                     draft = f"{draft.rstrip()}\n{addition}\n".lstrip()
                 return (top + self._marker + (draft or "\n")).encode()
@@ -142,8 +167,9 @@ class ChatFile:
             except disk.Moved:
                 self.update()
                 return
-            self._top, self._sent = top, "" if self._sent is sent else self._sent
-            self._offer_serial = offer.serial if offer else 0
+            self._top = top
+            del self._sent[: len(sent)]
+            del self._offered[:count]
             self._images += offered.images
 
     async def _replace(self, rewritten: Callable[[bytes | None], bytes]) -> None:

@@ -14,7 +14,7 @@ from bridge.lsp import messages, wire
 from bridge.lsp.chat_file import ChatFile
 from bridge.lsp.client import Client
 from bridge.lsp.connection import ClientError
-from bridge.lsp.hints import Hints
+from bridge.lsp.hints import Hints, gist
 from bridge.lsp.progress import Progress
 from bridge.transcript.blocks import Block, Patch
 
@@ -52,7 +52,7 @@ class LspEditor:
         if self.speaks_pi:
             self.client.send(messages.StateChanged(chat.id, version, state))
         if file := self.chat_files.get(chat.id):
-            file.update()
+            file.state_changed(state)
         self.progress.update(chat.id, state.activity)
         self.hints.state_changed(chat, state)
 
@@ -70,6 +70,7 @@ class LspEditor:
             file.close()
         self.read_uris = {key: uri for key, uri in self.read_uris.items() if f"/{chat.id}/" not in key}
         self._shown.discard(chat.id)
+        self.progress.update(chat.id, None)
 
     def pick(self, chat: Chat, topic: Topic) -> bool:
         if self.client.abilities.pick:
@@ -84,6 +85,8 @@ class LspEditor:
             return await self._dialog(chat, question)
         except (ClientError, CannotAsk):
             if not self.speaks_pi:
+                if chat.id in self.chat_files:  # It may be hidden, or scrolled away.
+                    self.notify("info", f"pi asks: {gist(question)} (answer with a code action)")
                 self.client.tasks.spawn(self._chat_file(chat).show(focus=False))
             raise CannotAsk from None
 

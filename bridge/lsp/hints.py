@@ -6,12 +6,18 @@ from bridge.chat.chat import Chat
 from bridge.chat.review import Hunk
 from bridge.chat.state import Anchor, ChatState
 from bridge.lsp.client import Client
+from bridge.transcript.blocks import Block
+from bridge.transcript.tools import one_line
 
 SOURCE = "pi"
 
 
 def progress_label(state: ChatState) -> str:
     return f"pi: {state.activity or 'Working'}"
+
+
+def gist(question: Block) -> str:
+    return one_line(f"{question.title} {question.body if question.format == 'plain' else ''}")
 
 
 def hunk_label(hunk: Hunk) -> str:

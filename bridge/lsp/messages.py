@@ -308,7 +308,7 @@ class SaveParams:
 @sent("pi/reload", is_request=True)
 @frozen
 class ReloadParams:
-    """Read the file again unless the buffer has unsaved changes. For clients that declare `save`."""
+    """Read the file again, or let it go if it was deleted, unless the buffer is modified. Needs `save`."""
 
     uri: str
 

@@ -88,7 +88,9 @@ class Server(LanguageServer):
                 log.exception("Failed to handle a message")
             if self.is_exiting:
                 return
-            await asyncio.sleep(0)  # A handler reads its buffers before the next change is applied.
+            # A handler, and the task that it starts, read their buffers before the next change is applied.
+            await asyncio.sleep(0)
+            await asyncio.sleep(0)
 
     def _initialize(self, params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:
         result: types.InitializeResult = yield from self._pygls_initialize(params)

@@ -1,5 +1,6 @@
 """The records that pi writes to stdout."""
 
+import re
 from typing import Any
 
 from msgspec import Raw, Struct, field
@@ -171,6 +172,11 @@ class Unknown(Event):
     name: str
     line: bytes
     problem: str
+
+    @property
+    def dialog(self) -> str | None:
+        found = re.match(rb'\{"type":"extension_ui_request","id":"([\w-]+)"', self.line)
+        return found[1].decode() if found else None
 
 
 class NotJson(Event):

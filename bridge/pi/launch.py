@@ -1,13 +1,13 @@
 """Starting pi. This runs before the heavy imports, so it uses the standard library only."""
 
 import os
-import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from bridge.base.errors import Refusal
+from bridge.base.programs import find_program, path_folders
 from bridge.pi.locate import find_pi
 
 COMPANION = Path(__file__).with_name("companion") / "companion.js"
@@ -33,7 +33,7 @@ class Launcher(NamedTuple):
         try:
             program = find_pi(self.command)
             env = {**os.environ, MARKER: marker}
-            if not shutil.which("node"):  # pi starts npm and MCP servers by name
+            if not find_program("node", path_folders()):  # pi starts npm and MCP servers by name
                 env["PATH"] = os.pathsep.join([*os.get_exec_path(), os.path.dirname(program[0])])
             child = subprocess.Popen(
                 [*program, "--mode", "rpc", "-e", str(COMPANION), *self.arguments, *extra],

@@ -3,11 +3,11 @@
 import os
 import re
 import shlex
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from bridge.base.errors import Refusal, SetupProblem
+from bridge.base.programs import find_program, path_folders
 
 PACKAGE = "@earendil-works/pi-coding-agent"
 INSTALL = f"npm install -g {PACKAGE}"
@@ -45,7 +45,7 @@ def find_pi(command: str | None) -> list[str]:
     if script is None:
         return [str(program), *arguments]
     # The Node beside pi is the one that it was installed for.
-    node = shutil.which("node", path=program.parent) or _find("node")
+    node = find_program("node", [program.parent]) or _find("node")
     if node is None:
         raise Refusal(f"Found pi at {program}, but no Node. Install Node 22.19 or later. Tried {_places()}.")
     return [str(node), str(script), *arguments]
@@ -63,16 +63,11 @@ def _words(command: str) -> list[str]:
 def _find(name: str) -> Path | None:
     if os.path.dirname(name):
         return Path(name).absolute() if os.path.isfile(name) else None
-    for folder in _folders():
-        # Given a folder, `which` does not look in the working directory, where a project could plant a pi.
-        for suffix in (".exe", ".cmd") if os.name == "nt" else ("",):
-            if found := shutil.which(os.path.join(folder, name.removesuffix(suffix) + suffix)):
-                return Path(found)
-    return None
+    return find_program(name, _folders())
 
 
 def _folders() -> Iterator[str]:
-    yield from filter(os.path.isabs, os.get_exec_path())
+    yield from path_folders()
     for home, pattern in _manager_homes():
         yield from sorted(map(str, home.glob(pattern) if pattern else [home]), key=version_of, reverse=True)
 

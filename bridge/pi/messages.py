@@ -4,6 +4,7 @@ Every field has a default, and kinds are strings, because extensions add roles a
 """
 
 import re
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -119,6 +120,7 @@ class Entry(Content):
     type: str = ""
     id: str | None = None
     parent_id: str | None = None
+    timestamp: str = ""
     message: Message | None = None
     # compaction, branch_summary
     summary: str = ""
@@ -135,3 +137,11 @@ class Entry(Content):
     @property
     def role(self) -> str:
         return self.message.role if self.message else ""
+
+    @property
+    def time(self) -> int:
+        """When it was stored, in milliseconds. A queued message has the earlier time when it was sent."""
+        try:
+            return round(datetime.fromisoformat(self.timestamp).timestamp() * 1000)
+        except ValueError:
+            return self.message.time if self.message else 0

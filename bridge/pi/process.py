@@ -185,6 +185,8 @@ class PiProcess:
                 log.warning("pi wrote a line of %d bytes that is not JSON; it was skipped", len(event.line))
             case events.Unknown():
                 log.warning("pi sent an unknown event %r (%s)", event.name, event.problem)
+                if dialog := event.dialog:  # Or the extension would wait for ever.
+                    self.answer(dialog, None)
             case events.ExtensionError() if channel.is_failed_order(event):
                 self._order_error = event.error
             case _:

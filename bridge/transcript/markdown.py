@@ -10,8 +10,8 @@ MARKS = {"running": "…", "waiting": "?", "done": "✓", "failed": "✗", "canc
 
 _FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,})(.*)")
 # What could pass for one of our headings, or open an HTML block that swallows what follows.
-_HEADING = re.compile(r"^( {0,3})(#{1,3})(?= |$)")
-_STRUCTURE = re.compile(r"^( {0,3})(<|=+ *$|-+ *$)")
+_HEADING = re.compile(r"^( {0,3})(#{1,3})(?=[ \t]|$)")
+_STRUCTURE = re.compile(r"^( {0,3})(<|=+[ \t]*$|-+[ \t]*$)")
 
 
 def document(blocks: Iterable[Block]) -> str:

@@ -97,6 +97,11 @@ def replace(path: Path, data: bytes | None, expected: Stamp | None, mode: int | 
             draft.unlink()
 
 
+def set_mode(path: Path, mode: int) -> None:
+    with contextlib.suppress(OSError):
+        path.chmod(stat.S_IMODE(mode))
+
+
 def _write(path: Path, data: bytes, mode: int | None) -> None:
     # A private file's text must not be readable for a moment under the default mode.
     initial = 0o666 if mode is None else 0o600

@@ -30,6 +30,8 @@ class Document:
         self.needs_flush = False
         # The file is newer than the editor thinks: the bridge or a command has written it.
         self.is_overtaken = False
+        # The file may have changed between the editor's reading it and its telling us.
+        self.may_be_stale = True
         self._compared: disk.Stamp | None = None
         self._activity = asyncio.Event()
         self.note_saved()

@@ -81,6 +81,8 @@ class Files:
                 with contextlib.suppress(disk.Moved):
                     if document and self._host.can_edit:
                         landed = await self._change_buffer(document, path, plan, author)
+                        if landed.before is None and mode:
+                            disk.set_mode(path, mode)
                     else:
                         landed = await self._change_file(document, path, plan, author, mode)
                     self.documents.note_written(path)
@@ -126,11 +128,13 @@ class Files:
                 if landed.after is None:
                     await asyncio.to_thread(disk.replace, path, None, stored.stamp)
                     document.saved, document.needs_flush = disk.Stored(before), False
+                    if self._host.can_save:
+                        await self._host.reload(document.uri)
                     return landed
                 await asyncio.to_thread(edit.prepare, landed.after)
                 await edit.land()
         try:
-            await self._save(document, path, landed)
+            await self._save(document, path, landed, is_reversal=author.kind != "run")
         except Refusal:
             # If it cannot be taken back either, the journal keeps the change, for review and undo.
             with contextlib.suppress(Refusal, disk.Moved):
@@ -139,13 +143,13 @@ class Files:
             raise
         return landed
 
-    async def _save(self, document: Document, path: Path, landed: Landed) -> None:
+    async def _save(self, document: Document, path: Path, landed: Landed, *, is_reversal: bool) -> None:
         if uris.is_untitled(path):
             return
         if not self._host.can_save:
             # Left to the user for as long as possible: some editors refuse to save over a newer file.
-            document.needs_flush = True
-            if document.is_overtaken or document.saved.stamp is None:
+            is_on_disk, document.needs_flush = not document.needs_flush, True
+            if document.is_overtaken or document.saved.stamp is None or (is_reversal and is_on_disk):
                 await self._write_buffer(document, path)
             return
         if document.is_overtaken:  # Some editors save over a newer file only if it has their text already.
@@ -182,6 +186,12 @@ class Files:
     async def _catch_up(self, path: Path) -> None:
         """Without this, saving a buffer would wipe out what a command has since written to its file."""
         document = self.documents.at(path)
+        if document and document.may_be_stale and self._host.can_save:
+            document.may_be_stale = False
+            if document.saved.stamp is not None and await asyncio.to_thread(
+                differs, document.data, document.saved.data
+            ):
+                await self._host.reload(document.uri)
         if not document or not document.file_has_moved_on:
             return
         saved = document.saved

@@ -1,11 +1,11 @@
 """Asking git about a work tree, with no effect on its index, refs, stash or hooks."""
 
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
 from bridge.base.errors import Refusal
+from bridge.base.programs import find_program, path_folders
 
 _SECONDS = 30
 # A repository's own configuration could name a program as its fsmonitor.
@@ -14,11 +14,11 @@ _OPTIONS = ["--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=
 
 def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     """Blocks. Raises Refusal if there is no git, or no repository."""
-    if not (program := shutil.which("git")):
+    if not (program := find_program("git", path_folders())):
         raise Refusal("git is not installed")
     try:
         done = subprocess.run(
-            [program, *_OPTIONS, *arguments], cwd=folder, input=stdin, capture_output=True, timeout=_SECONDS
+            [str(program), *_OPTIONS, *arguments], cwd=folder, input=stdin, capture_output=True, timeout=_SECONDS
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Refusal(f"git failed: {error}") from error

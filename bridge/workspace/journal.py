@@ -100,10 +100,10 @@ class Journal:
         rows = self._select(f"SELECT {columns} FROM changes WHERE session = ? ORDER BY id", session)
         return [Change._make([*row[:4], Path(os.fsdecode(row[4])), *row[5:]]) for row in rows]
 
-    def blob(self, content_hash: bytes | None) -> bytes | None:
-        if content_hash is None:
+    def blob(self, key: bytes | None) -> bytes | None:
+        if key is None:
             return None
-        for (data,) in self._select("SELECT data FROM blobs WHERE hash = ?", content_hash):
+        for (data,) in self._select("SELECT data FROM blobs WHERE hash = ?", key):
             return bytes(data)
         raise Refusal("The journal no longer holds that version of the file.")
 
@@ -231,15 +231,17 @@ def _open(file: Path) -> "Connection":
     return db
 
 
-def _store(db: "Connection", data: bytes | None) -> bytes | None:
+def content_hash(data: bytes | None) -> bytes | None:
     import hashlib
 
-    if data is None:
-        return None
-    content_hash = hashlib.sha256(data).digest()
-    if not db.execute("SELECT 1 FROM blobs WHERE hash = ?", (content_hash,)).fetchone():
-        db.execute("INSERT INTO blobs VALUES (?,?)", (content_hash, data))
-    return content_hash
+    return None if data is None else hashlib.sha256(data).digest()
+
+
+def _store(db: "Connection", data: bytes | None) -> bytes | None:
+    key = content_hash(data)
+    if key and not db.execute("SELECT 1 FROM blobs WHERE hash = ?", (key,)).fetchone():
+        db.execute("INSERT INTO blobs VALUES (?,?)", (key, data))
+    return key
 
 
 def _size(db: "Connection") -> int:

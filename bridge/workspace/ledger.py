@@ -1,11 +1,11 @@
-"""Each file's pending changes, worked out from the journal. It blocks: call it off the event loop."""
+"""Each file's pending changes and its undoing, worked out from the journal. It blocks: call it off the event loop."""
 
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.workspace.journal import Change, Checkpoint, Journal
-from bridge.workspace.pending import Pending
+from bridge.workspace.journal import Change, Checkpoint, Journal, content_hash
+from bridge.workspace.pending import Pending, reverted
 
 # Folding is repeated at every pause in typing, so a longer tail is saved as a checkpoint.
 _LONGEST_TAIL = 2
@@ -36,6 +36,21 @@ def accounts(journal: Journal, session: str, paths: Iterable[Path]) -> dict[Path
             journal.save_checkpoint(session, path, *pending, upto)
         found[path] = Account(pending, upto, next((change.mode for change in reversed(history) if change.mode), None))
     return found
+
+
+def undone(journal: Journal, history: list[Change], now: bytes | None) -> bytes | None:
+    """A file's content without these changes. Raises Clash."""
+    here = content_hash(now)
+    # What came after the present text has been taken back already.
+    last = next((index for index in reversed(range(len(history))) if history[index].after == here), len(history))
+    # Unbroken runs of changes are reversed as one, which also works once a part of them has been rejected.
+    steps: list[tuple[bytes | None, bytes | None]] = []
+    for change in history[: last + 1]:
+        before = steps.pop()[0] if steps and steps[-1][1] == change.before else change.before
+        steps.append((before, change.after))
+    for before, after in reversed(steps):
+        now = reverted(journal.blob(before), journal.blob(after), now)
+    return now
 
 
 def _folded(journal: Journal, pending: Pending, change: Change) -> Pending:

@@ -4,8 +4,8 @@ import zlib
 from collections import Counter
 from typing import NamedTuple
 
-from bridge.workspace.diff import Edit, apply, transplant
-from bridge.workspace.text import Clash, carried_over, is_binary, merge, to_bytes, to_lines
+from bridge.workspace.diff import Edit
+from bridge.workspace.text import Clash, carried_over, is_binary, merge, splice_from, to_bytes, to_lines
 
 
 class Pending(NamedTuple):
@@ -46,21 +46,22 @@ class Pending(NamedTuple):
         if self.is_whole:
             return SETTLED if hunk_ids or now == self.base or (now is None and self.last is not None) else self
         left = [edit for hunk_id, edit in self.hunks(now).items() if hunk_id not in hunk_ids]
-        if not left:
+        if not left or now is None:
             return SETTLED
-        lines = to_lines(now)
         untyped = [Edit(edit.start, edit.end, edit.expected) for edit in left if edit.expected]
-        return Pending(to_bytes(apply(lines, left)), to_bytes(apply(lines, untyped)))
+        return Pending(splice_from(now, left, self.base or b""), splice_from(now, untyped, self.last or b""))
 
     def then(self, before: bytes | None, after: bytes | None) -> "Pending":
         """With one more change of pi's."""
         base, last = self if before == self.last else self.without(set(), before)
-        if base == last:
+        # Deleting a file of its own, pi may delete what the user has added to it.
+        if base == last or (base is None and after is None and before != last):
             return Pending(before, after)
         if before == last or before is None or after is None or last is None or is_binary(after):
             return SETTLED if base == after else Pending(base, after)
-        lines = to_lines(last)
-        return Pending(base, to_bytes(apply(lines, transplant(to_lines(before), to_lines(after), lines))))
+        # Where pi changes what the user typed into a hunk, that hunk goes on counting as edited.
+        edits = [edit for edit in carried_over(before, after, last) if not edit.clashes]
+        return Pending(base, splice_from(last, edits, after))
 
 
 SETTLED = Pending(None, None)

@@ -6,6 +6,7 @@ A snapshot holds only the files that differ from HEAD; git can give back the oth
 
 import os
 import stat
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +25,8 @@ class Difference(NamedTuple):
     before: bytes | None
     after: bytes | None
     mode: int | None
+    # It is new here, but older than the command, which has moved it from somewhere.
+    is_moved: bool = False
 
 
 class _Status(NamedTuple):
@@ -44,6 +47,7 @@ class Snapshot:
         self.root = root
         # Names that changed and cannot be restored: links, nested repositories, very large files.
         self.uncovered: list[str] = []
+        self._taken = time.time_ns()
         self._status = _status(root)
         self._dirty: dict[str, disk.Stored] = {}
         room = _HELD_BYTES
@@ -76,7 +80,8 @@ class Snapshot:
                 self.uncovered.append(name)
             elif before != after.data:
                 room -= len(before or b"") + len(after.data or b"")
-                yield Difference(self.root / name, before, after.data, mode)
+                is_moved = before is None and stamp is not None and stamp.modified < self._taken
+                yield Difference(self.root / name, before, after.data, mode, is_moved)
 
     def _before(self, name: str, committed: _Committed | None, room: int) -> tuple[bytes | None, int | None]:
         if stored := self._dirty.get(name):

@@ -40,20 +40,29 @@ def is_utf8(data: bytes | None) -> bool:
 
 def splice(data: bytes, edits: Sequence[Edit]) -> bytes:
     """Apply edits made for `to_lines(data)`. New lines end as their neighbours do."""
+    if edits and not is_utf8(data):
+        raw = data.splitlines()
+        for number in (number for edit in edits for number in range(edit.start, min(edit.end, len(raw)))):
+            if not is_utf8(raw[number]):
+                raise Refusal(
+                    f"Line {number + 1} is not valid UTF-8, so changing it could corrupt it. "
+                    "Change other lines only, or convert the file to UTF-8 first."
+                )
+    return splice_from(data, edits, b"")
+
+
+def splice_from(data: bytes, edits: Sequence[Edit], source: bytes) -> bytes:
+    """Like `splice`, for edits whose lines were read from `source`: those that did not decode get their bytes."""
+    legacy = {} if is_utf8(source) else {to_text(line): line for line in source.splitlines() if not is_utf8(line)}
     bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
     raw = data.removeprefix(bom).splitlines(keepends=True)
     pieces, position = [bom], 0
     for edit in edits:
-        for number, line in enumerate(raw[edit.start : edit.end], edit.start + 1):
-            if not is_utf8(line):
-                raise Refusal(
-                    f"Line {number} is not valid UTF-8, so changing it could corrupt it. "
-                    "Change other lines only, or convert the file to UTF-8 first."
-                )
         pieces += raw[position : edit.start]
-        for offset, text in enumerate(edit.lines):
+        for offset, line in enumerate(edit.lines):
+            text = line.removesuffix("\n")
             neighbour = min(edit.start + offset, max(edit.end - 1, edit.start))
-            pieces.append(text.encode().replace(b"\n", _ending(raw, neighbour)))
+            pieces += [legacy.get(text) or text.encode(), _ending(raw, neighbour) * (text != line)]
         position = edit.end
     return b"".join([*pieces, *raw[position:]])
 

@@ -331,7 +331,7 @@ class Editor:
 
     def reload(self, params):
         buffer = self.buffers[params["uri"]]
-        if buffer.text == buffer.saved_text:
+        if buffer.text == buffer.saved_text and path_of(buffer.uri).exists():
             buffer.saved_text = path_of(buffer.uri).read_bytes().decode(buffer.codec)
             buffer.replace(buffer.text, buffer.saved_text)
 

@@ -2,15 +2,17 @@
 
 import os
 
+import pytest
+
 from scripts import toolchain
-from tests.harness.model import Gate, bash, edit
+from tests.harness.model import Gate, bash, call, edit
 
 
 def test_nothing_is_loaded_or_started_before_first_use(nvim):
     assert nvim.lua("vim.tbl_filter(function(name) return name:find('^pi') end, vim.tbl_keys(package.loaded))") == []
     assert nvim.api.funcs.getcompletion("Pi re", "cmdline") == ["reject", "rewind"]
     assert nvim.lua("require('pi').status()") == "" and nvim.server() is None
-    nvim.run("help :Pi")
+    nvim.run("help pi")
     nvim.see("pi.txt")
     nvim.keys(":q<CR>:xmap a <lt>Plug>(pi-explain)<CR>Vja")
     nvim.see("▌ Explain this code.", "+ a.py:1-2")
@@ -73,3 +75,28 @@ def test_killing_neovim_during_a_command_leaves_no_process(sandbox, start_nvim, 
     nvim.until(lambda: sandbox.running("sleep 987"))
     os.kill(nvim.api.funcs.getpid(), 9)
     assert sandbox.wait_for_no_process() == []
+
+
+@pytest.mark.parametrize("keys", [":bd<CR>", ":bw<CR>", "<C-w>k:bd<CR>", "<C-w>k:bw<CR>"])
+def test_deleting_a_buffer_of_the_panel_loses_nothing(nvim, keys):
+    nvim.open_panel()
+    nvim.keys("one<CR>")
+    nvim.see("▌ one", "│ ok")
+    nvim.keys("my draft<Esc>" + keys)
+    nvim.see_no("▌ one")
+    nvim.open_panel()
+    nvim.see("▌ one", "my draft")
+    nvim.keys("<CR>")
+    nvim.see("▌ my draft")
+
+
+def test_a_rejected_new_file_leaves_the_screen_and_q_quits(nvim, model):
+    model.script(call("write", path="new.txt", content="brand new\n"), "done")
+    nvim.run("Pi ask go")
+    nvim.see("1 file +1")
+    nvim.run("Pi next")
+    nvim.see("▎ brand new")
+    nvim.run("Pi reject")
+    nvim.until(lambda: not nvim.api.funcs.bufexists("new.txt"))
+    nvim.write(":q\r")
+    nvim.until(lambda: nvim.process.poll() == 0)

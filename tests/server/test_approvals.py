@@ -43,6 +43,9 @@ async def asked_for(chat, model, step, answer="Deny"):
 
 async def test_which_writes_ask(sandbox, chat, model):
     (sandbox.project / "way-out").symlink_to(sandbox.home)
+    (sandbox.project / ".git").mkdir()
+    (sandbox.project / "hooks").mkdir()
+    (sandbox.project / ".git" / "hooks").symlink_to("../hooks")
     expected = {
         "src/new.txt": None,
         "../outside.txt": "outside the workspace",

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.harness.editor import PLAIN, span, until
-from tests.harness.model import Gate, edit
+from tests.harness.model import Gate, bash, edit
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ async def test_stop_puts_the_queue_in_the_draft_and_sessions_resume(sandbox, edi
     await until(lambda: draft_of(file) == "later")
     await act(editor, file, "pi: Resume a session")
     await until(lambda: "Stored" in file.text)
-    await act(editor, file, "pi: Stored")
+    await act(editor, file, "pi: Stored (just now)")
     await until(lambda: "message 499" in file.text)
     await act(editor, file, "pi: Show earlier messages")
     await until(lambda: "> message 0\n" in file.text and draft_of(file) == "later")
@@ -102,3 +102,37 @@ async def test_a_client_with_virtual_documents_gets_one_and_no_file(sandbox, sta
     await editor.content(shown["uri"])
     await until(lambda: editor.received("workspace/textDocumentContent/refresh"))
     assert "> go" in await editor.content(shown["uri"]) and not (sandbox.state / "chats").exists()
+
+
+async def test_an_answer_can_be_typed_under_a_draft_that_waits_for_it(sandbox, editor, model):
+    sandbox.write(".pi/prompts/local.md", "A template")
+    await editor.command("pi.open")
+    file = await chat_file(editor, "Trust this project?")
+    file.type("-->\n", " !my draft")
+    await act(editor, file, "pi: Send")
+    file.type("my draft", "\n1")
+    await act(editor, file, "pi: Send")
+    await until(lambda: model.requests and not draft_of(file))
+    assert model.said("user") == [" !my draft"]
+
+
+async def test_every_offer_reaches_the_draft(sandbox, editor):
+    await editor.command("pi.open")
+    file = await chat_file(editor, "Ready")
+    for name in "abc":
+        await editor.command("pi.ask", uri=sandbox.write(name, "").as_uri())
+    await until(lambda: draft_of(file).split() == ["@a", "@b", "@c"])
+
+
+async def test_away_from_the_chat_an_approval_names_its_command_and_chats_can_be_ended(sandbox, editor, model):
+    source = editor.open(sandbox.write("a.py", ""))
+    model.script(bash("echo hi"))
+    await editor.command("pi.ask", "go")
+    file = await chat_file(editor, "1. Allow")
+    await act(editor, source, "pi: Allow — Run this command? echo hi")
+    await until(lambda: editor.received("window/showMessage")[-1:] == [{"type": 3, "message": "pi has finished"}])
+    file.close()
+    await until(lambda: not editor.pis())
+    await editor.command("pi.open")
+    await act(editor, await chat_file(editor), "pi: Close chat")
+    await until(lambda: not list((sandbox.state / "chats").iterdir()))

@@ -117,8 +117,7 @@ async def test_a_question_is_withdrawn_when_pi_exits(sandbox, editor):
     result = chat.prompt("/try")
     await until(lambda: editor.dialogs)
     editor.pis()[0].kill()
-    with pytest.raises(JsonRpcException, match="killed"):
-        await result
+    assert "killed" in (await result)["error"]
     await until(lambda: chat.blocks("question", status="cancelled") and editor.dialogs[0][1].cancelled())
 
 
@@ -192,3 +191,9 @@ async def test_a_blocked_pi_does_not_outlive_a_killed_server(sandbox, editor):
     editor.process.kill()
     await editor.client._server.wait()
     await until(lambda: not sandbox.processes())
+
+
+async def test_a_dialog_of_an_unknown_shape_is_cancelled(sandbox, editor):
+    command(sandbox, 'return ui.select("Pick", [1, 2]);')
+    await (await editor.open_chat()).prompt("/try")
+    assert returned(editor) is None and "extension_ui_request" in editor.log

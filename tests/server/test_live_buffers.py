@@ -262,3 +262,45 @@ async def test_a_run_is_anchored_to_its_selection(sandbox, editor, chat, model):
     assert (await result)["outcome"] == "aborted" and chat.state["anchors"] == []
     assert await editor.request("textDocument/codeLens", **document) == []
     await until(lambda: len(editor.received("workspace/inlayHint/refresh")) > refreshes)
+
+
+@pytest.mark.parametrize("known_by", ["mention", "edit", "rejected edit"])
+async def test_a_write_keeps_typing_that_was_saved_since(sandbox, editor, chat, model, known_by):
+    buffer, gate = editor.open(sandbox.write("a.txt", TEXT)), Gate()
+    if known_by != "mention":
+        buffer.type("one", " typed")
+        model.script(edit("a.txt", "two", "2"))
+        await chat.prompt()
+    if known_by == "rejected edit":
+        await chat.request("reject")
+    model.script([gate, call("write", path="a.txt", content=f"one\n{'2' if known_by == 'edit' else 'two'}\n3\n")])
+    result = chat.prompt("rewrite @a.txt")
+    await until(lambda: gate.reached)
+    if known_by == "mention":
+        buffer.type("one", " typed")
+        buffer.save()
+        await editor.request("pi/listChats")
+    gate.set()
+    await result
+    assert buffer.text.startswith("one typed\n") and buffer.text.endswith("\n3\n")
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+async def test_a_write_after_pi_s_own_command_lands_or_fails_but_never_pretends(sandbox, trusting, model, in_git):
+    path = sandbox.write("a.txt", "old\n")
+    if in_git:
+        sandbox.commit_all()
+    model.script(*[call("write", path="a.txt", content="new\n"), bash("echo old > a.txt")])
+    model.script(call("write", path="a.txt", content="new\n"))
+    await trusting.prompt()
+    assert (path.read_text(), "Read the file again" in model.said("tool")[-1]) == (
+        ("new\n", False) if in_git else ("old\n", True)
+    )
+
+
+async def test_a_buffer_that_was_stale_before_the_server_started_is_reloaded(sandbox, editor, chat, model):
+    path = sandbox.write("a.txt", TEXT + "newer\n")
+    editor.open(path, TEXT)
+    model.script(edit("a.txt", "two", "2"))
+    await chat.prompt()
+    assert path.read_text() == "one\n2\nthree\nnewer\n"

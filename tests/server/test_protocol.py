@@ -62,7 +62,7 @@ async def test_a_client_with_no_capabilities_gets_a_clear_answer_to_everything(s
     chat = await editor.open_chat()
     assert handlers and (await chat.prompt())["outcome"] == "completed"
     requests = [(method, {"chat": chat.id}) for method in registry.REQUESTS if method != "pi/closeChat"]
-    requests += [("workspace/executeCommand", {"command": name}) for name in registry.COMMANDS]
+    requests += [("workspace/executeCommand", {"command": name}) for name in registry.COMMANDS if name != "pi.close"]
     for method, params in requests:
         try:
             await editor.request(method, **params)

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.harness.editor import span, until
-from tests.harness.model import call, edit
+from tests.harness.model import bash, call, edit
 
 TEXT = "".join(f"line {number}\n" for number in range(10))
 
@@ -90,3 +90,32 @@ async def test_a_copy_of_the_session_takes_the_review_along(chat, buffer):
     assert len((await chat.request("getChanges"))["files"]) == 1
     await chat.prompt("/new")
     await until(lambda: not chat.changes)
+
+
+async def test_a_hunk_stays_edited_when_pi_changes_it_again(chat, buffer, model):
+    buffer.type("and more", " of mine")
+    model.script(edit("a.txt", "and more", "and yet more"))
+    await chat.prompt()
+    assert (await chat.request("reject"))["conflicts"] and "of mine" in buffer.text
+
+
+async def test_rejecting_gives_back_legacy_bytes_and_line_endings(sandbox, trusting, model):
+    path = sandbox.write("a.txt", b"one\r\ncaf\xe9\r\nthree\r\n")
+    sandbox.commit_all()
+    model.script(edit("a.txt", "one", "1"))
+    await trusting.prompt()
+    path.write_bytes(path.read_bytes().replace(b"three", b"mine"))
+    model.script(bash("rm a.txt"))
+    await trusting.prompt()
+    await trusting.request("reject")
+    assert path.read_bytes() == b"one\r\ncaf\xe9\r\nmine\r\n"
+
+
+async def test_deleting_its_own_file_with_the_user_s_work_in_it_is_up_for_review(sandbox, trusting, model):
+    sandbox.commit_all()
+    model.script(call("write", path="new.txt", content="pi\n"), "done", bash("rm new.txt"))
+    await trusting.prompt()
+    path = sandbox.write("new.txt", "pi\nmine\n")
+    await trusting.prompt()
+    await trusting.request("reject")
+    assert path.read_text() == "pi\nmine\n"

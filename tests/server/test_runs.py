@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from tests.harness.editor import until
@@ -48,6 +49,7 @@ async def compacting(chat, model):
     model.fallback = lambda _: [gate, "the summary"]
     result = chat.prompt("/compact")
     await until(lambda: gate.reached and chat.state["activity"] == "Compacting")
+    await until(lambda: len(chat.editor.received("pi/promptAccepted")) == 3)
     assert [await chat.prompt(text) for text in ("one", "two")] == [{"outcome": "queued"}] * 2
     return gate, result
 
@@ -55,8 +57,7 @@ async def compacting(chat, model):
 async def test_stop_during_compaction_returns_the_queue_and_nothing_runs(chat, model):
     _, result = await compacting(chat, model)
     assert await chat.request("abort") == {"restored": ["one", "two"]}
-    with pytest.raises(JsonRpcException, match=r"(?i)cancel|abort"):
-        await result
+    assert await result == {"outcome": "aborted"}
     assert (await chat.request("getState"))["isStreaming"] is False
     assert chat.bodies("user") == ["first", "second"]
     assert chat.blocks("summary", status="cancelled")
@@ -198,3 +199,67 @@ async def test_closing_a_chat_ends_its_run_and_its_pi(editor, chat, model):
     await until(lambda: not editor.pis())
     with pytest.raises(JsonRpcException, match="no open chat"):
         await chat.prompt()
+
+
+def cancellable(editor, chat, message):
+    result = editor.protocol.send_request_async("pi/prompt", {"chat": chat.id, "message": message}, "mine")
+    return result, lambda: editor.protocol.notify("$/cancelRequest", types.CancelParams("mine"))
+
+
+async def test_cancelling_the_user_s_command_ends_it(sandbox, editor, chat):
+    result, cancel = cancellable(editor, chat, "!echo began; sleep 987; true")
+    await until(lambda: chat.bodies("shell") == ["began"])
+    cancel()
+    await result
+    await until(lambda: not sandbox.running("sleep 987"))
+
+
+async def test_cancelling_while_a_hook_holds_the_prompt_is_not_lost(sandbox, editor, model):
+    sandbox.extension("""pi.on("input", async () => {
+        const { existsSync } = await import("node:fs");
+        while (!existsSync("accept")) await new Promise((done) => setTimeout(done, 10));
+    });""")
+    model.script(Gate())
+    chat = await editor.open_chat()
+    result, cancel = cancellable(editor, chat, "go")
+    await until(lambda: chat.state.get("activity") == "Sending")
+    cancel()
+    await until(lambda: chat.state["phase"] == "stopping")
+    sandbox.write("accept", "")
+    assert (await result)["outcome"] == "aborted"
+    assert (await chat.request("getState"))["isStreaming"] is False
+
+
+async def test_what_is_sent_keeps_its_order(sandbox, editor, model):
+    sandbox.write("a.txt", "")
+    chat = await editor.open_chat()
+    await asyncio.gather(*map(chat.prompt, ["/model plain", "one @a.txt", "two"]))
+    await until(lambda: chat.bodies("user") == ["one @a.txt", "two"])
+    assert model.requests[0]["model"] == "plain"
+
+
+async def test_a_prompt_that_waits_for_a_compaction_keeps_its_selection(sandbox, editor, chat, model):
+    buffer = editor.open(sandbox.write("a.txt", "above\npicked\n"))
+    gate, _ = await compacting(chat, model)
+    await chat.prompt("three", context=[{"uri": buffer.uri, "range": buffer.range_of("picked")}])
+    buffer.type("above", "\nnew")
+    gate.set()
+    await until(lambda: "three" in model.said("user")[-1])
+    assert "```\npicked\n```" in model.said("user")[-1]
+
+
+async def test_a_queued_template_stays_with_its_context(sandbox, editor, model):
+    sandbox.write(sandbox.agent / "prompts/greet.md", "Greet")
+    chat, gate = await editor.open_chat(), Gate()
+    await streaming(chat, model, gate)
+    await chat.prompt("/greet", context=[{"uri": sandbox.write("a.txt", "the text").as_uri()}])
+    gate.set()
+    await until(lambda: len(model.requests) == 2)
+    assert "the text" in model.said("user")[1] and model.said("user")[2] == "Greet"
+
+
+async def test_closing_a_chat_during_a_command_ends_its_progress(editor, chat):
+    result = chat.prompt("!echo began; sleep 987")
+    await until(lambda: chat.bodies("shell") == ["began"])
+    await asyncio.gather(chat.request("closeChat"), result)
+    await until(lambda: editor.received("$/progress")[-1]["value"]["kind"] == "end")

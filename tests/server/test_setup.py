@@ -202,3 +202,19 @@ def test_run_by_hand_it_says_what_it_is(sandbox):
     os.close(ours)
     os.close(theirs)
     assert "is a language server" in printed
+
+
+async def test_a_pi_that_dies_during_the_trust_question_is_started_again(sandbox, start):
+    sandbox.write(".pi/prompts/local.md", "A template")
+    editor = await start(capabilities={"experimental": {"pi": {"transcript": True}}})
+    chat = await editor.open_chat()
+    await chat.question()
+    editor.pis()[0].kill()
+    await until(lambda: chat.state["phase"] == "exited")
+    result = chat.prompt()
+    await chat.answer("Trust")
+    assert (await result)["outcome"] == "completed"
+
+
+def test_a_flag_that_would_put_all_chats_on_one_session_is_refused(sandbox):
+    assert "every chat on one session" in doctor(sandbox, "--", "--continue").stderr

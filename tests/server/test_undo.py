@@ -3,7 +3,7 @@
 import pytest
 from pygls.exceptions import JsonRpcException
 
-from tests.harness.editor import until
+from tests.harness.editor import PLAIN, until
 from tests.harness.model import Gate, bash, call, edit
 
 TEXT = "one\ntwo\nthree\n"
@@ -154,3 +154,76 @@ async def test_the_rewind_button_asks_what_to_rewind(editor, chat):
     await editor.run(chat.blocks("user")[0]["actions"][0])
     await chat.answer("Conversation")
     await until(lambda: chat.offered and chat.blocks() == [])
+
+
+async def test_rewinding_to_a_queued_prompt_keeps_the_work_before_it(sandbox, chat, model):
+    path, gate = sandbox.write("a.txt", TEXT), Gate()
+    model.script([gate, edit("a.txt", "one", "1")], "done", edit("a.txt", "three", "3"))
+    result = chat.prompt("first")
+    await until(lambda: gate.reached)
+    await chat.prompt("queued")
+    gate.set()
+    await result
+    await chat.request("rewind", prompt=chat.blocks("user")[1]["id"])
+    assert path.read_text() == "1\ntwo\nthree\n"
+
+
+async def test_rewinding_does_not_bring_back_what_was_rejected(sandbox, chat, model):
+    path = sandbox.write("a.txt", TEXT)
+    model.script(edit("a.txt", "one", "1"), "done", edit("a.txt", "three", "3"), edit("a.txt", "3", "33"))
+    await chat.prompt("first")
+    await chat.prompt("second")
+    await chat.request("reject")
+    assert (await chat.request("rewind", prompt=chat.blocks("user")[1]["id"]))["conflicts"] == []
+    assert path.read_text() == TEXT
+
+
+@pytest.mark.parametrize("command", ["mv .env moved", "mv a.txt moved; ln -s moved a.txt", "mv open.txt moved"])
+async def test_undoing_a_move_never_deletes_the_only_copy(sandbox, editor, trusting, model, command):
+    sandbox.write(".gitignore", ".env\n")
+    for name in (".env", "a.txt", "open.txt"):
+        sandbox.write(name, name)
+    sandbox.commit_all()
+    editor.open("open.txt").type("open", " unsaved")
+    model.script(bash(command))
+    await trusting.prompt()
+    result = await trusting.request("undoRun")
+    assert (sandbox.project / "moved").exists() and (result["conflicts"] or "moved" in result["note"])
+
+
+async def test_a_move_is_undone_with_the_mode_of_an_open_file(sandbox, editor, trusting, model):
+    path = sandbox.write("run.sh", TEXT)
+    path.chmod(0o700)
+    sandbox.git("init", "-q")
+    editor.open(path)
+    before = work_tree(sandbox)
+    model.script(bash("mv run.sh moved.sh"))
+    await trusting.prompt()
+    await trusting.request("undoRun")
+    assert work_tree(sandbox) == before
+
+
+async def test_what_a_command_did_after_the_user_s_save_is_covered(sandbox, editor, trusting, model):
+    buffer = editor.open(sandbox.write("a.txt", TEXT))
+    sandbox.commit_all()
+    model.script(bash("touch began; until [ -e ../go ]; do sleep 0.02; done; sed -i /three/d a.txt"))
+    result = trusting.prompt()
+    await until((sandbox.project / "began").exists)
+    buffer.type("one", " saved")
+    buffer.save()
+    await editor.request("pi/listChats")
+    sandbox.write("../go", "")
+    await result
+    await trusting.request("undoRun")
+    assert buffer.text == "one saved\ntwo\nthree\n"
+
+
+async def test_undo_reaches_the_disk_in_an_editor_that_cannot_save(sandbox, start, model):
+    editor = await start(capabilities=PLAIN)
+    path = sandbox.write("a.txt", TEXT)
+    buffer, chat = editor.open(path), await editor.open_chat()
+    model.script(edit("a.txt", "two", "2"))
+    await chat.prompt()
+    buffer.save()
+    await chat.request("undoRun")
+    assert path.read_text() == buffer.text == TEXT

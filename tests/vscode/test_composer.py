@@ -95,9 +95,11 @@ def test_questions_take_no_keys_and_are_announced_when_hidden(sandbox, code, mod
     expect(code.composer).to_have_value("a draft \n ")
     expect(code.composer).to_be_focused()
     # By keyboard alone.
-    code.until(lambda: code.keys("Shift+Tab") or code.in_panel("() => document.activeElement.textContent") == "Allow")
+    code.keys("Shift+Tab")
+    expect(code.button("Allow", exact=True)).to_be_focused()
     code.keys("Enter")
     code.see("the end")
+    expect(code.composer).to_be_focused()
     assert (sandbox.project / "made").exists()
     code.send("/try")
     code.panel.get_by_label("Question: Name").get_by_role("textbox").fill("Ada")

@@ -10,7 +10,7 @@ from bridge.chat.chat import Chat
 from bridge.chat.review import ChangedFile
 from bridge.lsp import wire
 from bridge.lsp.chat_file import ChatFile
-from bridge.lsp.hints import SOURCE, hunk_label, line_range, progress_label
+from bridge.lsp.hints import SOURCE, gist, hunk_label, line_range, progress_label
 from bridge.lsp.registry import feature
 from bridge.workspace import uris
 
@@ -120,12 +120,14 @@ def _on_hunks(changes: list[tuple[Chat, ChangedFile]], params: types.CodeActionP
             )
 
 
-def _urgent(chat: Chat | None) -> Offered:
+def _urgent(chat: Chat | None, *, is_in_view: bool = False) -> Offered:
     if chat is None:
         return
     for question in chat.questions.open[:1]:
+        # Away from the chat, nobody should have to approve what they cannot see.
+        subject = f" — {gist(question)}" * (not is_in_view)
         for action in question.actions:
-            yield FIX, types.Command(f"pi: {action.title}", action.command, arguments=action.arguments)
+            yield FIX, types.Command(f"pi: {action.title}{subject}", action.command, arguments=action.arguments)
         yield FIX, _command("pi: Dismiss the question", "pi.answer", chat=chat.id, question=question.id)
     if chat.state().activity:
         yield OTHER, _command("pi: Stop", "pi.abort", chat=chat.id)
@@ -148,11 +150,12 @@ def _in_chat_file(file: ChatFile) -> Offered:
                 FIX,
                 _command("pi: Send after this run", "pi.sendDraft", chat=chat.id, streamingBehavior="followUp"),
             )
-    yield from _urgent(chat)
+    yield from _urgent(chat, is_in_view=True)
     yield from _on_changes(chat)
     yield OTHER, _command("pi: New chat", "pi.open", new=True)
     for title, message in (("Resume a session", "/resume"), ("Model", "/model"), ("Rewind", "/rewind")):
         yield OTHER, _command(f"pi: {title}", "pi.send", chat=chat.id, message=message)
+    yield OTHER, _command("pi: Close chat", "pi.close", chat=chat.id)
     if file.has_older:
         yield OTHER, _command("pi: Show earlier messages", "pi.showOlder", chat=chat.id)
 

@@ -72,7 +72,7 @@ async def prompt(server: "Server", params: m.PromptParams) -> PromptResult:
     try:
         with server.editor.progress.on_token(chat.id, params.work_done_token, chat.state().activity):
             try:
-                return await chat.prompts.submit(draft, params.streaming_behavior, accepted)
+                return await chat.tasks.complete(chat.prompts.submit(draft, params.streaming_behavior, accepted))
             except asyncio.CancelledError:
                 await chat.runs.stop_into_composer()
                 return PromptResult("aborted")

@@ -70,6 +70,12 @@ def open_(server: "Server", params: m.OpenArguments) -> None:
     server.client.tasks.spawn(work())
 
 
+@command("pi.close")
+def close(server: "Server", params: m.AnyChat) -> None:
+    """As `pi/closeChat`."""
+    server.client.tasks.spawn(server.chats.close(_open_chat(server, params.chat)))
+
+
 @command("pi.send")
 def send(server: "Server", params: m.SendArguments) -> None:
     """Sends a text as if it had been typed, such as `/model`."""
@@ -140,7 +146,10 @@ async def _about(server: "Server", params: m.AskArguments, prefix: str, question
     items = [ContextItem(params.uri, params.range, params.diagnostics)] if params.uri else []
     # The user may go on typing while pi starts, and the selection has to stay on its code.
     with anchors.following(items, server.documents) as followed:
-        chat = await _chat_for(server, params.chat, params.uri)
+        try:
+            chat = await _chat_for(server, params.chat, params.uri)
+        except Refusal as error:  # There is no composer to give the text back to.
+            raise Refusal(f"{error}\nNot sent: {params.message}" if params.message else str(error)) from error
         message = params.message
         if not message and question and server.client.abilities.input:
             subject = context.label_of(items[0], chat.cwd) if items else "the project"

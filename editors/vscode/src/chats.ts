@@ -1,6 +1,7 @@
 // The open chats, which of them is shown, and bringing them back after a reload or a crash.
 import { existsSync } from "node:fs";
 import * as vscode from "vscode";
+import { closeDiff } from "./decorations";
 import type { SavedDraft } from "./messages";
 import type { ChangedFile, ChatState, OpenChatParams, Problem, ReviewChanged, Snapshot } from "./protocol";
 import type { Server } from "./server";
@@ -117,7 +118,10 @@ export class Chats {
 
   private applyReview({ chat, changed, settled }: ReviewChanged): void {
     this.update(chat, ({ changes }) => {
-      for (const uri of settled) changes.delete(uri);
+      for (const uri of settled) {
+        closeDiff(changes.get(uri)?.baseUri);
+        changes.delete(uri);
+      }
       for (const file of changed) changes.set(file.uri, file);
     });
   }

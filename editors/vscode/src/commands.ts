@@ -1,4 +1,5 @@
 // The commands of the palette and the menus.
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as vscode from "vscode";
 import { wireDiagnostic, wireRange } from "./buffers";
@@ -33,7 +34,11 @@ export function registerCommands(server: Server, chats: Chats, panel: Panel): vs
   }
   async function open(sessionFile?: string) {
     await chats.restore();
+    const left = chats.current;
     await chats.open({ sessionFile });
+    const { activity, sessionFile: file } = left?.state ?? {};
+    const isUnused = !activity && file && !existsSync(file) && !left?.draft?.text && !left?.draft?.chips.length;
+    if (sessionFile && left && isUnused) await chats.close(left.id);
     await panel.show(true);
   }
 

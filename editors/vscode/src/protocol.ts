@@ -694,6 +694,7 @@ export interface Commands {
   "pi.explain": { params: AskArguments; result: null };
   "pi.fix": { params: AskArguments; result: null };
   "pi.open": { params: OpenArguments; result: null };
+  "pi.close": { params: AnyChat; result: null };
   "pi.send": { params: SendArguments; result: null };
   "pi.sendDraft": { params: SendDraftArguments; result: null };
   "pi.showOlder": { params: AnyChat; result: null };

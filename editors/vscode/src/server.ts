@@ -81,6 +81,7 @@ export class Server {
       revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
       middleware: {
         handleWorkDoneProgress: () => {}, // The status bar item says the same.
+        provideInlayHints: () => [], // The code lens above the selection says the same.
         provideCompletionItem: () => undefined, // It is for composers, and ours is not a document.
         executeCommand: (command, values, next): unknown => {
           const target = values[0] as AskArguments | undefined;

@@ -5,7 +5,7 @@ import type { Action, Attachment, Block } from "../src/protocol";
 import { Counts, Icon, IconButton, isComposing } from "./controls";
 import { call, command } from "./host";
 import { Markdown } from "./markdown";
-import { attempt, store } from "./store";
+import { attempt, receive, store } from "./store";
 
 type Props = { block: Block };
 
@@ -123,8 +123,10 @@ function Step({ block }: Props) {
 function Question({ block }: Props) {
   const { input, reasonFor } = block;
   const [text, setText] = useState(input?.prefill ?? "");
-  const answer = (given?: string, reason?: string) =>
+  function answer(given?: string, reason?: string) {
     attempt(command("pi.answer", { chat: store.current, question: block.id, answer: given, reason }));
+    receive({ type: "focus" }); // The card is about to go, and would take the focus with it.
+  }
   const submit = () => (input ? answer(text) : text.trim() && answer(reasonFor, text));
   function onKeyDown(event: KeyboardEvent) {
     if (event.key !== "Enter" || isComposing(event) || (input?.multiline && !event.ctrlKey && !event.metaKey)) return;

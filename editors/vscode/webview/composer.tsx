@@ -82,7 +82,8 @@ export function Composer() {
   }
   function actionFor({ key, shiftKey, altKey }: KeyboardEvent): (() => void) | undefined {
     const step = { ArrowUp: -1, ArrowDown: 1 }[key];
-    if (shiftKey) return undefined;
+    const answer = document.querySelector<HTMLElement>(".blocks .card :is(textarea, .buttons button)");
+    if (shiftKey) return key === "Tab" && answer ? () => answer.focus() : undefined;
     // A menu for an older text, or one that has what is typed already, must not swallow Enter.
     if (menu && beforeCursor().endsWith(menu.replaces)) {
       if (step) return () => setMenu({ ...menu, active: (menu.active + step + menu.items.length) % menu.items.length });

@@ -223,6 +223,13 @@ function M.reload(params)
   if not buf or vim.bo[buf].modified then
     return vim.NIL
   end
+  if not vim.uv.fs_stat(api.nvim_buf_get_name(buf)) then
+    for _, win in ipairs(vim.fn.win_findbuf(buf)) do
+      api.nvim_win_call(win, vim.cmd.enew)
+    end
+    api.nvim_buf_delete(buf, {})
+    return vim.NIL
+  end
   return with_option(buf, "autoread", true, "silent checktime " .. buf)
 end
 

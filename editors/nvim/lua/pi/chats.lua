@@ -53,15 +53,45 @@ local function set_state(chat, state)
   end
 end
 
+local adopt
+
+---Gives a chat its two buffers, and new ones whenever the user deletes either.
+---@param chat pi.Chat
+local function furnish(chat)
+  chat.transcript, chat.composer = require("pi.transcript").new(), require("pi.composer").new(chat, chat.composer)
+  require("pi.keys").transcript(chat)
+  local old, bufs = chat.composer, { chat.transcript.buf, chat.composer.buf }
+  local function replace()
+    require("pi.panel").hide()
+    for _, buf in ipairs(vim.tbl_filter(vim.api.nvim_buf_is_valid, bufs)) do
+      vim.api.nvim_buf_delete(buf, { force = true })
+    end
+    furnish(chat)
+    client.when_ready(function()
+      client.request("pi/getSnapshot", { chat = chat.id }, adopt)
+    end)
+  end
+  for _, buf in ipairs(bufs) do
+    vim.api.nvim_create_autocmd("BufUnload", {
+      buffer = buf,
+      callback = function()
+        if M.all[chat.id] and not old.last_text and vim.v.exiting == vim.NIL then
+          chat.is_loading, old.last_text = true, old:text()
+          vim.schedule(replace)
+        end
+      end,
+    })
+  end
+end
+
 ---@param snapshot pi.Snapshot
 ---@param chat? pi.Chat One that had another id, under a server that has stopped.
-local function adopt(snapshot, chat)
+function adopt(snapshot, chat)
   chat = chat or M.all[snapshot.chat]
   if not chat then
     ---@diagnostic disable-next-line: missing-fields
-    chat = { state = snapshot.state, changes = {}, transcript = require("pi.transcript").new() }
-    chat.composer = require("pi.composer").new(chat)
-    require("pi.keys").transcript(chat)
+    chat = { state = snapshot.state, changes = {} }
+    furnish(chat)
   end
   M.all[chat.id or ""] = nil
   M.all[snapshot.chat] = chat

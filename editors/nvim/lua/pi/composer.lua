@@ -8,6 +8,7 @@ local client = require("pi.client")
 ---@field context { item: pi.ContextItem, label: string }[]
 ---@field images pi.Image[]
 ---@field offer_serial integer
+---@field last_text? string Set when its buffer has been deleted.
 ---@field sending? { id: string, text: string, context: table, images: table }
 ---@field history? { texts: string[], index: integer }
 local Composer = {}
@@ -16,9 +17,14 @@ Composer.__index = Composer
 local namespace = api.nvim_create_namespace("pi.composer")
 
 ---@param chat pi.Chat
-function Composer.new(chat)
+---@param old? pi.Composer One whose buffer was deleted.
+function Composer.new(chat, old)
   local buf = api.nvim_create_buf(false, true)
   local self = setmetatable({ buf = buf, chat = chat, context = {}, images = {}, offer_serial = 0 }, Composer)
+  if old then
+    self.context, self.images, self.offer_serial = old.context, old.images, old.offer_serial
+    self:set_text(old.last_text)
+  end
   api.nvim_create_autocmd({ "TextChanged", "TextChangedI" }, {
     buffer = buf,
     callback = function()
@@ -204,6 +210,9 @@ function Composer:notes(width)
 end
 
 function Composer:draw()
+  if self.last_text then
+    return
+  end
   self:take_offer()
   local win = vim.fn.win_findbuf(self.buf)[1]
   local notes = self:notes(win and api.nvim_win_get_width(win) or 40)

@@ -21,7 +21,7 @@ function M.leave_panel()
 end
 
 function M.buffer_of(uri)
-  return require("pi.buffers").find(uri) or vim.uri_to_bufnr(uri)
+  return require("pi.buffers").find(uri) or vim.fn.bufadd(vim.fn.fnamemodify(vim.uri_to_fname(uri), ":."))
 end
 
 function M.open_file(uri, line)

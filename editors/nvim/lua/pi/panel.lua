@@ -145,6 +145,17 @@ local function watch(chat, top, bottom)
       end)
     end,
   })
+  api.nvim_create_autocmd("QuitPre", {
+    group = group,
+    callback = function()
+      local others = vim.tbl_filter(function(win)
+        return win ~= top and win ~= bottom and vim.fn.win_gettype(win) ~= "popup"
+      end, api.nvim_tabpage_list_wins(0))
+      if M.is_visible() and vim.deep_equal(others, { api.nvim_get_current_win() }) then
+        M.hide() -- Or :q in the last file would leave the panel filling the screen.
+      end
+    end,
+  })
   api.nvim_create_autocmd({ "WinScrolled", "VimResized" }, {
     group = group,
     callback = function(event)

@@ -142,7 +142,7 @@ function M.quickfix()
     return { bufnr = documents.buffer_of(item.file.uri), lnum = first_line(item.hunk), text = counts }
   end, all_hunks())
   if #items == 0 then
-    return client.notify("there are no changes to review")
+    return client.notify("nothing to review in the open chats. See :Pi sessions")
   end
   vim.fn.setqflist({}, " ", { title = "pi's changes", items = items })
   documents.leave_panel()
@@ -158,6 +158,13 @@ function M.diff()
   documents.load(item.file.baseUri, function(base)
     vim.cmd("tab sbuffer " .. documents.buffer_of(item.file.uri))
     vim.cmd.diffthis()
+    api.nvim_create_autocmd("WinClosed", {
+      pattern = tostring(api.nvim_get_current_win()),
+      once = true,
+      callback = vim.schedule_wrap(function()
+        pcall(api.nvim_buf_delete, base, {})
+      end),
+    })
     api.nvim_win_call(api.nvim_open_win(base, false, { split = "left" }), vim.cmd.diffthis)
     M.draw(item.file.uri)
     api.nvim_create_autocmd("BufWipeout", {

@@ -1,0 +1,44 @@
+"""One draft on its way to pi. Drafts go in the order they were sent, however long each takes to prepare."""
+
+import asyncio
+from collections.abc import Callable
+
+from bridge.chat.drafts import Draft
+from bridge.chat.runs import Runs
+from bridge.pi.commands import Delivery
+
+
+class Sending:
+    def __init__(
+        self, runs: Runs, draft: Draft, delivery: Delivery, on_accepted: Callable[[], None], ahead: asyncio.Event | None
+    ) -> None:
+        self.draft = draft
+        self.delivery: Delivery = delivery
+        self.was_accepted = False
+        # Set when the next draft may go.
+        self.gone = asyncio.Event()
+        self._runs = runs
+        self._stops = runs.stops
+        self._on_accepted = on_accepted
+        self._ahead = ahead
+
+    @property
+    def was_stopped(self) -> bool:
+        return self._stops != self._runs.stops
+
+    def require_not_stopped(self) -> None:
+        self._runs.require_no_stop_since(self._stops)
+
+    async def wait_in_line(self) -> None:
+        if self._ahead:
+            await self._ahead.wait()
+        self.require_not_stopped()
+
+    def accept(self) -> None:
+        if not self.was_accepted:
+            self.was_accepted = True
+            self._on_accepted()
+
+    def hand_over(self) -> None:
+        self.accept()
+        self.gone.set()
