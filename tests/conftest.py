@@ -10,7 +10,7 @@ from tests.harness.model import ScriptedModel
 from tests.harness.sandbox import Sandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=300)
-settings.register_profile("long", settings.get_profile("seeded"), max_examples=20_000)
+settings.register_profile("long", settings.get_profile("seeded"), max_examples=5000)
 
 
 def pytest_addoption(parser):

@@ -72,12 +72,13 @@ class Chat:
 
     def state(self) -> ChatState:
         run, ui, questions = self.runs.current, self.extension_ui, len(self.questions.open)
+        activity = "Waiting for you" if questions else _PHASE_ACTIVITIES.get(self.phase) or self.runs.activity
         return ChatState(
             phase=self.phase,
             title=self.session.name or ui.title or self.session.first_message or "New chat",
             cwd=str(self.cwd),
             approval=self.approvals.level,
-            activity="Waiting for you" if questions else _PHASE_ACTIVITIES.get(self.phase) or self.runs.activity,
+            activity=None if self.phase == "closed" else activity,
             questions=questions,
             session_file=str(self.session.file) if self.session.file else None,
             model=self.agent.model,

@@ -2,6 +2,7 @@
 
 import asyncio
 import datetime
+import gc
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -121,6 +122,8 @@ class Chats:
     async def close(self, chat: Chat) -> None:
         if self._chats.pop(chat.id, None):
             await chat.close()
+            # A chat's parts refer to each other, and full collections are otherwise kept rare.
+            asyncio.get_running_loop().call_later(0.1, gc.collect)
         if all(other.cwd != chat.cwd for other in self):
             self._indexes.pop(chat.cwd, None)
 

@@ -70,7 +70,6 @@ class LspEditor:
             file.close()
         self.read_uris = {key: uri for key, uri in self.read_uris.items() if f"/{chat.id}/" not in key}
         self._shown.discard(chat.id)
-        self.progress.update(chat.id, None)
 
     def pick(self, chat: Chat, topic: Topic) -> bool:
         if self.client.abilities.pick:

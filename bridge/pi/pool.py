@@ -61,7 +61,7 @@ class Pool:
 
     def retire(self, process: PiProcess) -> None:
         """Stop a process without making anyone wait, except `close`."""
-        process.listen(lambda _: None)
+        process.abandon()
         self._tasks.spawn(process.stop())
 
     async def close(self) -> None:

@@ -59,7 +59,8 @@ class PiProcess:
         self._child = launched.child
         self._marker = launched.marker
         self._loop = asyncio.get_running_loop()
-        self._exit: asyncio.Future[str] = self._loop.create_future()
+        self._gone = ""
+        self._exit: asyncio.Future[None] = self._loop.create_future()
         self._ids = map(str, itertools.count(1))
         self._pending: dict[str, tuple[asyncio.Future[Any], OnReply | None]] = {}
         self._early: list[Event] = []
@@ -73,7 +74,7 @@ class PiProcess:
 
     @property
     def is_alive(self) -> bool:
-        return not self._exit.done() and self._child.returncode is None
+        return not self._gone and self._child.returncode is None
 
     async def exited(self) -> None:
         await asyncio.shield(self._exit)
@@ -97,8 +98,8 @@ class PiProcess:
 
     def send(self, command: Command, on_reply: OnReply | None = None) -> tuple[str, asyncio.Future[Any]]:
         """Send at once. Returns the command's id and its future `data`."""
-        if self._exit.done():
-            raise PiGone(self._exit.result())
+        if self._gone:
+            raise PiGone(self._gone)
         command_id, reply = next(self._ids), self._loop.create_future()
         self._pending[command_id] = (reply, on_reply)
         self._write(command.to_wire(command_id))
@@ -118,6 +119,11 @@ class PiProcess:
 
     def reply(self, request: channel.Request, **result: object) -> None:
         self.answer(request.dialog, jsontext.encode(result).decode())
+
+    def abandon(self) -> None:
+        """Whatever pi still says goes unheard: a prompt that it accepts now would never be followed."""
+        self._listener = lambda _: None
+        self._refuse_all("pi was stopped before it answered.")
 
     async def stop(self) -> None:
         """Ask pi to exit, which ends its commands, and kill it if it does not."""
@@ -170,7 +176,7 @@ class PiProcess:
     def _dispatch(self, batch: list[Event]) -> None:
         for event in batch:
             try:
-                if not self._exit.done():
+                if not self._gone:
                     self._route(event)
             except Exception:
                 log.exception("Failed to handle pi's %s", type(event).__name__)
@@ -215,11 +221,14 @@ class PiProcess:
         stderr = plain(self._stderr_tail.decode(errors="replace")).strip()
         how = f"was killed by signal {-code} (exit code {code})" if code < 0 else f"exited with code {code}"
         report = f"pi {how}.\n{stderr}".strip()
-        self._exit.set_result(report)
+        self._exit.set_result(None)
         self._stdin.writer.close()
+        self._refuse_all(report)
+        self._listener(Exited(report))
+
+    def _refuse_all(self, cause: str) -> None:
+        self._gone = self._gone or cause
         for reply, _ in self._pending.values():
             if not reply.done():
-                reply.set_exception(PiGone(report))
+                reply.set_exception(PiGone(cause))
         self._pending.clear()
-        self._listener(Exited(report))
-        self._listener = self._early.append  # Lets go of the chat.

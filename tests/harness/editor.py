@@ -1,6 +1,7 @@
 """An editor for tests: a pytest-lsp client with real buffers, which draws chats from patches as a plugin does."""
 
 import asyncio
+import contextlib
 import copy
 import re
 import time
@@ -240,7 +241,11 @@ class Editor:
         return self.log_file.read_text()
 
     def pis(self):
-        return [child for child in self.process.children() if child.name() != "git"]
+        found = []
+        for child in self.process.children():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                found += [child] * (child.name() != "git")
+        return found
 
     def request(self, method, /, **params):
         return self.protocol.send_request_async(method, params)

@@ -33,15 +33,15 @@ class Sequence:
         self.editor, self.chat, self.seed, self.stored = editor, chat, seed, stored
         self.dice = random.Random(seed)
         self.first_message = len(editor.messages)
-        self.requests, self.drafts = [], []
+        self.requests, self.taken = [], []
         self.closed = False
 
     async def step(self, number):
         editor, chat = self.editor, self.chat
-        match self.dice.choices(list(STEPS), STEPS.values())[0]:
+        self.taken += self.dice.choices(list(STEPS), STEPS.values())
+        match self.taken[-1]:
             case ("prompt" | "steer") as kind:
                 name = f"draft-{self.seed}-{number}."
-                self.drafts.append(name)
                 text = f"{name} {self.dice.choice(['say', 'write', 'command', 'hang'])}"
                 delivery = "steer" if kind == "steer" else "followUp"
                 self.requests.append(chat.prompt(text, streamingBehavior=delivery, draftId=name))
@@ -98,9 +98,13 @@ async def test_random_sequences(sandbox, editor, model, long):
     for seed in range(1000 if long else 40):
         chat = chat or await editor.open_chat()
         sequence = Sequence(editor, chat, seed, str(sandbox.session(2)))
-        for number in range(12):
-            await sequence.step(number)
-        await sequence.finish()
+        try:
+            for number in range(12):
+                await sequence.step(number)
+            await sequence.finish()
+        except Exception as error:
+            error.add_note(f"seed {seed}: {sequence.taken}, then {chat.state}")
+            raise
         chat = None if sequence.closed else chat
         model.requests.clear()
     answers = [message["id"] for message in editor.messages if "method" not in message]

@@ -7,6 +7,8 @@ import subprocess
 import pytest
 from pygls.exceptions import JsonRpcException
 
+from bridge.pi import pool
+from bridge.pi.launch import Launcher
 from scripts import toolchain
 from tests.harness.editor import until
 from tests.harness.sandbox import BRIDGE
@@ -218,3 +220,13 @@ async def test_a_pi_that_dies_during_the_trust_question_is_started_again(sandbox
 
 def test_a_flag_that_would_put_all_chats_on_one_session_is_refused(sandbox):
     assert "every chat on one session" in doctor(sandbox, "--", "--continue").stderr
+
+
+async def test_a_spare_that_nobody_takes_goes_away(sandbox, monkeypatch):
+    monkeypatch.setattr(pool, "SPARE_SECONDS", 0.5)
+    monkeypatch.setattr(os, "environ", sandbox.env)
+    spares = pool.Pool(Launcher())
+    spares.prepare_spare(sandbox.project)
+    await until(sandbox.processes)
+    await until(lambda: not sandbox.processes())
+    assert await spares.take_spare(sandbox.project) is None
