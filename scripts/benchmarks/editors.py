@@ -63,7 +63,7 @@ def _neovim(nvim, sandbox):
     def answer(reply, marker):
         sandbox.model.script([*reply, f"\n\n```\n{marker}"])
         nvim.keys("go<CR>")
-        nvim.until(lambda: marker in nvim.text and "⏎ send" in nvim.text, seconds=120)
+        nvim.until(lambda: marker in nvim.text and "⏎ send" in nvim.text, seconds=30)
 
     def streaming_cost(marker):
         at_rest(core.pid)

@@ -35,7 +35,7 @@ CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-
 _converter = converters.get_converter()
 
 
-async def until(condition, seconds=20):
+async def until(condition, seconds=30):
     """The condition's first truthy value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

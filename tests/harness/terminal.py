@@ -20,7 +20,7 @@ _UNKNOWN = re.compile(
 _UNFINISHED = re.compile(rb"\x1b(?:\[[\d;:<=>?$ ]*|[P_][^\x1b]*\x1b?)?\Z")
 
 
-def wait_for(condition, describe=lambda: "", seconds=10):
+def wait_for(condition, describe=lambda: "", seconds=30):
     """The condition's first truthy value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

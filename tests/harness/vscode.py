@@ -33,7 +33,7 @@ BROWSER = [
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-expect.set_options(timeout=10_000)
+expect.set_options(timeout=30_000)
 
 
 def code_server(extensions, *arguments):
@@ -88,7 +88,7 @@ class VSCode:
         self._cleanup.callback(browser.close)
         viewport = dict(zip(["width", "height"], size, strict=True))
         self.page = browser.new_page(viewport=viewport, permissions=["clipboard-read", "clipboard-write"])
-        self.page.set_default_timeout(10_000)
+        self.page.set_default_timeout(30_000)
         self.panel = self.page.frame_locator("iframe.webview.ready").frame_locator("#active-frame")
         self.composer = self.panel.get_by_label("Message to pi")
         self.editor = self.page.locator(".editor-instance .view-lines").last

@@ -11,6 +11,7 @@ from scripts import toolchain
 from scripts.packaging_steps import build_wheel
 from scripts.toolchain import ROOT, VENV_BIN
 from tests.harness.model import bash, edit
+from tests.harness.terminal import Terminal
 
 
 @pytest.fixture(scope="session")
@@ -84,3 +85,17 @@ def test_the_links_in_the_docs_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text()):
             assert (page.parent / target).exists(), (page.name, target)
+
+
+@pytest.mark.parametrize(("arguments", "banner"), [([], "The model is scripted"), (["--live"], "your own pi login")])
+def test_the_demo_in_a_terminal(sandbox, arguments, banner):
+    """For --live, the user's own pi is the sandbox's."""
+    demo = Terminal([toolchain.PYTHON, ROOT / "scripts" / "demo", *arguments], sandbox.env, sandbox.project)
+    try:
+        demo.see(banner, "def total")
+        demo.write(":8,10Pi ask why\r")
+        demo.see("+ cart.py:8-10", "│ ok" if arguments else "run :Pi fix")
+        demo.write(":q\r")
+        demo.until(lambda: demo.process.poll() == 0)
+    finally:
+        demo.close()

@@ -12,7 +12,7 @@ from tests.harness.model import edit
 
 MIB = 2**20
 
-# The real pi cannot be made to write a record of an exact size, and 32 of it take gigabytes.
+# The real pi cannot be made to write a record of an exact size.
 FAKE_PI = """
 import json, sys
 def send(**record): print(json.dumps(record, separators=(",", ":")), flush=True)
@@ -67,9 +67,9 @@ async def test_a_file_through_the_write_path(sandbox, editor, chat, model):
     assert "limit of 32 MiB" in model.said("tool")[1] and over.read_text() == filler + "old!\n"
 
 
-async def test_open_chats(with_fake_pi):
-    chats = [await with_fake_pi.open_chat() for _ in range(32)]
+async def test_open_chats(editor):
+    chats = [await editor.open_chat() for _ in range(32)]
     with pytest.raises(JsonRpcException, match="32 chats are open, which is the limit"):
-        await with_fake_pi.open_chat()
+        await editor.open_chat()
     await chats[0].request("closeChat")
-    assert await (await with_fake_pi.open_chat()).ready()
+    assert (await (await editor.open_chat()).prompt())["outcome"] == "completed"

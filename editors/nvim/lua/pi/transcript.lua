@@ -23,10 +23,6 @@ function Transcript.new()
   return setmetatable({ buf = buf, entries = {}, by_id = {}, painted = setmetatable({}, { __mode = "k" }) }, Transcript)
 end
 
-local function view_of(win)
-  return api.nvim_win_call(win, vim.fn.winsaveview)
-end
-
 function Transcript:window()
   return vim.fn.win_findbuf(self.buf)[1]
 end
@@ -151,7 +147,7 @@ function Transcript:prepend(blocks)
     vim.list_extend(rows, entries[index].rows)
   end
   local win, oldest, count = self:window(), self.entries[1], api.nvim_buf_line_count(self.buf)
-  local view = win and view_of(win)
+  local view = win and api.nvim_win_call(win, vim.fn.winsaveview)
   self.entries = vim.list_extend(entries, self.entries)
   self:write(0, 0, rows)
   if oldest and win then
@@ -179,8 +175,8 @@ function Transcript:is_at_bottom()
   elseif win == api.nvim_get_current_win() and (vim.fn.mode() ~= "n" or vim.fn.line(".") < last) then
     return false
   end
-  -- Between two redraws, Neovim's idea of what is on screen can lag. A view that we set ourselves needs none.
-  return vim.deep_equal(view_of(win), self.bottom_view)
+  -- Scrolling away drags the cursor along. What Neovim says is on screen can lag, so that comes second.
+  return vim.deep_equal(api.nvim_win_get_cursor(win), { last, self.end_column })
     or vim.fn.screenpos(win, last, math.max(#vim.fn.getbufoneline(self.buf, last), 1)).row > 0
 end
 
@@ -188,7 +184,7 @@ function Transcript:go_to_bottom()
   local win, last = self:window(), api.nvim_buf_line_count(self.buf)
   if win then
     api.nvim_win_set_cursor(win, { last, #vim.fn.getbufoneline(self.buf, last) })
-    self.bottom_view = view_of(win)
+    self.end_column = api.nvim_win_get_cursor(win)[2]
   end
 end
 
