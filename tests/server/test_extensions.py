@@ -196,4 +196,5 @@ async def test_a_blocked_pi_does_not_outlive_a_killed_server(sandbox, editor):
 async def test_a_dialog_of_an_unknown_shape_is_cancelled(sandbox, editor):
     command(sandbox, 'return ui.select("Pick", [1, 2]);')
     await (await editor.open_chat()).prompt("/try")
-    assert returned(editor) is None and "extension_ui_request" in editor.log
+    assert returned(editor) is None
+    await until(lambda: "extension_ui_request" in editor.log)

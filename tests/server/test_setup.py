@@ -175,7 +175,7 @@ async def test_a_project_is_never_trusted_or_skipped_silently(sandbox, editor, a
     for one in (chat, await editor.open_chat()):
         assert ("local" in [known["name"] for known in (await one.request("getCommands"))["commands"]]) == loaded
     assert ("not loaded" in chat.notices) != loaded
-    assert len(editor.dialogs) == 1
+    assert len(editor.received("window/showMessageRequest")) == 1
 
 
 def doctor(sandbox, *arguments):
