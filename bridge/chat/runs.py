@@ -177,9 +177,12 @@ class Runs:
         if self.current:
             self.current.was_stopped = True
         drafts[:0] = await self.take_queue(process)  # `abort` alone would let them run.
-        chat.questions.withdraw_all()  # An open dialog can block `abort`.
-        if was_compacting:  # A compaction may be what the turn is waiting for.
-            await process.request(commands.Abort())
+        # Sent before the questions go, or the model would hear of a denial and carry on. It is answered after
+        # them, since an open dialog can block it. A compaction may be what the turn is waiting for.
+        aborting = process.send(commands.Abort())[1] if self.current or was_compacting else None
+        chat.questions.withdraw_all()
+        if aborting:
+            await aborting
         async with self._turn:  # An `abort` sent before a prompt's response is lost.
             drafts += await self.take_queue(process)
             if self.current:
@@ -230,14 +233,10 @@ def _result(run: Run, aborted: bool) -> PromptResult:
     """`agent_settled` carries no error; the last answer does."""
     answer = run.answer
     text = answer.text or None if answer else None
-    if aborted or (answer and answer.stop_reason == "aborted") or (run.was_stopped and not _is_final(answer)):
+    if aborted or (answer and answer.stop_reason == "aborted") or run.was_stopped:
         return PromptResult("aborted", text)
     if not answer:
         return PromptResult("failed", error="pi ended the run with no answer.")
     if answer.stop_reason == "error":
         return PromptResult("failed", text, answer.error_message or "The model's request failed.")
     return PromptResult("completed", text)
-
-
-def _is_final(answer: Message | None) -> bool:
-    return answer is not None and answer.stop_reason == "stop"
