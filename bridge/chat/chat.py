@@ -175,6 +175,7 @@ class Chat:
     async def close(self) -> None:
         self.move("close")
         self.agent.release()
+        await self.runs.stop_ended()
         await self.tools.finished()
         self.feed.close()
         self.editor.chat_closed(self)

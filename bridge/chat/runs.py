@@ -54,6 +54,7 @@ class Runs:
         # The user's own commands that are running, by the id of pi's command.
         self.shells: set[str] = set()
         self.stops = 0
+        self._clearing = 0
         self._is_sending = False
         self._turn = asyncio.Lock()
         self._stopping: asyncio.Task[list[Draft]] | None = None
@@ -79,8 +80,7 @@ class Runs:
     async def turn(self, *, needs_model: bool = False) -> AsyncIterator[PiProcess]:
         """Prompts, stops and session changes go to pi one at a time: it loses those that overlap."""
         stops = self.stops
-        if self._stopping:
-            await asyncio.wait([self._stopping])
+        await self.stop_ended()
         async with self._turn:
             self.require_no_stop_since(stops)
             process = await (self._chat.agent.ready_with_model() if needs_model else self._chat.agent.ready())
@@ -106,7 +106,8 @@ class Runs:
         match event:
             case events.AgentStart():
                 self.begin(process)
-            case events.QueueUpdate():
+            # pi announces an emptied queue before it answers. Until it does, the drafts have to stay known.
+            case events.QueueUpdate() if event.steering or event.follow_up or not self._clearing:
                 self.queue.update(event.steering, event.follow_up)
             case events.CompactionStart():
                 self._chat.move("compact")
@@ -117,27 +118,37 @@ class Runs:
         if self.current:
             self._follow(self.current, event)
 
-    async def stop(self) -> list[Draft]:
-        """Stop whatever is going on. Returns the queued messages, to the first of several callers."""
+    async def stop(self, *, into_composer: bool = False) -> list[Draft]:
+        """Stop whatever is going on. The queued messages go to the composer, or to the first of several callers."""
         self.stops += 1
         if self._stopping:
-            await asyncio.wait([self._stopping])
+            await self.stop_ended()
             return []
-        self._stopping = asyncio.create_task(self._stop())
+        self._stopping = asyncio.create_task(self._stop(into_composer))
         return await asyncio.shield(self._stopping)
 
     async def stop_into_composer(self) -> None:
-        self._chat.offer(joined(await self.stop()))
+        await self.stop(into_composer=True)
+
+    async def stop_ended(self) -> None:
+        if self._stopping:
+            await asyncio.wait([self._stopping])
 
     async def take_queue(self, process: PiProcess) -> list[Draft]:
-        # pi announces the empty queue before it answers, so the drafts are noted first.
-        waiting = list(self.queue.in_pi)
-        data = await process.request(commands.ClearQueue())
-        cleared = replies.read(data, replies.Queue)
-        self.queue.in_pi = waiting
-        self.queue.update(cleared.steering, cleared.follow_up)
-        self._chat.feed.touch()
-        return self.queue.take_all()
+        taken: list[Draft] = []
+
+        def on_reply(data: replies.Data) -> None:
+            cleared = replies.read(data, replies.Queue)
+            self.queue.update(cleared.steering, cleared.follow_up)
+            taken.extend(self.queue.take_all())
+            self._chat.feed.touch()
+
+        self._clearing += 1
+        try:
+            await process.request(commands.ClearQueue(), on_reply=on_reply)
+        finally:
+            self._clearing -= 1
+        return taken
 
     def lost_pi(self, report: str | None) -> None:
         run = self.current
@@ -145,7 +156,7 @@ class Runs:
         if run:
             self._end(run, PromptResult("failed", error=report) if report else PromptResult("aborted"))
 
-    async def _stop(self) -> list[Draft]:
+    async def _stop(self, into_composer: bool) -> list[Draft]:
         chat = self._chat
         process, drafts = chat.agent.process, self.queue.take_held()
         try:
@@ -168,7 +179,9 @@ class Runs:
             chat.move("stopped")
             if self.current:  # An extension started one straight away.
                 chat.move("run")
-        return drafts
+        if into_composer:
+            chat.offer(joined(drafts))
+        return [] if into_composer else drafts
 
     async def _abort(self, process: PiProcess, drafts: list[Draft]) -> None:
         chat = self._chat
