@@ -42,8 +42,9 @@ class Prompts:
             raise BadInput("The message is empty.")
         self._sent.appendleft(draft.message)
         parsed = typed.parse(draft.message)
-        sending = Sending(self._chat.runs, draft, delivery, accepted, self._last_gone)
-        if not isinstance(parsed, typed.Slash) or not slash.jumps_the_line(parsed):
+        jumps = isinstance(parsed, typed.Slash) and slash.jumps_the_line(parsed)
+        sending = Sending(self._chat.runs, draft, delivery, accepted, None if jumps else self._last_gone)
+        if not jumps:
             self._last_gone = sending.gone
         try:
             return await self._interpret(sending, parsed)
@@ -108,8 +109,7 @@ class Prompts:
             await sending.wait_in_line()
             await self.shell(commands.Bash(parsed.command, parsed.excluded_from_context), sending.hand_over)
         elif parsed and parsed.name in slash.COMMANDS:
-            if not slash.jumps_the_line(parsed):
-                await sending.wait_in_line()
+            await sending.wait_in_line()
             await slash.run(self._chat, parsed, sending.accept)
         else:
             return await self._prompt(sending, parsed)
@@ -170,7 +170,7 @@ class Prompts:
         async with runs.turn(needs_model=True) as process:
             sending.require_not_stopped()
             # A template would split its argument into words, or drop it. Context sent apart cannot be queued with it.
-            apart = gathered.attached if is_template else []
+            apart, inline = (gathered.attached, []) if is_template else ([], gathered.attached)
             if chat.phase == "compacting" or (apart and runs.current):
                 resume = partial(self._send, sending, text, gathered, is_template=is_template)
                 runs.queue.held.append(Waiting(draft, sending.delivery, resume=resume))
@@ -179,9 +179,8 @@ class Prompts:
                 return outcome
             await chat.session.guard(process)
             notes = {} if is_template else dict(chat.review.notes)
-            inline = (
-                [] if is_template else gathered.attached + [Attached("note", "\n".join(notes.values()))] * bool(notes)
-            )
+            if notes:
+                inline = [*inline, Attached("note", "\n".join(notes.values()))]
             await _attach_apart(process, apart)
             sending.require_not_stopped()
             with runs.awaiting_acceptance():
