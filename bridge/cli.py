@@ -52,6 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--prestart", action="store_true", help="start pi at once, in the working directory")
     parser.add_argument("--log", metavar="FILE", type=Path, help="append the log to FILE (default: stderr)")
     parser.add_argument("--stdio", action="store_true", help="accepted, and always so")
+    parser.add_argument("--clientProcessId", metavar="PID", help="accepted; `initialize` says the same")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     return parser
 

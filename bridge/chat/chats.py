@@ -13,6 +13,7 @@ from bridge.base.errors import BadInput, Refusal
 from bridge.base.limits import OPEN_CHATS
 from bridge.chat.chat import Chat
 from bridge.chat.editor import Editor
+from bridge.chat.review import ChangedFile
 from bridge.chat.settings import Settings
 from bridge.pi import config, sessions
 from bridge.pi.pool import Pool
@@ -82,6 +83,13 @@ class Chats:
 
     def chat_on(self, session_file: Path) -> Chat | None:
         return next((chat for chat in self if chat.session.file and chat.session.file.resolve() == session_file), None)
+
+    async def changes_in(self, path: Path | None) -> list[tuple[Chat, ChangedFile]]:
+        """Each chat's unreviewed changes to a file, as of its present text."""
+        for chat in self:
+            if path in chat.review.files:
+                await chat.review.refreshed()
+        return [(chat, chat.review.files[path]) for chat in self if path in chat.review.files]
 
     def root_of(self, path: Path | None) -> Path | None:
         around = [root for root in self.roots if path and path.is_relative_to(root)]

@@ -1,36 +1,52 @@
-"""What the client can do, resolved once. Nothing is ever decided by an editor's name."""
+"""What the client can do, resolved once, and what it is offered. Nothing is ever decided by an editor's name."""
+
+from collections.abc import Iterable
 
 from attrs import frozen
 from lsprotocol import types
+
+from bridge.chat.chat import SCHEME
+from bridge.workspace.positions import Encoding
+
+FIX, REWRITE, OTHER = "quickfix.pi", "refactor.rewrite.pi", "refactor.pi"
 
 
 @frozen
 class Abilities:
     # Declared in capabilities.experimental.pi
-    speaks_pi: bool = False
-    transcript: bool = False
-    input: bool = False
-    pick: bool = False
-    save: bool = False
-    diagnostics: bool = False
-    lf_only: bool = False
+    speaks_pi: bool
+    transcript: bool
+    input: bool
+    pick: bool
+    save: bool
+    diagnostics: bool
+    lf_only: bool
     # Standard
-    apply_edit: bool = False
-    versioned_edits: bool = False
-    virtual_documents: bool = False
-    progress: bool = False
-    code_action_literals: bool = False
-    inlay_hint_refresh: bool = False
-    code_lens_refresh: bool = False
+    encoding: Encoding
+    apply_edit: bool
+    versioned_edits: bool
+    virtual_documents: bool
+    show_document: bool
+    progress: bool
+    code_action_literals: bool
+    inlay_hint_refresh: bool
+    code_lens_refresh: bool
 
     @classmethod
-    def of(cls, client: types.ClientCapabilities) -> "Abilities":
-        def has(path: str) -> bool:
-            value: object = client
-            for name in path.split("."):
-                value = value.get(name) if isinstance(value, dict) else getattr(value, name, None)
-            return value is not None and value is not False
+    def of(cls, declared: object) -> "Abilities":
+        """Reads the JSON itself: lsprotocol fails on any capability of another version, needed here or not."""
 
+        def at(path: str) -> object:
+            value = declared
+            for name in path.split("."):
+                value = value.get(name) if isinstance(value, dict) else None
+            return value
+
+        def has(path: str) -> bool:
+            return at(path) not in (None, False)
+
+        encodings = at("general.positionEncodings")
+        known = [name for name in encodings if name in list(Encoding)] if isinstance(encodings, list) else []
         return cls(
             speaks_pi=has("experimental.pi"),
             transcript=has("experimental.pi.transcript"),
@@ -39,11 +55,31 @@ class Abilities:
             save=has("experimental.pi.save"),
             diagnostics=has("experimental.pi.diagnostics"),
             lf_only=has("experimental.pi.lfOnly"),
-            apply_edit=has("workspace.apply_edit"),
-            versioned_edits=has("workspace.workspace_edit.document_changes"),
-            virtual_documents=has("workspace.text_document_content"),
-            progress=has("window.work_done_progress"),
-            code_action_literals=has("text_document.code_action.code_action_literal_support"),
-            inlay_hint_refresh=has("workspace.inlay_hint.refresh_support"),
-            code_lens_refresh=has("workspace.code_lens.refresh_support"),
+            encoding=Encoding(known[0]) if known else Encoding.UTF16,
+            apply_edit=has("workspace.applyEdit"),
+            versioned_edits=has("workspace.workspaceEdit.documentChanges"),
+            virtual_documents=has("workspace.textDocumentContent"),
+            # Some clients can, and do not declare it.
+            show_document=at("window.showDocument.support") is not False,
+            progress=has("window.workDoneProgress"),
+            code_action_literals=has("textDocument.codeAction.codeActionLiteralSupport"),
+            inlay_hint_refresh=has("workspace.inlayHint.refreshSupport"),
+            code_lens_refresh=has("workspace.codeLens.refreshSupport"),
         )
+
+
+def offered_to(client: Abilities, commands: Iterable[str]) -> types.ServerCapabilities:
+    return types.ServerCapabilities(
+        position_encoding=client.encoding.value,
+        text_document_sync=types.TextDocumentSyncOptions(True, types.TextDocumentSyncKind.Incremental, save=True),
+        completion_provider=types.CompletionOptions(trigger_characters=["/", "@"]),
+        code_action_provider=types.CodeActionOptions([FIX, REWRITE, OTHER]) if client.code_action_literals else True,
+        # With no refresh they would go stale, and hide those of the language's own server.
+        inlay_hint_provider=client.inlay_hint_refresh or None,
+        code_lens_provider=types.CodeLensOptions() if client.code_lens_refresh else None,
+        execute_command_provider=types.ExecuteCommandOptions(list(commands)),
+        workspace=types.WorkspaceOptions(
+            workspace_folders=types.WorkspaceFoldersServerCapabilities(True, True),
+            text_document_content=types.TextDocumentContentOptions([SCHEME]),
+        ),
+    )

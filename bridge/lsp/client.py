@@ -67,7 +67,8 @@ class Client:
         self.coalesce((method, uri), ask)
 
     async def show_document(self, uri: str, *, focus: bool, cursor: Position | None = None) -> bool:
-        """Tried whatever the capabilities say: some clients can, and do not declare it."""
+        if not self.abilities.show_document:
+            return False
         params = {"uri": uri, "takeFocus": focus, **({"selection": Range(cursor, cursor)} if cursor else {})}
         try:
             result = await self.connection.call(types.WINDOW_SHOW_DOCUMENT, params, 5)

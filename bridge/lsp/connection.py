@@ -19,15 +19,14 @@ from pygls.protocol import (
 
 from bridge.base import jsontext
 from bridge.base.errors import BadInput, Refusal, SetupProblem
-from bridge.base.limits import EDITOR_MESSAGE_BYTES, MIB
 from bridge.base.pipes import Outlet
-from bridge.lsp import stdio, wire
+from bridge.lsp import registry, stdio, wire
 
 log = logging.getLogger(__name__)
 
 _ANY: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 _GONE = "the editor has gone"
-_TOO_LARGE = f"The message is larger than pi-bridge's limit of {EDITOR_MESSAGE_BYTES // MIB} MiB."
+_ANSWERED = object()
 
 
 class ClientError(Refusal):
@@ -58,9 +57,9 @@ class Connection(LanguageServerProtocol):
         for request_id in list(self._result_types):
             self._handle_response(request_id, None, types.ResponseError(0, _GONE))
 
-    def receive(self, body: bytes | stdio.Oversized) -> None:
-        if isinstance(body, stdio.Oversized):
-            self._refuse_oversized(body)
+    def receive(self, body: bytes | stdio.Skipped) -> None:
+        if isinstance(body, stdio.Skipped):
+            self._refuse_skipped(body)
             return
         try:
             message = jsontext.decode(body, _ANY)
@@ -70,7 +69,7 @@ class Connection(LanguageServerProtocol):
         match message:
             case {"method": str(method), "id": int() | str() as request_id}:
                 self._request(request_id, method, message.get("params"))
-            case {"method": str(method)}:
+            case {"method": str(method)} if "id" not in message:
                 self._notification(method, message.get("params"))
             case {"id": int() | str() as request_id, "error": dict(failure)}:
                 self._handle_response(request_id, None, types.ResponseError(0, str(failure.get("message"))))
@@ -80,7 +79,14 @@ class Connection(LanguageServerProtocol):
                 pass
             case _:
                 given_id = message.get("id") if isinstance(message, dict) else None
-                self._fail(given_id, types.ErrorCodes.InvalidRequest, "The message has no method.")
+                cause = "A request needs a method, and an id that is an integer or a string."
+                self._fail(given_id, types.ErrorCodes.InvalidRequest, cause)
+
+    def answer_now(self, result: object) -> object:
+        """For an async handler to return. pygls would answer a turn of the loop later, behind newer patches."""
+        if self.msg_id is not None:
+            self._write({"id": self.msg_id, "result": wire.to_json(result)})
+        return _ANSWERED
 
     async def call(self, method: str, params: object = None, seconds: float | None = None) -> Any:
         """The client's result, as JSON. Cancelling this cancels the request."""
@@ -117,33 +123,42 @@ class Connection(LanguageServerProtocol):
                 self._fail(request_id, types.ErrorCodes.InvalidParams, str(error))
 
     def _notification(self, method: str, params: object) -> None:
-        if self.is_initialized or method == types.EXIT:
+        if (self.is_initialized and method != types.INITIALIZE) or method == types.EXIT:
             try:
                 self.handle_message(JsonRPCNotification(method, "2.0", self._typed(method, params)))
             except BadInput as error:
                 log.warning("Ignored %s. %s", method, error)
+                match method, params:
+                    case types.TEXT_DOCUMENT_DID_CHANGE, {"textDocument": {"uri": str(uri)}}:
+                        self._lose_track_of(uri, str(error))
 
     def _typed(self, method: str, params: object) -> object:
-        is_handled = method in self.fm.features or method in self.fm.builtin_features or method == types.CANCEL_REQUEST
-        kind = types.METHOD_TO_TYPES[method][2] if is_handled and method in types.METHOD_TO_TYPES else None
-        return wire.from_json(params or {}, kind) if isinstance(kind, type) else params
+        if method == types.CANCEL_REQUEST:
+            return wire.from_json(params, types.CancelParams)
+        kind = registry.FEATURES[method].params if method in registry.FEATURES else None
+        return wire.from_json(params or {}, kind) if kind else params
 
-    def _refuse_oversized(self, message: stdio.Oversized) -> None:
-        log.warning(_TOO_LARGE)
-        edges = message.head + message.tail
-        if found := re.search(rb'[{,]\s*"id"\s*:\s*(\d+|"[^"\\]*")', edges):
-            self._fail(_ANY.decode(found[1]), types.ErrorCodes.InvalidRequest, _TOO_LARGE)
-        elif b"didChange" in edges and (found := re.search(rb'"uri"\s*:\s*("[^"]*")', edges)):
-            # Our copy of that document is now wrong, and must never be written anywhere.
-            with contextlib.suppress(ValueError):
-                self._notification(types.TEXT_DOCUMENT_DID_CLOSE, {"textDocument": {"uri": _ANY.decode(found[1])}})
+    def _refuse_skipped(self, message: stdio.Skipped) -> None:
+        log.warning(message.cause)
+        with contextlib.suppress(ValueError):
+            if found := re.search(rb'[{,]\s*"id"\s*:\s*(\d+|"[^"\\]*")', message.ends):
+                self._fail(_ANY.decode(found[1]), types.ErrorCodes.InvalidRequest, message.cause)
+            elif b"didChange" in message.ends and (found := re.search(rb'"uri"\s*:\s*("[^"]*")', message.ends)):
+                self._lose_track_of(_ANY.decode(found[1]), message.cause)
+
+    def _lose_track_of(self, uri: str, cause: str) -> None:
+        """Our copy of that document is now wrong, and must never be written anywhere."""
+        self._notification(types.TEXT_DOCUMENT_DID_CLOSE, {"textDocument": {"uri": uri}})
+        text = f"pi sees {uri} as it is on disk until you open it again. A change to it could not be read. {cause}"
+        self.notify(types.WINDOW_SHOW_MESSAGE, types.ShowMessageParams(types.MessageType.Warning, text))
 
     def _fail(self, request_id: object, code: types.ErrorCodes, message: str) -> None:
         self._write({"id": request_id, "error": {"code": code.value, "message": message}})
 
     def _send_data(self, data: Any) -> None:
         if isinstance(data, JsonRPCResponseMessage):
-            self._write({"id": data.id, "result": wire.to_json(data.result)})
+            if data.result is not _ANSWERED:
+                self._write({"id": data.id, "result": wire.to_json(data.result)})
         elif isinstance(data, types.ResponseErrorMessage):
             self._write({"id": data.id, "error": wire.to_json(data.error)})
         else:

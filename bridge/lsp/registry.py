@@ -29,8 +29,8 @@ class Sent(NamedTuple):
 
 REQUESTS: dict[str, Handled] = {}
 COMMANDS: dict[str, Handled] = {}
-# Methods of LSP itself, each with its options for the capabilities.
-FEATURES: dict[str, tuple[Callable[..., Any], Any]] = {}
+# Methods of LSP itself.
+FEATURES: dict[str, Handled] = {}
 SENT: dict[type, Sent] = {}
 
 
@@ -42,12 +42,8 @@ def command(name: str) -> Callable[[F], F]:
     return _into(COMMANDS, name)
 
 
-def feature(method: str, options: Any = None) -> Callable[[F], F]:
-    def register(handler: F) -> F:
-        FEATURES[method] = (handler, options)
-        return handler
-
-    return register
+def feature(method: str) -> Callable[[F], F]:
+    return _into(FEATURES, method)
 
 
 def sent(method: str, *, is_request: bool = False, result: Any = None) -> Callable[[C], C]:

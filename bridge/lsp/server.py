@@ -1,10 +1,11 @@
-"""Putting the server together, and its life from `initialize` to the end of stdin."""
+"""Putting the server together, and its life from `initialize` to its exit."""
 
 import asyncio
 import contextlib
 import functools
 import inspect
 import logging
+import os
 import signal
 from collections.abc import Callable, Generator
 from typing import Any
@@ -17,21 +18,20 @@ from bridge import __version__
 from bridge.base.errors import Refusal
 from bridge.base.pipes import Outlet
 from bridge.base.state_dir import state_dir
-from bridge.chat.chat import SCHEME
 from bridge.chat.chats import Chats
-from bridge.lsp import messages, registry, stdio, wire
+from bridge.lsp import handlers, messages, registry, stdio, wire  # noqa: F401 (handlers fills the registry)
 from bridge.lsp.capabilities import Abilities
 from bridge.lsp.client import Client
 from bridge.lsp.connection import Connection, to_error
 from bridge.lsp.editor import LspEditor
-from bridge.lsp.handlers import lifecycle
 from bridge.pi.pool import Pool
 from bridge.workspace.documents import Documents
 from bridge.workspace.files import Files
 from bridge.workspace.journal import Journal
-from bridge.workspace.positions import Encoding
 
 log = logging.getLogger(__name__)
+
+_PARENT_POLL_SECONDS = 1.0
 
 
 class Server(LanguageServer):
@@ -45,32 +45,47 @@ class Server(LanguageServer):
     def __init__(self, pool: Pool) -> None:
         super().__init__("pi-bridge", __version__, protocol_cls=Connection, converter_factory=lambda: wire.standard)
         self.pool = pool
-        self.is_exiting = False
-        builtin = self.protocol.fm.builtin_features
-        self._pygls_initialize = builtin[types.INITIALIZE]
-        builtin[types.INITIALIZE] = self._initialize
-        for method, (handler, options) in registry.FEATURES.items():
-            # Ours take the place of pygls's, whose copy of a document splits lines at too many characters.
-            builtin.pop(method, None)
-            self.feature(method, options)(self._answering(handler, lambda params: params))
+        self._listening: asyncio.Task[None]
+        # pygls's own would keep a second copy of each document, with lines split at too many characters.
+        self.protocol.fm.builtin_features.clear()
+        for method, (handler, _, _) in registry.FEATURES.items():
+            self.feature(method)(self._answering(handler, lambda params: params))
         for method, (handler, kind, _) in registry.REQUESTS.items():
             self.feature(method)(self._answering(handler, functools.partial(self._pi_params, kind)))
 
     async def serve(self) -> int:
-        """Until `exit`, the end of stdin or SIGTERM. Returns the exit code."""
+        """Until `exit`, SIGTERM, or the end of stdin or of the editor. Returns the exit code."""
         self.protocol.outlet = outlet = Outlet(stdio.claim_stdout())
-        loop, listening = asyncio.get_running_loop(), asyncio.create_task(self._listen())
+        loop, self._listening = asyncio.get_running_loop(), asyncio.create_task(self._listen())
         for stop in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(stop, lambda *_: loop.call_soon_threadsafe(listening.cancel))
+            signal.signal(stop, lambda *_: loop.call_soon_threadsafe(self.exit))
         try:
             with contextlib.suppress(asyncio.CancelledError):
-                await listening
+                await self._listening
         finally:
             self.protocol.hang_up()
             await self.close_chats()
             outlet.writer.close()
             outlet.writer.join(0.5)
         return 0 if self.protocol.is_shut_down else 1
+
+    def assemble(self, abilities: Abilities) -> None:
+        self.client = Client(self.protocol, abilities)
+        self.editor = LspEditor(self.client)
+        self.documents = Documents(abilities.encoding, lf_only=abilities.lf_only)
+        files = Files(self.documents, self.client, Journal(state_dir), functools.partial(self.client.notify, "warning"))
+        self.chats = Chats(self.editor, files, self.pool)
+        self.protocol.is_initialized = True
+
+    def exit(self) -> None:
+        self._listening.cancel()
+
+    def exit_with_parent(self, parent: int) -> None:
+        """A child of the editor may hold our stdin open after the editor has gone."""
+        if os.getppid() == parent:
+            asyncio.get_running_loop().call_later(_PARENT_POLL_SECONDS, self.exit_with_parent, parent)
+        else:
+            self.exit()
 
     async def close_chats(self) -> None:
         if self.protocol.is_initialized:
@@ -86,35 +101,9 @@ class Server(LanguageServer):
                 self.protocol.receive(message)
             except Exception:
                 log.exception("Failed to handle a message")
-            if self.is_exiting:
-                return
             # A handler, and the task that it starts, read their buffers before the next change is applied.
             await asyncio.sleep(0)
             await asyncio.sleep(0)
-
-    def _initialize(self, params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:
-        result: types.InitializeResult = yield from self._pygls_initialize(params)
-        offered, abilities = result.capabilities, Abilities.of(params.capabilities)
-        self.client = Client(self.protocol, abilities)
-        self.editor = LspEditor(self.client)
-        self.documents = Documents(Encoding(offered.position_encoding or "utf-16"), lf_only=abilities.lf_only)
-        files = Files(self.documents, self.client, Journal(state_dir), lambda text: self.client.notify("warning", text))
-        self.chats = Chats(self.editor, files, self.pool)
-        self.protocol.is_initialized = True
-        lifecycle.start(self, params)
-        offered.text_document_sync = types.TextDocumentSyncOptions(
-            True, types.TextDocumentSyncKind.Incremental, save=True
-        )
-        offered.execute_command_provider = types.ExecuteCommandOptions(list(registry.COMMANDS))
-        offered.workspace = types.WorkspaceOptions(
-            workspace_folders=types.WorkspaceFoldersServerCapabilities(True, True),
-            text_document_content=types.TextDocumentContentOptions([SCHEME]),
-        )
-        if not abilities.inlay_hint_refresh:  # They would go stale, and hide those of the language's own server.
-            offered.inlay_hint_provider = None
-        if not abilities.code_lens_refresh:
-            offered.code_lens_provider = None
-        return result
 
     def _pi_params(self, kind: Any, params: object) -> object:
         self.editor.speaks_pi = True
@@ -125,7 +114,7 @@ class Server(LanguageServer):
     def _answering(self, handler: Callable[..., Any], convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
         async def answer_later(params: Any) -> Any:
             with _as_lsp_error():
-                return await handler(self, convert(params))
+                return self.protocol.answer_now(await handler(self, convert(params)))
 
         def answer(params: Any) -> Any:
             with _as_lsp_error():

@@ -13,13 +13,14 @@ from bridge.base.limits import EDITOR_MESSAGE_BYTES, KIB, MIB
 from bridge.base.pipes import call_in_loop, start_thread
 
 _EDGE_BYTES = 2 * KIB
+_TOO_LARGE = f"The message is larger than pi-bridge's limit of {EDITOR_MESSAGE_BYTES // MIB} MiB."
 
 
-class Oversized(NamedTuple):
-    """The two ends of a message past the limit, which is where its id is."""
+class Skipped(NamedTuple):
+    """A message that was not read, except for its two ends, which is where its id is."""
 
-    head: bytes
-    tail: bytes
+    ends: bytes
+    cause: str
 
 
 def claim_stdout() -> BinaryIO:
@@ -33,10 +34,10 @@ def frame(body: bytes) -> bytes:
     return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
 
 
-async def incoming() -> AsyncIterator[bytes | Oversized]:
+async def incoming() -> AsyncIterator[bytes | Skipped]:
     """Ends with stdin. Only a few messages are read ahead of the one being handled."""
     loop = asyncio.get_running_loop()
-    queue: asyncio.Queue[bytes | Oversized | None] = asyncio.Queue()
+    queue: asyncio.Queue[bytes | Skipped | None] = asyncio.Queue()
     room = threading.Semaphore(4)
 
     def read() -> None:
@@ -54,19 +55,22 @@ async def incoming() -> AsyncIterator[bytes | Oversized]:
         yield message
 
 
-def read_messages(stream: BinaryIO) -> Iterator[bytes | Oversized]:
-    length = None
+def read_messages(stream: BinaryIO) -> Iterator[bytes | Skipped]:
+    length = refusal = None
     while line := stream.readline(_EDGE_BYTES):
         if header := re.search(rb"(?i)content-length: *(\d{1,15})\s*$", line):
             length = int(header[1])
+        elif re.match(rb'(?i)content-type:.*charset="?+(?!utf-?8\b)', line):
+            refusal = "The message's charset is not UTF-8."
         elif not line.strip() and length is not None:
-            yield stream.read(length) if length <= EDITOR_MESSAGE_BYTES else _skip(stream, length)
-            length = None
+            refusal = _TOO_LARGE if length > EDITOR_MESSAGE_BYTES else refusal
+            yield Skipped(_ends(stream, length), refusal) if refusal else stream.read(length)
+            length = refusal = None
 
 
-def _skip(stream: BinaryIO, length: int) -> Oversized:
-    head = stream.read(_EDGE_BYTES)
-    left = length - 2 * _EDGE_BYTES
-    while left > 0 and (skipped := len(stream.read(min(left, MIB)))):
+def _ends(stream: BinaryIO, length: int) -> bytes:
+    head = stream.read(min(length, _EDGE_BYTES))
+    left = length - len(head)
+    while left > _EDGE_BYTES and (skipped := len(stream.read(min(left - _EDGE_BYTES, MIB)))):
         left -= skipped
-    return Oversized(head, stream.read(_EDGE_BYTES))
+    return head + stream.read(min(left, _EDGE_BYTES))

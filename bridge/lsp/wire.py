@@ -1,5 +1,6 @@
 """Between JSON and the typed messages: ours, and lsprotocol's."""
 
+import enum
 import functools
 from collections.abc import Callable
 from types import NoneType
@@ -27,6 +28,11 @@ def _exactly(value: object, kind: type) -> object:
     if type(value) is not kind:
         raise TypeError(f"expected {_PRIMITIVES[kind]}")
     return value
+
+
+def _number(value: Any, kind: type) -> object:
+    """A later LSP may have more values in an enumeration, which must not fail a request."""
+    return kind(value) if not isinstance(kind, enum.EnumType) or value in list(kind) else int(value)
 
 
 def _reader(kind: type) -> Callable[[Any, Any], Any]:
@@ -87,4 +93,5 @@ _strict.register_structure_hook_factory(_is_ours, _reader)
 for _primitive in _PRIMITIVES:
     _strict.register_structure_hook(_primitive, _exactly)
 standard.register_structure_hook(str, lambda value, kind: kind(_exactly(value, str)))  # Enums are strings too.
+standard.register_structure_hook(int, _number)
 standard.register_unstructure_hook_func(_is_ours, to_json)

@@ -1,11 +1,13 @@
 """From pi's stream to patches, the virtual document, progress and state."""
 
+import asyncio
+
 import pytest
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from tests.harness.editor import until
-from tests.harness.model import Cut, Failure, Gate, bash, call, edit, think
+from tests.harness.editor import Chat, until
+from tests.harness.model import Cut, Failure, Gate, Pause, bash, call, edit, think
 
 
 async def test_an_answer_streams_and_the_prompt_ends_with_it(editor, chat, model):
@@ -194,3 +196,19 @@ async def test_tracing_logs_the_traffic(start):
 async def test_an_empty_prompt_is_refused(chat):
     with pytest.raises(JsonRpcException, match="empty"):
         await chat.prompt("  ")
+
+
+async def test_a_snapshot_in_mid_stream_is_exactly_its_version(editor, chat, model):
+    words = [f"{number} " for number in range(2000)]
+    model.script(step for word in words for step in (word, Pause(0.0005)))
+    result = chat.prompt()
+    while not result.done():
+        await asyncio.gather(*(chat.request("getSnapshot") for _ in range(4)))
+    replayed = Chat(editor, chat.snapshot | {"version": 0, "blocks": []})
+    for message in editor.messages:
+        if "composerUri" in (message.get("result") or {}):
+            replayed.show(message["result"])
+        elif message.get("method") == "pi/transcriptChanged":
+            replayed.patch(message["params"])
+        assert "".join(words).startswith("".join(replayed.bodies("text")))
+    assert replayed.bodies("text") == ["".join(words)]

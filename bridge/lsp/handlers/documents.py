@@ -25,7 +25,11 @@ _KINDS = {
 
 
 def to_range(where: types.Range) -> Range:
-    return Range(Position(where.start.line, where.start.character), Position(where.end.line, where.end.character))
+    return Range(_to_position(where.start), _to_position(where.end))
+
+
+def _to_position(position: types.Position) -> Position:
+    return Position(position.line, position.character)
 
 
 @feature(types.TEXT_DOCUMENT_DID_OPEN)
@@ -69,21 +73,22 @@ async def content(server: "Server", params: types.TextDocumentContentParams) -> 
     return types.TextDocumentContentResult(await asyncio.to_thread(markdown.document, await chat.history.everything()))
 
 
-@feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=["/", "@"]))
+@feature(types.TEXT_DOCUMENT_COMPLETION)
 async def completion(server: "Server", params: types.CompletionParams) -> types.CompletionList | None:
-    document, cursor = server.documents.get(params.text_document.uri), params.position
-    if not document:
+    if not (document := server.documents.get(params.text_document.uri)):
         return None
-    file = server.editor.chat_file_at(document.path)
-    composer = re.match(rf"{COMPOSER_SCHEME}:/+(\w+)", document.uri)
-    if not (file or composer):
+    cursor = min(_to_position(params.position), document.buffer.line_end(params.position.line))
+    if file := server.editor.chat_file_at(document.path):
+        chat, draft = file.chat, file.draft_before(document.buffer.text_in(Range(Position(0, 0), cursor)))
+    elif composer := re.match(rf"{COMPOSER_SCHEME}:/+(\w+)", document.uri):
+        chat, draft = server.chats.get(composer[1]), document.buffer.text_in(Range(Position(0, 0), cursor))
+    else:
         return None
-    text = document.buffer.text_in(Range(Position(0, 0), Position(cursor.line, cursor.character)))
-    draft = file.draft_before(text) if file else text
     if draft is None:
         return None
-    found = await complete(file.chat if file else server.chats.get(composer[1] if composer else ""), draft)
-    start = types.Position(cursor.line, cursor.character - server.documents.encoding.width(found.replaces))
+    found = await complete(chat, draft)
+    start = cursor.character - server.documents.encoding.width(found.replaces)
+    replaced = types.Range(types.Position(cursor.line, start), types.Position(cursor.line, cursor.character))
     items = [
         types.CompletionItem(
             label=item.label,
@@ -92,7 +97,7 @@ async def completion(server: "Server", params: types.CompletionParams) -> types.
             sort_text=f"{rank:04}",
             # They are filtered already, and the client should not drop any.
             filter_text=found.replaces + item.label,
-            text_edit=types.TextEdit(types.Range(start, cursor), item.text),
+            text_edit=types.TextEdit(replaced, item.text),
         )
         for rank, item in enumerate(found.items)
     ]

@@ -1,7 +1,8 @@
-"""Settings, workspace folders and the end."""
+"""The start, settings, workspace folders and the end."""
 
+import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 from lsprotocol import types
@@ -11,17 +12,41 @@ from bridge.base.errors import BadInput
 from bridge.base.naming import camel
 from bridge.chat.settings import Settings
 from bridge.lsp import wire
-from bridge.lsp.registry import feature
+from bridge.lsp.capabilities import Abilities, offered_to
+from bridge.lsp.registry import COMMANDS, feature
 from bridge.workspace import uris
 
 if TYPE_CHECKING:
     from bridge.lsp.server import Server
 
 
-def start(server: "Server", params: types.InitializeParams) -> None:
-    folders = [folder.uri for folder in params.workspace_folders or []] or [params.root_uri or ""]
-    server.chats.roots = _paths(folders)
+@attrs.frozen
+class _Folder:
+    uri: str
+
+
+@attrs.frozen
+class _InitializeParams:
+    """Those that we use."""
+
+    capabilities: Any
+    process_id: int | None = None
+    workspace_folders: list[_Folder] = attrs.Factory(list)
+    root_uri: str = ""
+    root_path: str = ""
+    initialization_options: Any = None
+
+
+@feature(types.INITIALIZE)
+def initialize(server: "Server", params: _InitializeParams) -> types.InitializeResult:
+    abilities = Abilities.of(params.capabilities)
+    server.assemble(abilities)
+    root = params.root_uri or uris.to_uri(Path(params.root_path))
+    server.chats.roots = _paths([folder.uri for folder in params.workspace_folders] or [root])
     _configure(server, params.initialization_options)
+    if params.process_id == os.getppid():  # Any other id may be from outside a container.
+        server.exit_with_parent(params.process_id)
+    return types.InitializeResult(offered_to(abilities, COMMANDS), types.ServerInfo(server.name, server.version))
 
 
 @feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
@@ -43,7 +68,7 @@ async def shutdown(server: "Server", params: None) -> None:
 
 @feature(types.EXIT)
 def exit_(server: "Server", params: None) -> None:
-    server.is_exiting = True
+    server.exit()
 
 
 def _paths(folders: list[str]) -> list[Path]:
