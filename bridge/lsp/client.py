@@ -90,9 +90,11 @@ class Client:
             return str(result.get("failureReason") or "it refused")
         return None
 
-    async def save(self, uri: str) -> None:
-        await self.call(messages.SaveParams(uri))
+    async def save(self, uri: str, *, overwrite: bool) -> None:
+        await self.call(messages.SaveParams(uri, overwrite))
 
-    async def reload(self, uri: str) -> None:
+    async def reload(self, uri: str) -> str | None:
         with contextlib.suppress(Refusal):
-            await self.call(messages.ReloadParams(uri))
+            if isinstance(saved_text := await self.call(messages.ReloadParams(uri)), str):
+                return saved_text
+        return None

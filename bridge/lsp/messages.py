@@ -303,12 +303,14 @@ class SaveParams:
     """Save the buffer with no formatting, or fail with the cause. For clients that declare `save`."""
 
     uri: str
+    overwrite: bool
+    """The buffer has all that the file has. Otherwise, fail if the file has changed since the editor read it."""
 
 
-@sent("pi/reload", is_request=True)
+@sent("pi/reload", is_request=True, result=str | None)
 @frozen
 class ReloadParams:
-    """Read the file again, or let it go if it was deleted, unless the buffer is modified. Needs `save`."""
+    """Read the file again, or let it go if deleted. A modified buffer stays, and gives its saved text if it can."""
 
     uri: str
 

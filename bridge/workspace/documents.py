@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -10,10 +9,9 @@ from pathlib import Path
 from bridge.base.errors import Refusal
 from bridge.workspace import disk, uris
 from bridge.workspace.buffer import Buffer
+from bridge.workspace.diff import Lines
 from bridge.workspace.positions import Encoding, Range
-from bridge.workspace.text import as_saved, to_lines
-
-_revisions = itertools.count()
+from bridge.workspace.text import differs, to_bytes
 
 
 class Document:
@@ -22,7 +20,6 @@ class Document:
         self.path = path
         self.version = version
         self.buffer = buffer
-        self.revision = next(_revisions)
         self.is_open = True
         # The file's bytes when buffer and file last agreed. A deletion changes only the stamp.
         self.saved = disk.Stored()
@@ -30,8 +27,10 @@ class Document:
         self.needs_flush = False
         # The file is newer than the editor thinks: the bridge or a command has written it.
         self.is_overtaken = False
-        # The file may have changed between the editor's reading it and its telling us.
-        self.may_be_stale = True
+        # Some of what another program wrote to the file could not be merged into the buffer.
+        self.missed_changes = False
+        # The buffer when the editor said that it had opened or saved the file, until `saved` is found to match.
+        self._claimed: Lines | None = None
         self._compared: disk.Stamp | None = None
         self._activity = asyncio.Event()
         self.note_saved()
@@ -45,12 +44,26 @@ class Document:
         return self.path is not None and disk.stamp(self.path) != self.saved.stamp
 
     def note_saved(self) -> None:
-        self.needs_flush = self.is_overtaken = False
+        self.needs_flush = self.is_overtaken = self.missed_changes = False
+        self._claimed = list(self.buffer.lines)
         with contextlib.suppress(Refusal):  # The write path reads the file itself, and reports the cause.
             self.saved = disk.read(self.path) if self.path else disk.Stored()
 
+    def note_caught_up(self, *, wholly: bool) -> None:
+        self._claimed, self.missed_changes = None, not wholly
+
+    async def may_be_stale(self) -> bool:
+        """Whether the file may hold something that the buffer never had, and that saving would wipe out."""
+        while self._claimed or self.missed_changes:
+            saved, texts = self.saved, filter(None, [self._claimed, list(self.buffer.lines)])
+            is_stale = saved.stamp is not None and not await asyncio.to_thread(_any_matches, texts, saved.data)
+            if self.saved is saved:
+                if not is_stale:
+                    self.note_caught_up(wholly=True)
+                return is_stale
+        return False
+
     def note_activity(self) -> None:
-        self.revision = next(_revisions)
         self._activity.set()
         self._activity.clear()
 
@@ -62,6 +75,7 @@ class Document:
                 stored = disk.read(self.path)
                 if stored.data is not None and not differs(self.data, stored.data):
                     self.saved = stored
+                    self.note_caught_up(wholly=True)
 
     async def wait_until(self, condition: Callable[[], bool], seconds: float) -> bool:
         with contextlib.suppress(TimeoutError):
@@ -71,14 +85,10 @@ class Document:
         return condition()
 
 
-def differs(text: bytes, saved: bytes | None) -> bool:
-    """Whether a buffer's text is other than a file's, BOM, line endings and encoding aside."""
-    if text == saved or to_lines(text) == to_lines(saved):
-        return False
-    try:
-        return as_saved(text, saved) != saved
-    except Refusal:
-        return True
+def _any_matches(texts: Iterable[Lines], saved: bytes | None) -> bool:
+    """Editors add a final line break to what they show, or to what they write."""
+    forms = (form for text in map(to_bytes, texts) for form in (text, text + b"\n", text.removesuffix(b"\n")))
+    return not all(differs(form, saved) for form in forms)
 
 
 class Documents:

@@ -31,11 +31,18 @@ class BufferHost(Protocol):
     async def apply_edit(self, uri: str, version: int | None, edits: list[TextEdit]) -> str | None:
         """The reason if it refused. None does not prove that it applied them."""
 
-    async def save(self, uri: str) -> None:
-        """Raises Refusal with the cause."""
+    async def save(self, uri: str, *, overwrite: bool) -> None:
+        """Raises Refusal with the cause. Without `overwrite`, one is that the file is newer than the buffer."""
 
-    async def reload(self, uri: str) -> None:
-        """Read the file again, unless the buffer has unsaved changes."""
+    async def reload(self, uri: str) -> str | None:
+        """Read the file again. A buffer with unsaved changes stays, and gives its text without them if it can."""
+
+
+async def edit_buffer(document: Document, host: BufferHost, plan: Callable[[bytes], bytes]) -> None:
+    """`plan` runs off the event loop. Raises Moved if the user was first in those lines."""
+    with BufferEdit(document, host) as edit:
+        await asyncio.to_thread(lambda: edit.prepare(plan(edit.data)))
+        await edit.land()
 
 
 class BufferEdit:

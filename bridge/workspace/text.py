@@ -96,6 +96,16 @@ def as_saved(text: bytes, saved: bytes | None) -> bytes:
     return splice(saved, diff(old, new))
 
 
+def differs(text: bytes, saved: bytes | None) -> bool:
+    """Whether a buffer's text is other than a file's, BOM, line endings and encoding aside."""
+    if text == saved or to_lines(text) == to_lines(saved):
+        return False
+    try:
+        return is_utf8(saved) or as_saved(text, saved) != saved
+    except Refusal:
+        return True
+
+
 def _ending(raw: list[bytes], near: int) -> bytes:
     for line in reversed(raw[max(near - 2, 0) : near + 1]):
         if ending := line[len(line.rstrip(b"\r\n")) :]:

@@ -202,7 +202,7 @@ class Editor:
         self.log_file = sandbox.root / "bridge.log"
         self.handlers = {
             "workspace/applyEdit": self.apply_edit,
-            "pi/save": lambda params: self.buffers[params["uri"]].save(),
+            "pi/save": self.save,
             "pi/reload": self.reload,
             "pi/diagnostics": lambda _: {"items": self.diagnostics},
             "window/showDocument": self._show_document,
@@ -333,6 +333,12 @@ class Editor:
     def _dialog(self, params):
         self.dialogs.append((params, asyncio.get_running_loop().create_future()))
         return self.dialogs[-1][1]
+
+    def save(self, params):
+        buffer = self.buffers[params["uri"]]
+        if not params["overwrite"] and path_of(buffer.uri).read_bytes() != buffer.saved_text.encode(buffer.codec):
+            raise JsonRpcException("the file is newer", -32803)
+        buffer.save()
 
     def reload(self, params):
         buffer = self.buffers[params["uri"]]

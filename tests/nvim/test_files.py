@@ -169,3 +169,46 @@ def test_explain_fix_and_a_code_action(nvim, model):
     nvim.see("How should pi change a.py:5")
     nvim.keys("rename it<CR>")
     nvim.see("▌ Edit this code: rename it")
+
+
+@pytest.mark.parametrize("history", ["new", "written", "reloaded"])
+def test_a_file_that_changed_under_a_modified_buffer_before_the_first_pi_is_merged(sandbox, nvim, model, history):
+    path = sandbox.project / "a.py"
+    if history == "written":
+        nvim.keys("4GA  # saved<Esc>:w<CR>")
+        nvim.until(lambda: "# saved" in path.read_text())
+    elif history == "reloaded":
+        path.write_text(path.read_text() + "# reloaded\n")
+        nvim.run("edit")
+        nvim.see("# reloaded")
+    nvim.keys("ggA  # one<Esc>jA  # two<Esc>")
+    nvim.see("# two")
+    newer = path.read_text().replace("value_9 = 9", "newer = 9")
+    path.write_text(newer)
+    finished(nvim, model, edit("a.py", "value_5 = 5", "edited = 5"))
+    expected = (
+        newer.replace("value_5", "edited").replace("_1 = 1\n", "_1 = 1  # one\n").replace("= 2\n", "= 2  # two\n")
+    )
+    assert path.read_text() == expected
+
+
+@pytest.mark.parametrize("newer", ["", "newer\n"])
+def test_with_no_undo_history_such_a_file_is_not_saved_over(sandbox, nvim, model, newer):
+    path = sandbox.project / "a.py"
+    before = path.read_text()
+    nvim.keys(":set undolevels=-1<CR>ggA  # typed<Esc>")
+    nvim.see("# typed")
+    if newer:
+        path.write_text(before + newer)
+    model.script([gate := Gate(), edit("a.py", "value_5 = 5", "edited = 5")], "done")
+    nvim.run("Pi ask go")
+    nvim.keys("Vj")
+    nvim.until(lambda: gate.reached and nvim.api.funcs.mode() == "V")
+    gate.set()
+    nvim.see("done")
+    assert nvim.api.funcs.mode() == "V"
+    if newer:
+        assert path.read_text() == before + newer and "save or reload it" in model.said("tool")[0]
+        assert "# typed" in nvim.text_of("a.py") and "edited" not in nvim.text_of("a.py")
+    else:
+        assert "# typed" in path.read_text() and "edited" in path.read_text()

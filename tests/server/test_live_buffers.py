@@ -221,7 +221,7 @@ async def test_a_file_tool_of_the_user_s_own_is_kept_gated_and_costs_no_work(san
     assert (await chat.answer("Allow"))["title"] == "Use the tool write?"
     await result
     assert model.said("tool") == ["by the extension"] and buffer.text == "one unsaved\ntwo\n3\n"
-    assert "keeps yours" in editor.received("window/showMessage")[0]["message"]
+    assert "Save or reload it" in editor.received("window/showMessage")[0]["message"]
     assert "replaces pi's write" in chat.notices and (await (await editor.open_chat()).ready()).notices == ""
 
 
@@ -304,3 +304,42 @@ async def test_a_buffer_that_was_stale_before_the_server_started_is_reloaded(san
     model.script(edit("a.txt", "two", "2"))
     await chat.prompt()
     assert path.read_text() == "one\n2\nthree\nnewer\n"
+
+
+@pytest.mark.parametrize("options", [{}, {"capabilities": PLAIN}], ids=["saves", "cannot save"])
+@pytest.mark.parametrize("when", ["before it was opened", "before its save was reported", "in a typed line"])
+async def test_a_change_that_the_buffer_lacks_is_never_saved_over(sandbox, start, model, options, when):
+    editor = await start(settings={"approval": "none"}, **options)
+    newer = TEXT.replace("one", "newer")
+    path = sandbox.write("a.txt", newer if when == "before it was opened" else TEXT)
+    buffer = editor.open(path, TEXT)
+    await editor.request("pi/listChats")
+    path.write_text(newer)
+    if when == "before its save was reported":
+        editor.notify("textDocument/didSave", textDocument={"uri": buffer.uri})
+    buffer.type("one", " unsaved")
+    model.script(edit("a.txt", "two", "2"), bash("true"))
+    chat = await editor.open_chat()
+    await chat.prompt()
+    assert path.read_text() == newer and "one unsaved" in buffer.text
+    assert "save or reload it" in "".join(model.said("tool"))
+    buffer.save()
+    model.script(edit("a.txt", "three", "3"), bash("cat a.txt"))
+    await chat.prompt()
+    assert model.said("tool")[-1] == buffer.text and buffer.text.endswith("3\n")
+
+
+async def test_a_buffer_that_was_only_modified_when_the_server_started_is_saved(sandbox, editor, chat, model):
+    path = sandbox.write("a.txt", TEXT)
+    editor.open(path, TEXT.replace("one", "one unsaved")).saved_text = TEXT
+    model.script(edit("a.txt", "two", "2"))
+    await chat.prompt()
+    assert path.read_text() == "one unsaved\n2\nthree\n"
+
+
+async def test_a_final_line_break_that_the_editor_adds_is_no_change_to_the_file(sandbox, start, model):
+    editor = await start(settings={"approval": "none"}, capabilities=PLAIN)
+    editor.open(sandbox.write("a.txt", "one\ntwo"), "one\ntwo\n")
+    model.script(edit("a.txt", "one", "1"), bash("head -1 a.txt"))
+    await (await editor.open_chat()).prompt()
+    assert model.said("tool")[1] == "1\n"

@@ -83,7 +83,7 @@ class LaggingEditor:
         result = await self.in_transit(lambda _: Editor.apply_edit(self, {"edit": {"documentChanges": [change]}}))
         return None if result["applied"] or self.dice.random() < 0.5 else "stale"
 
-    async def save(self, uri):
+    async def save(self, uri, *, overwrite):
         await self.in_transit(lambda buffer: buffer and buffer.save())
 
     async def reload(self, uri):

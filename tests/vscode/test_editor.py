@@ -94,3 +94,22 @@ def test_saving_formats_nothing_and_meets_no_conflict(sandbox, start_vscode, mod
     expect(code.page.locator(".tab.dirty")).to_have_count(0)
     expect(code.page.locator(".notification-toast")).to_have_count(0)
     assert files[0].read_text() == ' {"a":1,   \n"b":3}'
+
+
+def test_a_file_that_changed_under_a_modified_tab_before_the_server_started_is_not_saved_over(sandbox, code, model):
+    path = sandbox.project / "a.py"
+    code.open_panel()
+    code.open("a.py")
+    code.page.keyboard.type("typed ")
+    expect(code.page.locator(".tab.dirty")).to_have_count(1)
+    newer = path.read_text() + "newer\n"
+    path.write_text(newer)
+    (server,) = sandbox.running("bin/pi-bridge")
+    server.kill()
+    code.until(lambda: [other for other in sandbox.running("bin/pi-bridge") if other != server and other.children()])
+    code.open_panel()
+    model.script(edit("a.py", "value_5 = 5", "edited = 5"), "done")
+    code.send("go")
+    code.see("done", "save or reload it")
+    expect(code.editor).to_contain_text(re.compile(r"typed.*value_5"))
+    assert path.read_text() == newer

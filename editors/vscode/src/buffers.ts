@@ -36,6 +36,7 @@ export function serveBuffers(server: Server): vscode.Disposable {
   async function save(uri: string): Promise<null> {
     const document = documentAt(uri);
     if (!document) throw new Error("the document is closed");
+    // VS Code never saves over a newer file unasked, whatever `overwrite` allows.
     if (!changesOnSave(document)) await document.save();
     else if (vscode.window.activeTextEditor?.document === document) await saveActiveAsItIs();
     if (!document.isDirty) return null;

@@ -482,6 +482,8 @@ export interface RewindParams {
 
 export interface SaveParams {
   uri: string;
+  /** The buffer has all that the file has. Otherwise, fail if the file has changed since the editor read it. */
+  overwrite: boolean;
 }
 
 export interface SendArguments {
@@ -714,6 +716,6 @@ export interface ServerMessages {
   "pi/pick": { params: Pick; result: null };
   "pi/input": { params: InputParams; result: string | null };
   "pi/save": { params: SaveParams; result: null };
-  "pi/reload": { params: ReloadParams; result: null };
+  "pi/reload": { params: ReloadParams; result: string | null };
   "pi/diagnostics": { params: DiagnosticsParams; result: Diagnosed };
 }

@@ -8,7 +8,7 @@ M.lsp = nil
 local waiting
 
 local function handlers()
-  local chats, buffers = require("pi.chats"), require("pi.buffers")
+  local chats, edits = require("pi.chats"), require("pi.edits")
   -- An error leaves a question open in the transcript, where it takes nobody's keys.
   local function drawn_as_card()
     return nil, vim.lsp.rpc_response_error(vim.lsp.protocol.ErrorCodes.RequestFailed, "It is drawn as a card")
@@ -24,10 +24,10 @@ local function handlers()
     ["pi/promptAccepted"] = chats.on_accepted,
     ["pi/showChat"] = chats.on_show,
     ["pi/pick"] = require("pi.pickers").on_pick,
-    ["pi/save"] = buffers.save,
-    ["pi/reload"] = buffers.reload,
+    ["pi/save"] = edits.save,
+    ["pi/reload"] = edits.reload,
     ["pi/diagnostics"] = require("pi.context").all_diagnostics,
-    ["workspace/applyEdit"] = buffers.apply,
+    ["workspace/applyEdit"] = edits.apply,
     ["workspace/textDocumentContent/refresh"] = require("pi.documents").refresh,
     ["window/showMessageRequest"] = drawn_as_card,
     ["window/showMessage"] = function(params)

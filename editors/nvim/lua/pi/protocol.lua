@@ -280,6 +280,7 @@
 
 ---@class pi.SaveParams
 ---@field uri string
+---@field overwrite boolean
 
 ---@class pi.SendArguments
 ---@field message string
