@@ -8,9 +8,8 @@ from pathlib import Path
 
 from bridge import __version__
 from bridge.base.errors import Refusal
-from bridge.pi.launch import Launched, Launcher
+from bridge.pi.launch import SESSION_CHOOSING_FLAGS, Launched, Launcher
 
-_ONE_SESSION_FLAGS = ("--continue", "-c", "--resume", "-r", "--session", "--session-id", "--fork")
 _BY_HAND = """\
 pi-bridge is a language server that puts the pi coding agent into your editor.
 Your editor starts it and talks to it on stdin, so there is nothing to do here.
@@ -25,7 +24,7 @@ def main() -> None:
     split = arguments.index("--") if "--" in arguments else len(arguments)
     options = _parser().parse_args(arguments[:split])
     launcher = Launcher(options.pi, arguments[split + 1 :])
-    if flags := [argument for argument in launcher.arguments if argument in _ONE_SESSION_FLAGS]:
+    if flags := [argument for argument in launcher.arguments if argument in SESSION_CHOOSING_FLAGS]:
         sys.exit(f"pi-bridge: {flags[0]} would put every chat on one session. Resume sessions from the editor.")
     if options.command == "doctor":
         from bridge.doctor import run

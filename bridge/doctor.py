@@ -11,7 +11,7 @@ from bridge.base.state_dir import state_dir
 from bridge.pi import commands, diagnose, replies
 from bridge.pi.channel import Hello
 from bridge.pi.events import Event, UiRequest
-from bridge.pi.launch import Launcher
+from bridge.pi.launch import Launcher, Options
 from bridge.pi.locate import find_pi
 from bridge.pi.process import PiProcess
 
@@ -46,7 +46,7 @@ def _check_programs(launcher: Launcher) -> None:
 
 
 async def _check_pi(launcher: Launcher) -> None:
-    process = PiProcess(launcher.launch(Path.cwd().resolve(), ["--no-session"]))
+    process = PiProcess(launcher.launch(Path.cwd().resolve(), Options(is_stored=False)))
     heard: list[Event] = []
     process.listen(heard.append)
     try:

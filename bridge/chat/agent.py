@@ -1,4 +1,4 @@
-"""A chat's pi: starting it, settling trust, and starting it again on the same session when it has gone."""
+"""A chat's pi: starting it, and starting it again on the same session when it has gone."""
 
 import asyncio
 import contextlib
@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 from bridge.base.errors import Refusal, SetupProblem
 from bridge.base.tasks import Tasks
-from bridge.chat.questions import Question
+from bridge.chat import trust
 from bridge.chat.state import Model, Problem, Usage
 from bridge.pi import commands, diagnose, replies
-from bridge.pi.channel import Hello
+from bridge.pi.channel import Hello, OfferDiagnostics
 from bridge.pi.events import Event, UiRequest
+from bridge.pi.launch import USUAL, Options
 from bridge.pi.locate import INSTALL
 from bridge.pi.process import Exited, PiGone, PiProcess
 from bridge.transcript.blocks import Action, Block
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from bridge.chat.chat import Chat
 
 _SLOW_START_SECONDS = 4.0
-TRUST, TRUST_ONCE, DISTRUST = "Trust", "Trust until the editor closes", "Do not trust"
 
 
 class Agent:
@@ -100,40 +100,23 @@ class Agent:
             self._commands = replies.read(replies.without_companion(data), replies.SlashCommands).commands
         return self._commands
 
-    async def settle_trust(self, process: PiProcess) -> bool:
-        """Ask whether to trust the folder. True if pi has to start again for it."""
-        cwd = self._chat.cwd
-        body = f"{cwd} has pi settings, skills or extensions of its own. Extensions run with your permissions."
-        answer = await self._chat.questions.ask(Question("Trust this project?", body, [TRUST, TRUST_ONCE, DISTRUST]))
-        if not process.is_alive:
-            raise PiGone("pi exited while it was waiting for your answer.")
-        if answer.value in (TRUST, DISTRUST):
-            await process.order("saveTrust", trusted=answer.value == TRUST)
-        self._chat.shared.trust[cwd] = answer.value == TRUST_ONCE
-        if answer.value in (TRUST, TRUST_ONCE):
-            return True
-        self._chat.fold.notice("The project's own pi resources are not loaded. /trust asks again.")
-        return False
-
     async def _new_process(self) -> tuple[PiProcess, bool]:
         chat = self._chat
-        extra = ["--approve"] * chat.shared.trust.get(chat.cwd, False) + ["--no-extensions"] * self.without_extensions
-        if not extra and (spare := await chat.shared.pool.take_spare(chat.cwd)):
+        options = Options(is_trusted=chat.shared.trust.get(chat.cwd, False), has_extensions=not self.without_extensions)
+        if options == USUAL and (spare := await chat.shared.pool.take_spare(chat.cwd)):
             return spare, True
-        if file := chat.session.stored_file:
-            extra += ["--session", str(file)]
-        return chat.shared.pool.launch(chat.cwd, extra), False
+        return chat.shared.pool.launch(chat.cwd, options._replace(session=chat.session.stored_file)), False
 
     async def _start(self, launched: tuple[PiProcess, bool] | None) -> PiProcess:
         chat = self._chat
         try:
             process, hello = await self._handshake(*(launched or await self._new_process()))
-            if hello.trust_undecided and chat.cwd not in chat.shared.trust and await self.settle_trust(process):
+            if hello.trust_undecided and chat.cwd not in chat.shared.trust and await trust.settle(chat, process):
                 self._detach()
                 chat.extension_ui.clear()
                 process, hello = await self._handshake(*await self._new_process())
             if chat.editor.has_diagnostics:
-                await process.order("offerDiagnostics")
+                await process.order(OfferDiagnostics())
             if not process.is_alive:
                 raise PiGone("pi exited as soon as it had started.")
         except Refusal as error:

@@ -15,22 +15,15 @@ from bridge.chat.questions import Question
 from bridge.chat.settings import ApprovalLevel
 from bridge.pi.channel import BeforeTool
 from bridge.pi.config import agent_dir
-from bridge.transcript.tools import SHELL_TOOLS
 from bridge.workspace import uris
 
 if TYPE_CHECKING:
     from bridge.chat.chat import Chat
 
 ALLOW, IN_CHAT, ALWAYS, DENY = "Allow", "Allow in this chat", "Always allow in this workspace", "Deny"
-# codemode does nothing by itself; each call that its script makes comes here on its own.
-_HARMLESS_BUILTINS = ("read", "grep", "find", "ls", "codemode", "tool_search")
 _EDITS = "Edit files in the workspace"
 # Characters that could hide a part of a command from the eye.
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069]")
-
-
-def is_read_only(call: BeforeTool) -> bool:
-    return call.read_only_hint or (call.origin == "builtin" and call.name in _HARMLESS_BUILTINS)
 
 
 class Approvals:
@@ -63,17 +56,18 @@ class Approvals:
             await asyncio.to_thread(grants.remember, self._chat.cwd, grant.label, allowed=False)
         return grant
 
-    async def approve_tool(self, call: BeforeTool) -> None:
+    async def approve_tool(self, request: BeforeTool) -> None:
         """Raises Refusal, with words for the model, if the user does not allow it."""
-        if self.level == "none" or is_read_only(call):
+        if self.level == "none" or request.is_read_only:
             return
-        if call.name in SHELL_TOOLS and isinstance(command := call.input.get("command"), str):
-            label, title, body = f"Run: {command}", "Run this command?", command
+        call = request.call
+        if call.command is not None:
+            label, title, body = f"Run: {call.command}", "Run this command?", call.command
         else:
             label, title = f"Use the tool {call.name}", f"Use the tool {call.name}?"
-            body = json.dumps(call.input, indent=2, ensure_ascii=False)
+            body = json.dumps(call.arguments, indent=2, ensure_ascii=False)
         if not await self._is_granted(label):
-            await self._ask(call.call_id, label, Question(title, body))
+            await self._ask(request.call_id, label, Question(title, body))
 
     async def approve_write(self, call_id: str, path: Path, preview: Callable[[], str]) -> None:
         """`preview` makes the diff, off the event loop."""

@@ -1,13 +1,17 @@
 """pi's commands, sent on an editor's behalf, with what it takes to keep the chat true."""
 
 import asyncio
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bridge.base.errors import BadInput, Refusal
-from bridge.chat.drafts import Draft, joined
+from bridge.chat.drafts import joined
 from bridge.pi import commands, replies, sessions
+from bridge.pi.channel import Order
 from bridge.pi.commands import Command
+from bridge.pi.messages import Message
+from bridge.pi.process import PiProcess
 
 if TYPE_CHECKING:
     from bridge.chat.chat import Chat
@@ -22,10 +26,10 @@ _APPENDING = (
 
 
 async def call(chat: "Chat", command: Command) -> Any:
-    """pi's `data`. Prompt and Abort do not come here: they are `Prompts.submit` and `Runs.stop`."""
+    """pi's `data`. Prompt and Abort do not come here: they are `Prompts.submit` and `Stopping.stop`."""
     match command:
         case commands.Bash():
-            return await chat.prompts.shell(command)
+            return await shell(chat, command)
         case commands.Compact():
             return await _compact(chat, command)
         case commands.NewSession() | commands.SwitchSession() | commands.Fork() | commands.Clone():
@@ -39,17 +43,9 @@ async def call(chat: "Chat", command: Command) -> Any:
         case commands.GetCommands():
             return replies.without_companion(await process.request(command))
         case commands.GetLastAssistantText():
-            return {"text": replies.read(await process.request(command), replies.LastText).text}
+            return replies.write(replies.read(await process.request(command), replies.LastText))
         case commands.ClearQueue():
-            waiting = chat.runs.queue.shown
-            drafts = await chat.runs.take_queue(process)
-            chat.offer(Draft("", joined(drafts).context, joined(drafts).images))
-            steering = {queued.text for queued in waiting if queued.delivery == "steer"}
-            texts = [draft.message for draft in drafts]
-            return {
-                "steering": [t for t in texts if t in steering],
-                "followUp": [t for t in texts if t not in steering],
-            }
+            return await _clear_queue(chat, process)
     return await process.request(command)
 
 
@@ -57,12 +53,40 @@ async def thinking_levels(chat: "Chat") -> list[str]:
     return replies.read(await call(chat, commands.GetAvailableThinkingLevels()), replies.Levels).levels
 
 
-async def order(chat: "Chat", what: str, operation: str, **fields: object) -> None:
-    """Have the companion do something that pi has no command for, and allows only while idle."""
+async def shell(chat: "Chat", command: commands.Bash, on_sent: Callable[[], None] = lambda: None) -> Any:
+    """Run a command of the user's own."""
+    async with chat.runs.turn() as process:
+        await chat.session.guard(process)
+        await chat.files.flush()
+        command_id, reply = process.send(command)
+    chat.fold.shell_started(command_id, command.command, bool(command.exclude_from_context))
+    result = Message(cancelled=True)
+    try:
+        with chat.runs.running_shell(process):
+            on_sent()
+            data = await reply
+        result = replies.read(data, Message)
+    finally:
+        chat.fold.shell_ended(command_id, result)
+    await chat.files.catch_up()
+    return data
+
+
+async def order(chat: "Chat", what: str, wanted: Order) -> None:
+    """Have the companion do something that pi allows only while idle. `what` names it in the refusal."""
     async with chat.runs.turn() as process:
         chat.runs.require_idle(what)
         await chat.session.guard(process)
-        await process.order(operation, **fields)
+        await process.order(wanted)
+
+
+async def _clear_queue(chat: "Chat", process: PiProcess) -> replies.Data:
+    """pi's answer has the texts as it expanded them, and lacks those that are held here."""
+    steering = {queued.text for queued in chat.runs.queue.shown if queued.delivery == "steer"}
+    drafts = await chat.runs.take_queue(process)
+    chat.offer_attachments(joined(drafts))
+    texts = [draft.message for draft in drafts]
+    return replies.write(replies.Queue([t for t in texts if t in steering], [t for t in texts if t not in steering]))
 
 
 async def _configure(chat: "Chat", command: Command) -> Any:
@@ -101,7 +125,7 @@ async def _replace_session(chat: "Chat", command: Command) -> Any:
                 left = chat.session.id
                 data = await process.request(command)
                 break
-        await chat.runs.stop_into_composer()  # pi would drop the queue without a word.
+        await chat.stopping.stop()  # pi would drop the queue without a word.
     if isinstance(command, commands.Fork | commands.Clone) and chat.session.id != left:
         await chat.review.inherit(left)
     await chat.agent.refresh()

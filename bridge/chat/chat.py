@@ -21,13 +21,14 @@ from bridge.chat.review import Review
 from bridge.chat.runs import Runs
 from bridge.chat.session import Session
 from bridge.chat.state import TRANSITIONS, ChatState, Offer, Phase, Trigger
+from bridge.chat.stopping import Stopping
 from bridge.chat.tools import Tools
 from bridge.pi import channel, events
+from bridge.pi.messages import Role
 from bridge.pi.process import TOO_LARGE, PiProcess
 from bridge.transcript import attachments
 from bridge.transcript.blocks import Action
 from bridge.transcript.fold import Fold
-from bridge.transcript.tools import one_line
 from bridge.transcript.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ class Chat:
         self.session = Session(self)
         self.agent = Agent(self)
         self.runs = Runs(self)
+        self.stopping = Stopping(self)
         self.prompts = Prompts(self)
         self.questions = Questions(self)
         self.extension_ui = ExtensionUi(self)
@@ -101,7 +103,7 @@ class Chat:
         self.fold.event(event)
         self.runs.on_event(event, process)
         match event:
-            case events.MessageEnd() if event.message.role == "user":
+            case events.MessageEnd() if event.message.role == Role.USER:
                 self.note_prompt(event.message.text)
             case channel.Request():
                 self.tools.serve(event, process)
@@ -144,6 +146,10 @@ class Chat:
         self._offer = Offer(self._offers, draft, [context.label_of(item, self.cwd) for item in draft.context])
         self.feed.touch()
 
+    def offer_attachments(self, draft: Draft) -> None:
+        """For a draft whose text has gone elsewhere."""
+        self.offer(Draft("", draft.context, draft.images))
+
     def forget_offer(self) -> None:
         """Its images would otherwise go out again with every change of state."""
         if self._offer and self.feed.has_sent(self._offer):
@@ -155,7 +161,7 @@ class Chat:
             self.fold.notice("That did not work", str(error), "failed")
 
     def note_prompt(self, text: str) -> None:
-        self.session.first_message = self.session.first_message or one_line(attachments.parse(text, self.cwd)[0])
+        self.session.first_message = self.session.first_message or attachments.gist(text, self.cwd)
         self.feed.touch()
 
     def action(self, title: str, message: str) -> Action:
@@ -175,7 +181,7 @@ class Chat:
     async def close(self) -> None:
         self.move("close")
         self.agent.release()
-        await self.runs.stop_ended()
+        await self.stopping.ended()
         await self.tools.finished()
         self.feed.close()
         self.editor.chat_closed(self)

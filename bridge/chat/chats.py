@@ -18,7 +18,6 @@ from bridge.chat.settings import Settings
 from bridge.pi import config, sessions
 from bridge.pi.pool import Pool
 from bridge.transcript import attachments
-from bridge.transcript.tools import one_line
 from bridge.workspace.file_index import FileIndex
 from bridge.workspace.files import Files
 
@@ -166,8 +165,7 @@ class Chats:
 
 
 def _stored(summary: sessions.Summary, cwd: Path) -> StoredSession:
-    text, attached = attachments.parse(summary.first_message, cwd)
-    first = one_line(text or ", ".join(attachment.label for attachment in attached))
+    first = attachments.gist(summary.first_message, cwd)
     modified = datetime.datetime.fromtimestamp(summary.modified, datetime.UTC).isoformat(timespec="milliseconds")
     return StoredSession(str(summary.file), first, modified, _age(time.time() - summary.modified), summary.name)
 

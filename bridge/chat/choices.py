@@ -10,7 +10,7 @@ from attrs import frozen
 from bridge.chat import calls
 from bridge.chat.settings import APPROVAL_LEVELS
 from bridge.pi import commands, replies, sessions
-from bridge.pi.messages import Entry
+from bridge.pi.messages import Entry, Role, StopReason
 from bridge.transcript import attachments
 from bridge.transcript.tools import one_line
 
@@ -79,7 +79,9 @@ async def _sessions(chat: "Chat", topic: Topic) -> list[Choice]:
 
 async def _prompts(chat: "Chat", topic: Topic) -> list[Choice]:
     session = await chat.session.entries()
-    prompts = (entry for entry in sessions.branch(reversed(session.entries), session.leaf_id) if entry.role == "user")
+    prompts = (
+        entry for entry in sessions.branch(reversed(session.entries), session.leaf_id) if entry.role == Role.USER
+    )
     return await asyncio.to_thread(lambda: [Choice(_text(chat, e), f"/{topic} {e.id}", _when(e)) for e in prompts])
 
 
@@ -92,7 +94,7 @@ async def _tree(chat: "Chat", topic: Topic) -> list[Choice]:
         children: dict[str | None, list[Entry]] = {}
         for entry in session.entries:
             above = shown_as[entry.id] = shown_as.get(entry.parent_id)
-            if entry.role == "user" or (entry.message and entry.message.stop_reason == "stop"):
+            if entry.role == Role.USER or entry.stop_reason == StopReason.FINISHED:
                 shown_as[entry.id] = entry.id
                 children.setdefault(above, []).append(entry)
         found = []
@@ -101,7 +103,7 @@ async def _tree(chat: "Chat", topic: Topic) -> list[Choice]:
             node, depth, is_branch = pending.pop()
             if node:
                 indent = "  " * (depth - is_branch) + "↳ " * is_branch
-                label = f"{indent}{'You' if node.role == 'user' else 'pi'}: {_text(chat, node)}"
+                label = f"{indent}{'You' if node.role == Role.USER else 'pi'}: {_text(chat, node)}"
                 found.append(
                     Choice(label, f"/{topic} {node.id}", _when(node), node.id == shown_as.get(session.leaf_id))
                 )
@@ -119,8 +121,7 @@ async def _remembered(chat: "Chat", topic: Topic) -> list[Choice]:
 
 
 def _text(chat: "Chat", entry: Entry) -> str:
-    text, attached = attachments.parse(entry.message.text if entry.message else "", chat.cwd)
-    return one_line(text or ", ".join(attachment.label for attachment in attached))
+    return attachments.gist(entry.message.text if entry.message else "", chat.cwd)
 
 
 def _when(entry: Entry) -> str:

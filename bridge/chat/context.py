@@ -15,7 +15,7 @@ from bridge.transcript.attachments import Attached, label
 from bridge.workspace import disk, uris
 from bridge.workspace.buffer import Buffer
 from bridge.workspace.documents import Documents
-from bridge.workspace.positions import Position, Range
+from bridge.workspace.positions import Range
 from bridge.workspace.text import is_binary, to_text
 
 IMAGE_TYPES = {
@@ -86,7 +86,7 @@ def _mentioned(message: str, cwd: Path, documents: Documents) -> list[ContextIte
             if path := existing(name, cwd, documents):
                 if lines and not 1 <= lines[0] <= lines[1]:
                     raise BadInput(f"@{name}:{lines[0]}-{lines[1]} is not a range. Lines count up from 1.")
-                where = Range(Position(lines[0] - 1, 0), Position(lines[1], 0)) if lines else None
+                where = Range.of_lines(lines[0] - 1, lines[1]) if lines else None
                 items[path, where] = ContextItem(documents.uri_of(path), where)
                 break
     return list(items.values())

@@ -6,7 +6,7 @@ from bridge.chat.drafts import Draft
 from bridge.chat.editor import Level
 from bridge.chat.questions import Answer, Question
 from bridge.chat.state import Widget
-from bridge.pi.events import UiRequest
+from bridge.pi.events import UiMethod, UiRequest
 from bridge.pi.messages import plain
 from bridge.pi.process import PiProcess
 from bridge.transcript.blocks import TextInput
@@ -31,33 +31,33 @@ class ExtensionUi:
         match request.method:
             case _ if request.is_dialog:
                 self._dialog(request, process)
-            case "notify":
+            case UiMethod.NOTIFY:
                 self._chat.editor.notify(_LEVELS.get(request.notify_type, "info"), plain(request.message or ""))
-            case "setStatus" if request.status_text:
+            case UiMethod.STATUS if request.status_text:
                 self.statuses[request.status_key] = " ".join(plain(request.status_text).split())
-            case "setStatus":
+            case UiMethod.STATUS:
                 self.statuses.pop(request.status_key, None)
-            case "setWidget" if request.widget_lines:
+            case UiMethod.WIDGET if request.widget_lines:
                 lines = plain("\n".join(request.widget_lines)).split("\n")
                 below = request.widget_placement == "belowEditor"
                 widget = Widget(request.widget_key, lines, "belowEditor" if below else "aboveEditor")
                 self.widgets[widget.key] = widget
-            case "setWidget":
+            case UiMethod.WIDGET:
                 self.widgets.pop(request.widget_key, None)
-            case "setTitle":
+            case UiMethod.TITLE:
                 self.title = plain(request.title or "")
-            case "set_editor_text":
+            case UiMethod.COMPOSER_TEXT:
                 self._chat.offer(Draft(request.text))
 
     def _dialog(self, request: UiRequest, process: PiProcess) -> None:
         title, _, rest = plain(request.title or "").strip().partition("\n")
         body = "\n".join(filter(None, [rest.strip("\n"), plain(request.message or "")]))
-        values: dict[str, str | bool] = {"Yes": True, "No": False} if request.method == "confirm" else {}
+        values: dict[str, str | bool] = {"Yes": True, "No": False} if request.method == UiMethod.CONFIRM else {}
         for option in request.options:
             values[" ".join(plain(option).split())] = option
         typed = None
-        if request.method in ("input", "editor"):
-            typed = TextInput(request.method == "editor", request.placeholder or "", request.prefill or "")
+        if request.method in (UiMethod.INPUT, UiMethod.EDITOR):
+            typed = TextInput(request.method == UiMethod.EDITOR, request.placeholder or "", request.prefill or "")
 
         def reply(answer: Answer) -> None:
             process.answer(request.id, answer.value if typed or answer.value is None else values[answer.value])

@@ -48,11 +48,10 @@ class FileTools:
     def call_ended(self, call_id: str) -> None:
         self._edit_bases.pop(call_id, None)
 
-    def is_open(self, request: channel.Stat) -> bool:
+    def is_open(self, request: channel.IsOpen) -> bool:
         return self._chat.files.documents.at(uris.resolve(request.path, self._chat.cwd)) is not None
 
     async def read(self, request: channel.Read) -> str | None:
-        """None tells pi to read the disk itself."""
         files, path = self._chat.files, uris.resolve(request.path, self._chat.cwd)
         try:
             data = await files.read(path)
@@ -71,7 +70,6 @@ class FileTools:
         return to_text(data) if files.documents.at(path) else None
 
     async def write(self, request: channel.Write, author: Author) -> str | None:
-        """A note for the model, if there is one."""
         chat, path = self._chat, uris.resolve(request.path, self._chat.cwd)
         wanted = request.text.encode()
         if len(wanted) > FILE_BYTES:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from bridge.base.errors import BadInput
-from bridge.pi.messages import Entry
+from bridge.pi.messages import Entry, Role
 from bridge.transcript.blocks import Block
 from bridge.transcript.fold import Fold
 from bridge.transcript.transcript import Transcript
@@ -80,7 +80,7 @@ class History:
         for entry in entries:
             taken.append(entry)
             # Cutting anywhere else could part a tool's result from its call.
-            if len(taken) >= count and entry.role in ("user", "assistant") and entry.parent_id:
+            if len(taken) >= count and entry.role in (Role.USER, Role.ASSISTANT) and entry.parent_id:
                 exhausted = False
                 break
         transcript = Transcript()

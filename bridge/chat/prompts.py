@@ -1,14 +1,13 @@
 """What happens to a draft when the user sends it."""
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bridge.base.errors import BadInput, Refusal
-from bridge.chat import context, slash, typed
+from bridge.chat import calls, context, slash, typed
 from bridge.chat.anchors import LiveAnchor
 from bridge.chat.drafts import Draft
 from bridge.chat.queue import Waiting
@@ -16,8 +15,8 @@ from bridge.chat.runs import PromptResult, Run
 from bridge.chat.sending import Sending
 from bridge.pi import channel, commands, replies
 from bridge.pi.commands import Delivery
-from bridge.pi.messages import Message
 from bridge.pi.process import PiGone, PiProcess
+from bridge.pi.replies import Disposition
 from bridge.transcript.attachments import Attached, compose
 from bridge.workspace import uris
 
@@ -43,7 +42,7 @@ class Prompts:
         self._sent.appendleft(draft.message)
         parsed = typed.parse(draft.message)
         jumps = isinstance(parsed, typed.Slash) and slash.jumps_the_line(parsed)
-        sending = Sending(self._chat.runs, draft, delivery, accepted, None if jumps else self._last_gone)
+        sending = Sending(self._chat.stopping, draft, delivery, accepted, None if jumps else self._last_gone)
         if not jumps:
             self._last_gone = sending.gone
         try:
@@ -75,28 +74,6 @@ class Prompts:
             if waiting.resume:
                 self._chat.tasks.spawn(self._returning(waiting.draft, waiting.resume()))
 
-    async def shell(self, command: commands.Bash, accepted: Accepted = lambda: None) -> Any:
-        chat = self._chat
-        async with chat.runs.turn() as process:
-            await chat.session.guard(process)
-            await chat.files.flush()
-            command_id, reply = process.send(command)
-        process.busy_since = process.busy_since or time.time()
-        chat.runs.shells.add(command_id)
-        chat.fold.shell_started(command_id, command.command, bool(command.exclude_from_context))
-        accepted()
-        result = Message(cancelled=True)
-        try:
-            data = await reply
-            result = replies.read(data, Message)
-        finally:
-            chat.runs.shells.discard(command_id)
-            chat.fold.shell_ended(command_id, result)
-            if not chat.runs.activity:
-                process.busy_since = None
-        await chat.files.catch_up()
-        return data
-
     async def _returning(self, draft: Draft, work: Awaitable[object]) -> None:
         try:
             await work
@@ -107,14 +84,16 @@ class Prompts:
     async def _interpret(self, sending: Sending, parsed: typed.Shell | typed.Slash | None) -> PromptResult:
         if isinstance(parsed, typed.Shell):
             await sending.wait_in_line()
-            await self.shell(commands.Bash(parsed.command, parsed.excluded_from_context), sending.hand_over)
+            await calls.shell(
+                self._chat, commands.Bash(parsed.command, parsed.excluded_from_context), sending.hand_over
+            )
         elif parsed and parsed.name in slash.COMMANDS:
             await sending.wait_in_line()
             await slash.run(self._chat, parsed, sending.accept)
         else:
             return await self._prompt(sending, parsed)
         # Attachments have no part in a command, and are not thrown away.
-        self._chat.offer(Draft("", sending.draft.context, sending.draft.images))
+        self._chat.offer_attachments(sending.draft)
         return PromptResult("handled")
 
     async def _prompt(self, sending: Sending, command: typed.Slash | None) -> PromptResult:
@@ -125,12 +104,12 @@ class Prompts:
             gathered = await context.gather(items, draft.images, chat.cwd, chat.files.documents)
             await sending.wait_in_line()
             await chat.tools.files.note_attached([path for item in items if (path := uris.to_path(item.uri))])
-            source = await self._source_of(command) if command else None
+            known = await self._known(command) if command else None
             # pi ends a command's name at a space only.
-            text = f"/{command.name} {command.argument}" if command and source else draft.message
-            if source == "extension":
+            text = f"/{command.name} {command.argument}" if command and known else draft.message
+            if known and known.is_extension:
                 return await self._extension_command(sending, text, gathered)
-            disposition, run = await self._send(sending, text, gathered, is_template=source == "prompt")
+            disposition, run = await self._send(sending, text, gathered, is_template=bool(known and known.is_template))
             if anchor and run and run is chat.runs.current:
                 run.anchors.append(anchor)
                 anchor = None
@@ -138,31 +117,31 @@ class Prompts:
         finally:
             if anchor:
                 anchor.release()
-        if disposition != "started" or not run:
-            return PromptResult("queued" if disposition == "queued" else "handled")
+        if disposition != Disposition.STARTED or not run:
+            return PromptResult("queued" if disposition == Disposition.QUEUED else "handled")
         result = await asyncio.shield(run.ended)
         await chat.tools.finished()
         return result
 
-    async def _source_of(self, command: typed.Slash) -> str | None:
-        source = next((known.source for known in await self._chat.agent.commands() if known.name == command.name), None)
-        if source is None and command.name in (*slash.TERMINAL_ONLY, channel.NAME):
+    async def _known(self, command: typed.Slash) -> replies.SlashCommand | None:
+        known = next((one for one in await self._chat.agent.commands() if one.name == command.name), None)
+        if known is None and command.name in (*slash.TERMINAL_ONLY, channel.NAME):
             raise Refusal(f"/{command.name} works only in pi's terminal. Run `pi` there; /help lists what works here.")
-        return source
+        return known
 
     async def _send(
         self, sending: Sending, text: str, gathered: context.Gathered, *, is_template: bool
     ) -> tuple[str, Run | None]:
         chat, runs, draft = self._chat, self._chat.runs, sending.draft
-        outcome: tuple[str, Run | None] = ("queued", None)
+        outcome: tuple[str, Run | None] = (Disposition.QUEUED, None)
 
         def on_reply(data: replies.Data) -> None:
             nonlocal outcome
-            disposition = replies.read(data, replies.Disposition).disposition
-            if disposition == "started":
+            disposition = replies.read(data, replies.Accepted).disposition
+            if disposition == Disposition.STARTED:
                 runs.begin(process).unstored = draft
                 chat.forget_offer()
-            elif disposition == "queued":
+            elif disposition == Disposition.QUEUED:
                 runs.queue.identify(draft, sending.delivery)
             outcome = (disposition, runs.current)
             sending.hand_over()
@@ -170,23 +149,22 @@ class Prompts:
         async with runs.turn(needs_model=True) as process:
             sending.require_not_stopped()
             # A template would split its argument into words, or drop it. Context sent apart cannot be queued with it.
-            apart, inline = (gathered.attached, []) if is_template else ([], gathered.attached)
-            if chat.phase == "compacting" or (apart and runs.current):
+            if chat.phase == "compacting" or (is_template and gathered.attached and runs.current):
                 resume = partial(self._send, sending, text, gathered, is_template=is_template)
                 runs.queue.held.append(Waiting(draft, sending.delivery, resume=resume))
                 sending.hand_over()
                 chat.feed.touch()
                 return outcome
             await chat.session.guard(process)
-            notes = {} if is_template else dict(chat.review.notes)
-            if notes:
-                inline = [*inline, Attached("note", "\n".join(notes.values()))]
+            notes = {} if is_template and runs.current else dict(chat.review.notes)
+            attached = gathered.attached + [Attached("note", "\n".join(notes.values()))] * bool(notes)
+            apart, inline = (attached, []) if is_template else ([], attached)
             await _attach_apart(process, apart)
             sending.require_not_stopped()
             with runs.awaiting_acceptance():
                 prompt = commands.Prompt(compose(text, inline), gathered.images or None, sending.delivery)
                 await process.request(prompt, on_reply=on_reply)
-        if notes and outcome[0] == "started":  # A queued message may yet be taken back.
+        if notes and outcome[0] == Disposition.STARTED:  # A queued message may yet be taken back.
             chat.review.forget_notes(max(notes))
         return outcome
 
@@ -207,4 +185,4 @@ class Prompts:
 
 async def _attach_apart(process: PiProcess, attached: list[Attached]) -> None:
     if attached:
-        await process.order("attach", customType=channel.CONTEXT_MESSAGE, content=compose("", attached))
+        await process.order(channel.Attach(compose("", attached)))

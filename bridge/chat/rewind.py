@@ -6,11 +6,12 @@ from bridge.base.errors import BadInput
 from bridge.chat import calls, undo
 from bridge.chat.drafts import ContextItem, Draft
 from bridge.chat.questions import Question
+from bridge.pi.channel import Navigate
 from bridge.pi.commands import Image
-from bridge.pi.messages import Entry
+from bridge.pi.messages import Entry, Role
 from bridge.transcript import attachments
 from bridge.transcript.fold import live_prompt_id
-from bridge.workspace.positions import Position, Range
+from bridge.workspace.positions import Range
 
 if TYPE_CHECKING:
     from bridge.chat.chat import Chat
@@ -35,7 +36,7 @@ async def rewind(chat: "Chat", prompt: str, scope: Scope | None) -> undo.UndoRes
         scope = _SCOPES.get((await chat.questions.ask(question)).value)
     result = undo.UndoResult([], [])
     if scope in ("both", "conversation"):
-        await calls.order(chat, "rewind", "navigate", entry=entry.id)
+        await calls.order(chat, "rewind", Navigate(entry.id or ""))
     if scope in ("both", "files"):
         result = await undo.undo_since(chat, entry.time, tell_pi=scope == "files")
     if scope:
@@ -46,14 +47,18 @@ async def rewind(chat: "Chat", prompt: str, scope: Scope | None) -> undo.UndoRes
 async def go_to(chat: "Chat", entry_id: str) -> None:
     """Going to a prompt means to just before it, as in pi's terminal."""
     entry = next((entry for entry in (await chat.session.entries()).entries if entry.id == entry_id), None)
-    await calls.order(chat, "move in the tree", "navigate", entry=entry_id)
-    if entry and entry.role == "user":
+    await calls.order(chat, "move in the tree", Navigate(entry_id))
+    if entry and entry.role == Role.USER:
         chat.offer(draft_of(chat, entry))
 
 
 async def find_prompt(chat: "Chat", block_id: str) -> Entry:
     for entry in (await chat.session.entries()).entries:
-        if entry.message and entry.role == "user" and block_id.rstrip("+") in (entry.id, live_prompt_id(entry.message)):
+        if (
+            entry.message
+            and entry.role == Role.USER
+            and block_id.rstrip("+") in (entry.id, live_prompt_id(entry.message))
+        ):
             return entry
     raise BadInput(f"This session has no prompt {block_id}.")
 
@@ -62,12 +67,9 @@ def draft_of(chat: "Chat", entry: Entry) -> Draft:
     """Mentioned files are attached again by their mention."""
     text, attached = attachments.parse(entry.message.text if entry.message else "", chat.cwd)
     context = [
-        ContextItem(
-            one.uri,
-            None if one.line is None else Range(Position(one.line, 0), Position(one.end_line or 0, 0)),
-        )
+        ContextItem(one.uri, None if one.line is None else Range.of_lines(one.line, one.end_line or 0))
         for one in attached
         if one.kind == "file" and one.uri and f"@{one.label}" not in text
     ]
-    parts = entry.message.parts if entry.message else []
-    return Draft(text, context, [Image(part.data, part.mime_type) for part in parts if part.type == "image"])
+    images = entry.message.images if entry.message else []
+    return Draft(text, context, [Image(part.data, part.mime_type) for part in images])

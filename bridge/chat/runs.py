@@ -1,4 +1,4 @@
-"""A chat's runs: following each from start to end, and stopping it."""
+"""A chat's runs: following each from start to end, and taking turns at sending to pi."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,7 @@ from bridge.chat.anchors import LiveAnchor
 from bridge.chat.drafts import Draft, joined
 from bridge.chat.queue import Queue
 from bridge.pi import commands, events, replies
-from bridge.pi.messages import Message
+from bridge.pi.messages import Message, Role, StopReason
 from bridge.pi.process import PiProcess
 from bridge.transcript import tools
 from bridge.workspace.journal import Author
@@ -21,8 +21,7 @@ from bridge.workspace.journal import Author
 if TYPE_CHECKING:
     from bridge.chat.chat import Chat
 
-STOP_SECONDS = 5.0
-_DELTA_ACTIVITIES = {"thinking_delta": "Thinking", "text_delta": "Writing"}
+_DELTA_ACTIVITIES: dict[str, str] = {events.DeltaType.THINKING: "Thinking", events.DeltaType.TEXT: "Writing"}
 
 
 @frozen
@@ -51,13 +50,11 @@ class Runs:
         self._chat = chat
         self.current: Run | None = None
         self.queue = Queue(chat.cwd)
-        # The user's own commands that are running, by the id of pi's command.
-        self.shells: set[str] = set()
-        self.stops = 0
+        # How many of the user's own commands are running.
+        self.shells = 0
+        self.lock = asyncio.Lock()
         self._clearing = 0
         self._is_sending = False
-        self._turn = asyncio.Lock()
-        self._stopping: asyncio.Task[list[Draft]] | None = None
 
     @property
     def activity(self) -> str | None:
@@ -76,20 +73,28 @@ class Runs:
             self._is_sending = False
             self._chat.feed.touch()
 
+    @contextlib.contextmanager
+    def running_shell(self, process: PiProcess) -> Iterator[None]:
+        process.busy_since = process.busy_since or time.time()
+        self.shells += 1
+        try:
+            yield
+        finally:
+            self.shells -= 1
+            if not self.activity:
+                process.busy_since = None
+
     @contextlib.asynccontextmanager
     async def turn(self, *, needs_model: bool = False) -> AsyncIterator[PiProcess]:
         """Prompts, stops and session changes go to pi one at a time: it loses those that overlap."""
-        stops = self.stops
-        await self.stop_ended()
-        async with self._turn:
-            self.require_no_stop_since(stops)
+        stopping = self._chat.stopping
+        stops = stopping.count
+        await stopping.ended()
+        async with self.lock:
+            stopping.require_none_since(stops)
             process = await (self._chat.agent.ready_with_model() if needs_model else self._chat.agent.ready())
-            self.require_no_stop_since(stops)
+            stopping.require_none_since(stops)
             yield process
-
-    def require_no_stop_since(self, stops: int) -> None:
-        if stops != self.stops:
-            raise Refusal("Stopped before pi accepted it. Nothing was sent.")
 
     def require_idle(self, what: str) -> None:
         if self.current or self._chat.phase == "compacting":
@@ -118,22 +123,6 @@ class Runs:
         if self.current:
             self._follow(self.current, event)
 
-    async def stop(self, *, into_composer: bool = False) -> list[Draft]:
-        """Stop whatever is going on. The queued messages go to the composer, or to the first of several callers."""
-        self.stops += 1
-        if self._stopping:
-            await self.stop_ended()
-            return []
-        self._stopping = asyncio.create_task(self._stop(into_composer))
-        return await asyncio.shield(self._stopping)
-
-    async def stop_into_composer(self) -> None:
-        await self.stop(into_composer=True)
-
-    async def stop_ended(self) -> None:
-        if self._stopping:
-            await asyncio.wait([self._stopping])
-
     async def take_queue(self, process: PiProcess) -> list[Draft]:
         taken: list[Draft] = []
 
@@ -156,54 +145,6 @@ class Runs:
         if run:
             self._end(run, PromptResult("failed", error=report) if report else PromptResult("aborted"))
 
-    async def _stop(self, into_composer: bool) -> list[Draft]:
-        chat = self._chat
-        process, drafts = chat.agent.process, self.queue.take_held()
-        try:
-            if chat.agent.is_starting:
-                chat.agent.release()
-            elif process:
-                async with asyncio.timeout(STOP_SECONDS):
-                    await self._abort(process, drafts)
-        except TimeoutError:
-            drafts[:0] = self.queue.take_all()
-            if process and process is chat.agent.process:
-                process.kill()
-                chat.agent.release()
-                chat.fold.notice("pi did not stop, and was ended", "The next prompt starts it again.", "failed")
-        except Refusal:
-            pass  # pi exited meanwhile, which has stopped everything.
-        finally:
-            self._stopping = None
-            chat.questions.withdraw_all()
-            chat.move("stopped")
-            if self.current:  # An extension started one straight away.
-                chat.move("run")
-        if into_composer:
-            chat.offer(joined(drafts))
-        return [] if into_composer else drafts
-
-    async def _abort(self, process: PiProcess, drafts: list[Draft]) -> None:
-        chat = self._chat
-        was_compacting = chat.phase == "compacting"
-        chat.move("stop")
-        if self.current:
-            self.current.was_stopped = True
-        drafts[:0] = await self.take_queue(process)  # `abort` alone would let them run.
-        # Sent before the questions go, or the model would hear of a denial and carry on. It is answered after
-        # them, since an open dialog can block it. A compaction may be what the turn is waiting for.
-        aborting = process.send(commands.Abort())[1] if self.current or was_compacting else None
-        chat.questions.withdraw_all()
-        if aborting:
-            await aborting
-        async with self._turn:  # An `abort` sent before a prompt's response is lost.
-            drafts += await self.take_queue(process)
-            if self.current:
-                self.current.was_stopped = True
-            if self.shells:
-                await process.request(commands.AbortBash())
-            await process.request(commands.Abort())
-
     def _follow(self, run: Run, event: events.Event) -> None:
         match event:
             case events.MessageUpdate(assistant_message_event=delta):
@@ -211,12 +152,12 @@ class Runs:
                 run.activity = _DELTA_ACTIVITIES.get(delta.type, preparing)
             case events.TurnStart():
                 run.activity = "Waiting for the model"
-            case events.MessageEnd(message=Message(role="user")):
+            case events.MessageEnd(message=Message(role=Role.USER)):
                 run.unstored = None
-            case events.MessageEnd(message=Message(role="assistant")):
+            case events.MessageEnd(message=Message(role=Role.ASSISTANT)):
                 run.answer = event.message
             case events.ToolStart():
-                run.tools[event.tool_call_id] = tools.summary(event.tool_name, event.args, self._chat.cwd)
+                run.tools[event.tool_call_id] = tools.summary(event.call, self._chat.cwd)
             case events.ToolEnd():
                 run.tools.pop(event.tool_call_id, None)
             case events.TurnEnd():
@@ -246,10 +187,10 @@ def _result(run: Run, aborted: bool) -> PromptResult:
     """`agent_settled` carries no error; the last answer does."""
     answer = run.answer
     text = answer.text or None if answer else None
-    if aborted or (answer and answer.stop_reason == "aborted") or run.was_stopped:
+    if aborted or (answer and answer.stop_reason == StopReason.ABORTED) or run.was_stopped:
         return PromptResult("aborted", text)
     if not answer:
         return PromptResult("failed", error="pi ended the run with no answer.")
-    if answer.stop_reason == "error":
+    if answer.stop_reason == StopReason.ERROR:
         return PromptResult("failed", text, answer.error_message or "The model's request failed.")
     return PromptResult("completed", text)

@@ -4,30 +4,35 @@ import asyncio
 from collections.abc import Callable
 
 from bridge.chat.drafts import Draft
-from bridge.chat.runs import Runs
+from bridge.chat.stopping import Stopping
 from bridge.pi.commands import Delivery
 
 
 class Sending:
     def __init__(
-        self, runs: Runs, draft: Draft, delivery: Delivery, on_accepted: Callable[[], None], ahead: asyncio.Event | None
+        self,
+        stopping: Stopping,
+        draft: Draft,
+        delivery: Delivery,
+        on_accepted: Callable[[], None],
+        ahead: asyncio.Event | None,
     ) -> None:
         self.draft = draft
         self.delivery: Delivery = delivery
         self.was_accepted = False
         # Set when the next draft may go.
         self.gone = asyncio.Event()
-        self._runs = runs
-        self._stops = runs.stops
+        self._stopping = stopping
+        self._stops = stopping.count
         self._on_accepted = on_accepted
         self._ahead = ahead
 
     @property
     def was_stopped(self) -> bool:
-        return self._stops != self._runs.stops
+        return self._stops != self._stopping.count
 
     def require_not_stopped(self) -> None:
-        self._runs.require_no_stop_since(self._stops)
+        self._stopping.require_none_since(self._stops)
 
     async def wait_in_line(self) -> None:
         if self._ahead:

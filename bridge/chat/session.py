@@ -12,7 +12,7 @@ from bridge.chat.drafts import joined
 from bridge.chat.questions import Question
 from bridge.pi import commands, replies, sessions
 from bridge.pi.channel import Hello
-from bridge.pi.messages import Entry
+from bridge.pi.messages import Entry, Role, StopReason
 from bridge.pi.process import CommandFailed, PiProcess
 from bridge.workspace import disk
 
@@ -167,4 +167,4 @@ def _newest_message(file: Path) -> Entry | None:
 
 
 def _is_mid_run(tip: Entry) -> bool:
-    return tip.role in ("user", "toolResult") or (tip.message is not None and tip.message.stop_reason == "toolUse")
+    return tip.role in (Role.USER, Role.TOOL_RESULT) or tip.stop_reason == StopReason.TOOL_USE

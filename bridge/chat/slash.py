@@ -3,16 +3,17 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast, get_args
 
 from bridge.base.errors import BadInput, Refusal
-from bridge.chat import calls, rewind, undo, verdicts
+from bridge.chat import calls, rewind, trust, undo, verdicts
 from bridge.chat.choices import Topic, choices
 from bridge.chat.drafts import joined
 from bridge.chat.questions import Question
 from bridge.chat.settings import ApprovalLevel
 from bridge.chat.typed import Slash
-from bridge.pi import commands, replies
+from bridge.pi import channel, commands, replies
 from bridge.workspace import uris
 
 if TYPE_CHECKING:
@@ -105,6 +106,10 @@ def _one_of(value: str, options: tuple[T, ...]) -> T:
     return cast(T, value)
 
 
+def _file(chat: "Chat", typed: str) -> Path | None:
+    return uris.resolve(typed.removeprefix("@").strip('"'), chat.cwd) if typed else None
+
+
 @_command("Switch the model", "[provider/model]")
 async def _model(chat: "Chat", name: str) -> None:
     known = [choice.label for choice in (await choices(chat, "model")).choices]
@@ -177,12 +182,12 @@ async def _undo(chat: "Chat", _: str) -> None:
 
 @_command("Keep pi's changes", "[file]")
 async def _keep(chat: "Chat", file: str) -> None:
-    await verdicts.keep(chat, uris.resolve(file.lstrip("@").strip('"'), chat.cwd) if file else None)
+    await verdicts.keep(chat, _file(chat, file))
 
 
 @_command("Reject pi's changes", "[file]")
 async def _reject(chat: "Chat", file: str) -> None:
-    await verdicts.reject(chat, uris.resolve(file.lstrip("@").strip('"'), chat.cwd) if file else None)
+    await verdicts.reject(chat, _file(chat, file))
 
 
 @_command("Name the session, or show its name", "[name]")
@@ -202,7 +207,7 @@ async def _session(chat: "Chat", _: str) -> None:
 
 @_command("Write the session as a web page", "[file]")
 async def _export(chat: "Chat", file: str) -> None:
-    target = uris.resolve(file.strip('"'), chat.cwd) if file else None
+    target = _file(chat, file)
     if target and target.exists():
         raise Refusal(f"{target} exists. Choose another name.")
     data = await calls.call(chat, commands.ExportHtml(str(target) if target else None))
@@ -212,14 +217,14 @@ async def _export(chat: "Chat", file: str) -> None:
 
 @_command("Load pi's extensions, skills and templates again")
 async def _reload(chat: "Chat", _: str) -> None:
-    await calls.order(chat, "reload", "reload")
+    await calls.order(chat, "reload", channel.Reload())
     chat.fold.notice("Reloaded extensions, skills and templates")
 
 
 @_command("Decide whether to load this project's own pi resources")
 async def _trust(chat: "Chat", _: str) -> None:
     chat.runs.require_idle("change trust")
-    await chat.agent.settle_trust(await chat.agent.ready())
+    await trust.settle(chat, await chat.agent.ready())
     await _restart(chat, "")
 
 
@@ -232,7 +237,7 @@ async def _restart(chat: "Chat", how: str) -> None:
 
 @_command("Stop the run")
 async def _stop(chat: "Chat", _: str) -> None:
-    await chat.runs.stop_into_composer()
+    await chat.stopping.stop()
 
 
 @_command("Take the queued messages back into the composer")

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
 from bridge.chat import context
-from bridge.chat.approvals import is_read_only
 from bridge.chat.command_watch import CommandWatch
 from bridge.chat.file_tools import FileTools
 from bridge.pi import channel
@@ -63,31 +62,31 @@ class Tools:
     async def _serve(self, request: channel.Request, process: PiProcess) -> None:
         try:
             await self._aftermath.wait()
-            process.reply(request, **await self._answer(request))
+            process.reply(request, await self._answer(request))
         except Refusal as error:
             process.reply(request, error=str(error))
         except Exception as error:
             log.exception("Failed to serve a tool")
             process.reply(request, error=f"pi-bridge failed: {error!r}")
 
-    async def _answer(self, request: channel.Request) -> dict[str, object]:
+    async def _answer(self, request: channel.Request) -> object:
         run = self._chat.runs.current
         author = run.author if run else Author.new(self._chat.session.id)
         match request:
-            case channel.Stat():
-                return {"open": self.files.is_open(request)}
+            case channel.IsOpen():
+                return self.files.is_open(request)
             case channel.Read():
-                return {"text": await self.files.read(request)}
+                return await self.files.read(request)
             case channel.Write():
-                return {"note": await self.files.write(request, author)}
+                return await self.files.write(request, author)
             case channel.Diagnostics():
-                return {"text": await self._diagnostics(request.path)}
-            case channel.BeforeTool() if request.origin != "routed":
+                return await self._diagnostics(request.path)
+            case channel.BeforeTool() if not request.is_routed:
                 await self._chat.approvals.approve_tool(request)
                 await self._chat.files.flush()
-                if not is_read_only(request):
+                if not request.is_read_only:
                     await self._commands.before(request.call_id, author)
-        return {}
+        return None
 
     async def _diagnostics(self, only: str | None) -> str:
         chat = self._chat

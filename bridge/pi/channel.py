@@ -1,7 +1,6 @@
 """The bridge's end of the channel to companion/companion.js, which rides on pi's extension UI."""
 
 import functools
-import json
 import operator
 from typing import Any, Literal
 
@@ -9,7 +8,8 @@ import msgspec
 
 from bridge.base import jsontext
 from bridge.pi.commands import Prompt
-from bridge.pi.events import Event, ExtensionError, UiRequest, Unknown
+from bridge.pi.events import Event, ExtensionError, UiMethod, UiRequest, Unknown
+from bridge.pi.tools import READ_ONLY, ToolCall
 
 NAME = "pi-bridge"
 CONTEXT_MESSAGE = "pi-bridge.context"
@@ -46,23 +46,64 @@ class BeforeTool(Request, tag="tool"):
     origin: Literal["routed", "builtin", "extension"]
     read_only_hint: bool = False
 
+    @property
+    def call(self) -> ToolCall:
+        return ToolCall(self.name, self.input)
 
-class Stat(Request, tag="stat"):
+    @property
+    def is_routed(self) -> bool:
+        return self.origin == "routed"
+
+    @property
+    def is_read_only(self) -> bool:
+        return self.read_only_hint or (self.origin == "builtin" and self.name in READ_ONLY)
+
+
+class IsOpen(Request, tag="isOpen"):
     path: str
 
 
 class Read(Request, tag="read"):
+    """Answered with the text, or with None for pi to read the disk itself."""
+
     path: str
     for_edit: bool
 
 
 class Write(Request, tag="write"):
+    """Answered with a note for the model, or None."""
+
     path: str
     text: str
 
 
 class Diagnostics(Request, tag="diagnostics"):
     path: str | None = None
+
+
+class Order(msgspec.Struct, rename="camel", tag_field="operation"):
+    """Something for the companion to do, which pi has no command for."""
+
+
+class OfferDiagnostics(Order, tag="offerDiagnostics"):
+    pass
+
+
+class Attach(Order, tag="attach"):
+    content: str
+    custom_type: str = CONTEXT_MESSAGE
+
+
+class SaveTrust(Order, tag="saveTrust"):
+    trusted: bool
+
+
+class Reload(Order, tag="reload"):
+    pass
+
+
+class Navigate(Order, tag="navigate"):
+    entry: str
 
 
 _MESSAGE: msgspec.json.Decoder[Event] = msgspec.json.Decoder(
@@ -74,9 +115,9 @@ def unwrap(event: Event) -> Event:
     """The companion's message, if the event carries one; else the event."""
     if not isinstance(event, UiRequest):
         return event
-    if event.method == "input" and event.title == NAME:
+    if event.method == UiMethod.INPUT and event.title == NAME:
         payload = (event.placeholder or "").encode()
-    elif event.method == "setStatus" and event.status_key == NAME:
+    elif event.method == UiMethod.STATUS and event.status_key == NAME:
         payload = (event.status_text or "").encode()
     else:
         return event
@@ -89,9 +130,9 @@ def unwrap(event: Event) -> Event:
     return message
 
 
-def order(operation: str, **fields: object) -> Prompt:
-    """A command to the companion. Before its hello, pi would pass this to the model as text."""
-    return Prompt(f"/{NAME} {json.dumps({'operation': operation, **fields})}")
+def as_prompt(order: Order) -> Prompt:
+    """Before the companion's hello, pi would pass this to the model as text."""
+    return Prompt(f"/{NAME} {jsontext.encode(order).decode()}")
 
 
 def is_failed_order(event: Event) -> bool:

@@ -1,11 +1,13 @@
 """The records that pi writes to stdout."""
 
 import re
+from enum import StrEnum
 from typing import Any
 
 from msgspec import Raw, Struct, field
 
 from bridge.pi.messages import Content, Entry, Message
+from bridge.pi.tools import ToolCall
 
 
 class Event(Struct, rename="camel", tag_field="type", gc=False):
@@ -32,6 +34,12 @@ class MessageStart(Event, tag="message_start"):
     pass
 
 
+class DeltaType(StrEnum):
+    TEXT = "text_delta"
+    THINKING = "thinking_delta"
+    CALL_START = "toolcall_start"
+
+
 class Delta(Struct, rename="camel", gc=False):
     type: str
     content_index: int = 0
@@ -53,6 +61,10 @@ class ToolStart(Event, tag="tool_execution_start"):
     tool_name: str
     args: Any = None
     parent_tool_call_id: str | None = None
+
+    @property
+    def call(self) -> ToolCall:
+        return ToolCall(self.tool_name, self.args)
 
 
 class ToolUpdate(Event, tag="tool_execution_update"):
@@ -120,6 +132,18 @@ class ExtensionError(Event, tag="extension_error"):
     error: str = ""
 
 
+class UiMethod(StrEnum):
+    SELECT = "select"
+    CONFIRM = "confirm"
+    INPUT = "input"
+    EDITOR = "editor"
+    NOTIFY = "notify"
+    STATUS = "setStatus"
+    WIDGET = "setWidget"
+    TITLE = "setTitle"
+    COMPOSER_TEXT = "set_editor_text"
+
+
 class UiRequest(Event, tag="extension_ui_request"):
     id: str
     method: str
@@ -139,7 +163,7 @@ class UiRequest(Event, tag="extension_ui_request"):
 
     @property
     def is_dialog(self) -> bool:
-        return self.method in ("select", "confirm", "input", "editor")
+        return self.method in (UiMethod.SELECT, UiMethod.CONFIRM, UiMethod.INPUT, UiMethod.EDITOR)
 
 
 class TurnStart(Event, tag="turn_start"):

@@ -13,6 +13,30 @@ from bridge.pi.locate import find_pi
 COMPANION = Path(__file__).with_name("companion") / "companion.js"
 # Everything that a pi starts inherits this variable, by which its leftovers are found.
 MARKER = "PI_BRIDGE_PROCESS"
+SESSION_CHOOSING_FLAGS = ("--continue", "-c", "--resume", "-r", "--session", "--session-id", "--fork")
+
+
+class Options(NamedTuple):
+    """How one pi differs from the others."""
+
+    session: Path | None = None
+    is_trusted: bool = False
+    has_extensions: bool = True
+    is_stored: bool = True
+
+    @property
+    def flags(self) -> list[str]:
+        switches = {
+            "--approve": self.is_trusted,
+            "--no-extensions": not self.has_extensions,
+            "--no-session": not self.is_stored,
+        }
+        return [flag for flag, is_on in switches.items() if is_on] + ["--session", str(self.session)] * bool(
+            self.session
+        )
+
+
+USUAL = Options()
 
 
 class Launched(NamedTuple):
@@ -28,7 +52,7 @@ class Launcher(NamedTuple):
     command: str | None = None
     arguments: Sequence[str] = ()
 
-    def launch(self, cwd: Path, extra: Sequence[str] = ()) -> Launched:
+    def launch(self, cwd: Path, options: Options = USUAL) -> Launched:
         marker = os.urandom(8).hex()
         try:
             program = find_pi(self.command)
@@ -36,7 +60,7 @@ class Launcher(NamedTuple):
             if not find_program("node", path_folders()):  # pi starts npm and MCP servers by name
                 env["PATH"] = os.pathsep.join([*os.get_exec_path(), os.path.dirname(program[0])])
             child = subprocess.Popen(
-                [*program, "--mode", "rpc", "-e", str(COMPANION), *self.arguments, *extra],
+                [*program, "--mode", "rpc", "-e", str(COMPANION), *self.arguments, *options.flags],
                 cwd=cwd,
                 env=env,
                 bufsize=0,

@@ -5,6 +5,7 @@ Every field has a default, and kinds are strings, because extensions add roles a
 
 import re
 from datetime import datetime
+from enum import StrEnum
 from typing import Any
 
 import msgspec
@@ -19,12 +20,44 @@ def plain(text: str) -> str:
     return _CONTROL.sub("", text)
 
 
+class Role(StrEnum):
+    USER = "user"
+    ASSISTANT = "assistant"
+    TOOL_RESULT = "toolResult"
+    SHELL = "bashExecution"
+    CUSTOM = "custom"
+
+
+class StopReason(StrEnum):
+    FINISHED = "stop"
+    TOOL_USE = "toolUse"
+    LENGTH = "length"
+    ERROR = "error"
+    ABORTED = "aborted"
+
+
+class PartType(StrEnum):
+    TEXT = "text"
+    THINKING = "thinking"
+    IMAGE = "image"
+    TOOL_CALL = "toolCall"
+
+
+class EntryType(StrEnum):
+    HEADER = "session"
+    NAME = "session_info"
+    LABEL = "label"
+    COMPACTION = "compaction"
+    BRANCH_SUMMARY = "branch_summary"
+    CUSTOM_MESSAGE = "custom_message"
+
+
 class Wire(msgspec.Struct, rename="camel", gc=False):
     pass
 
 
 class Part(Wire):
-    """One piece of a message: text, thinking, image or toolCall."""
+    """One piece of a message."""
 
     type: str = ""
     text: str = ""
@@ -44,11 +77,15 @@ class Content(Wire):
 
     @property
     def parts(self) -> list[Part]:
-        return [Part("text", self.content)] if isinstance(self.content, str) else self.content or []
+        return [Part(PartType.TEXT, self.content)] if isinstance(self.content, str) else self.content or []
 
     @property
     def text(self) -> str:
-        return "\n".join(part.text for part in self.parts if part.type == "text")
+        return "\n".join(part.text for part in self.parts if part.type == PartType.TEXT)
+
+    @property
+    def images(self) -> list[Part]:
+        return [part for part in self.parts if part.type == PartType.IMAGE]
 
     @property
     def patch(self) -> str | None:
@@ -79,6 +116,10 @@ class Call(Wire):
     status: str = "ok"
     duration_ms: float | None = None
     error: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return self.status != "ok"
 
 
 class NestedCalls(Wire):
@@ -137,6 +178,10 @@ class Entry(Content):
     @property
     def role(self) -> str:
         return self.message.role if self.message else ""
+
+    @property
+    def stop_reason(self) -> str:
+        return self.message.stop_reason if self.message else ""
 
     @property
     def time(self) -> int:

@@ -2,14 +2,13 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
 from bridge.pi.config import fingerprint
-from bridge.pi.launch import Launched, Launcher
+from bridge.pi.launch import Launched, Launcher, Options
 from bridge.pi.process import PiProcess
 
 SPARE_SECONDS = 300.0
@@ -46,8 +45,8 @@ class Pool:
         self._spare = None
         return spare.process
 
-    def launch(self, cwd: Path, extra: Sequence[str]) -> PiProcess:
-        return PiProcess(self.launcher.launch(cwd, extra))
+    def launch(self, cwd: Path, options: Options) -> PiProcess:
+        return PiProcess(self.launcher.launch(cwd, options))
 
     def prepare_spare(self, cwd: Path) -> None:
         if (not self._spare or self._spare.process.cwd != cwd) and (not self._preparing or self._preparing.done()):

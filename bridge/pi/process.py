@@ -105,10 +105,10 @@ class PiProcess:
         self._write(command.to_wire(command_id))
         return command_id, reply
 
-    async def order(self, operation: str, **fields: object) -> None:
+    async def order(self, order: channel.Order) -> None:
         """Have the companion do something. pi reports success even if it throws, after an error event."""
         self._order_error = None
-        await self.request(channel.order(operation, **fields))
+        await self.request(channel.as_prompt(order))
         if self._order_error:
             raise CommandFailed(self._order_error)
 
@@ -117,8 +117,8 @@ class PiProcess:
         name = "cancelled" if value is None else "confirmed" if isinstance(value, bool) else "value"
         self._write({"type": "extension_ui_response", "id": dialog, name: True if value is None else value})
 
-    def reply(self, request: channel.Request, **result: object) -> None:
-        self.answer(request.dialog, jsontext.encode(result).decode())
+    def reply(self, request: channel.Request, result: object = None, *, error: str | None = None) -> None:
+        self.answer(request.dialog, jsontext.encode({"result": result, "error": error}).decode())
 
     def abandon(self) -> None:
         """Whatever pi still says goes unheard: a prompt that it accepts now would never be followed."""

@@ -1,5 +1,6 @@
 """The data in pi's responses, where the bridge itself reads it."""
 
+from enum import StrEnum
 from typing import Any, TypeVar
 
 import msgspec
@@ -7,7 +8,7 @@ import msgspec
 from bridge.base import jsontext
 from bridge.base.errors import Refusal
 from bridge.pi import channel, sessions
-from bridge.pi.messages import Entry, Wire
+from bridge.pi.messages import Entry, EntryType, Wire
 
 T = TypeVar("T")
 # The `data` of a response, as JSON.
@@ -21,7 +22,14 @@ def read(data: msgspec.Raw, shape: type[T]) -> T:
         raise Refusal(f"pi answered in a form that this pi-bridge does not know: {error}.") from error
 
 
-class Disposition(Wire):
+class Disposition(StrEnum):
+    STARTED = "started"
+    QUEUED = "queued"
+
+
+class Accepted(Wire):
+    """After a prompt. With any other disposition, an extension has handled it."""
+
     disposition: str
 
 
@@ -92,6 +100,14 @@ class SlashCommand(Wire):
     source: str
     description: str | None = None
 
+    @property
+    def is_extension(self) -> bool:
+        return self.source == "extension"
+
+    @property
+    def is_template(self) -> bool:
+        return self.source == "prompt"
+
 
 class SlashCommands(Wire):
     commands: list[SlashCommand]
@@ -108,6 +124,10 @@ class Replaced(Wire):
     text: str | None = None
 
 
+def write(reply: Wire) -> Data:
+    return msgspec.Raw(jsontext.encode(reply))
+
+
 def without_companion(data: msgspec.Raw) -> msgspec.Raw:
     """get_commands' answer, less the command that only the bridge may send."""
     commands = read(data, dict[str, list[dict[str, Any]]])["commands"]
@@ -122,7 +142,7 @@ def flat_tree(data: msgspec.Raw) -> msgspec.Raw:
     for line, entry in zip(session.lines, session.parsed(), strict=True):
         (nodes[entry.parent_id]["children"] if entry.parent_id in nodes else roots).append(entry.id)
         nodes[entry.id] = {"entry": line, "children": []}
-        if entry.type == "label" and entry.target_id in nodes:
+        if entry.type == EntryType.LABEL and entry.target_id in nodes:
             nodes[entry.target_id]["label"] = entry.label
     ordered, pending = [], roots[::-1]
     while pending:

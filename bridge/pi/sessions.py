@@ -12,7 +12,7 @@ import msgspec
 from bridge.base import jsontext
 from bridge.base.errors import Refusal
 from bridge.base.limits import KIB
-from bridge.pi.messages import Entry, Wire
+from bridge.pi.messages import Entry, EntryType, Role, Wire
 
 _CHUNK_BYTES = 256 * KIB
 # JSON escapes the quotes inside strings, so text in a message cannot match this.
@@ -73,7 +73,7 @@ def branch(newest_first: Iterable[Entry], leaf: str | None) -> Iterator[Entry]:
 def read_backwards(file: Path) -> Iterator[Entry]:
     """Like pi, this passes over lines that are damaged or half written."""
     for line in _lines_backwards(file):
-        if (entry := parse_entry(line)) and entry.type != "session":
+        if (entry := parse_entry(line)) and entry.type != EntryType.HEADER:
             yield entry
 
 
@@ -96,7 +96,7 @@ def _summarize(file: Path, cwd: Path) -> Summary | None:
         if folder != str(cwd) and Path(folder).resolve() != cwd:
             return None
         entries = (parse_entry(line) for line in iter(data.readline, b"") if b'"user"' in line)
-        first = next((e.message.text for e in entries if e and e.message and e.role == "user"), "")
+        first = next((e.message.text for e in entries if e and e.message and e.role == Role.USER), "")
         return Summary(file, _name(data), first, os.fstat(opened.fileno()).st_mtime)
 
 
@@ -105,14 +105,14 @@ def _name(data: mmap.mmap) -> str | None:
     while (found := data.rfind(_NAME_ENTRY, 0, end)) >= 0:
         end = data.rfind(b"\n", 0, found) + 1
         data.seek(end)
-        if (entry := parse_entry(data.readline())) and entry.type == "session_info":
+        if (entry := parse_entry(data.readline())) and entry.type == EntryType.NAME:
             return entry.name or None
     return None
 
 
 def _header(line: bytes) -> Header:
     header = jsontext.decode(line, _HEADER)
-    if header.type != "session":
+    if header.type != EntryType.HEADER:
         raise ValueError(header.type)
     return header
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
 from bridge.transcript.blocks import Attachment
+from bridge.transcript.tools import one_line
 from bridge.workspace import uris
 
 Kind = Literal["file", "diagnostics", "note"]
@@ -68,6 +69,12 @@ def parse(prompt: str, cwd: Path) -> tuple[str, list[Attachment]]:
         typed_end, attached = len(prompt), []
     typed = prompt[:typed_end]
     return (f"/skill:{skill[1]} {typed}".strip() if skill else typed), found + attached
+
+
+def gist(prompt: str, cwd: Path) -> str:
+    """One line that stands for a prompt in a title or a list."""
+    typed, attached = parse(prompt, cwd)
+    return one_line(typed or ", ".join(attachment.label for attachment in attached))
 
 
 def _describe(match: re.Match[str], cwd: Path) -> Attachment:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from bridge.pi import events
 from bridge.pi.channel import CONTEXT_MESSAGE
-from bridge.pi.messages import Content, Entry, Message, Part, plain
+from bridge.pi.events import DeltaType
+from bridge.pi.messages import Content, Entry, EntryType, Message, Part, PartType, Role, StopReason, plain
+from bridge.pi.tools import SHELLS, ToolCall
 from bridge.transcript import attachments, tools
 from bridge.transcript.blocks import Action, Attachment, Block, Status
-from bridge.transcript.tools import DIFF, OUTPUT, SHELL_TOOLS, Bound
+from bridge.transcript.tools import DIFF, OUTPUT, Bound
 from bridge.transcript.transcript import Transcript, new_id
 from bridge.workspace import uris
 
@@ -37,8 +39,8 @@ class Fold:
         self._around = surroundings
         # The blocks of the message that is streaming, by content index.
         self._streaming: dict[int, Block] = {}
-        # Tool calls with no result yet, and their arguments.
-        self._calls: dict[str, tuple[Block, Any]] = {}
+        # Tool calls with no result yet.
+        self._calls: dict[str, tuple[Block, ToolCall]] = {}
         self._shells: dict[str, tuple[Block, str]] = {}
         self._compaction: Block | None = None
 
@@ -46,11 +48,11 @@ class Fold:
         match event:
             case events.MessageUpdate():
                 self._delta(event.assistant_message_event)
-            case events.MessageEnd() if event.message.role != "toolResult" or event.message.tool_call_id in self._calls:
-                self.message(event.message, live_prompt_id(event.message), live=True)
+            case events.MessageEnd(message=told) if told.role != Role.TOOL_RESULT or told.tool_call_id in self._calls:
+                self._message(told, live_prompt_id(told), live=True)
             case events.ToolStart():
                 parent, _ = self._calls.get(event.parent_tool_call_id or "", (None, None))
-                self._call(event.tool_call_id, event.tool_name, event.args, parent)
+                self._call(event.tool_call_id, event.call, parent)
             case events.ToolUpdate(partial_result=Content() as partial) if event.tool_call_id in self._calls:
                 block, _ = self._calls[event.tool_call_id]
                 self._show_progress(block, partial.text)
@@ -77,29 +79,14 @@ class Fold:
     def entries(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
             if entry.message:
-                self.message(entry.message, entry.id or live_prompt_id(entry.message))
-            elif entry.type == "compaction":
+                self._message(entry.message, entry.id or live_prompt_id(entry.message))
+            elif entry.type == EntryType.COMPACTION:
                 self._transcript.put(_compacted(new_id(), entry))
-            elif entry.type == "branch_summary":
+            elif entry.type == EntryType.BRANCH_SUMMARY:
                 title = "Summary of the branch that was left"
                 self._transcript.put(Block(new_id(), "summary", title=title, body=entry.summary, format="markdown"))
-            elif entry.type == "custom_message":
+            elif entry.type == EntryType.CUSTOM_MESSAGE:
                 self._custom(entry)
-
-    def message(self, message: Message, prompt_id: str, *, live: bool = False) -> None:
-        match message.role:
-            case "user":
-                while prompt_id in self._transcript.blocks:
-                    prompt_id += "+"
-                self._user(prompt_id, message, self._around.prompt_actions(prompt_id))
-            case "assistant":
-                self._assistant(message)
-            case "toolResult":
-                self._stored_result(message)
-            case "bashExecution" if not live:
-                self._finish_shell(_shell(message.command, bool(message.exclude_from_context)), message)
-            case "custom":
-                self._custom(message)
 
     def notice(self, title: str, body: str = "", status: Status = "done", actions: Iterable[Action] = ()) -> Block:
         text = DIFF.head(plain(body))
@@ -128,9 +115,24 @@ class Fold:
                 self._transcript.set_status(block, status)
         self._streaming, self._calls, self._compaction = {}, {}, None
 
+    def _message(self, message: Message, prompt_id: str, *, live: bool = False) -> None:
+        match message.role:
+            case Role.USER:
+                while prompt_id in self._transcript.blocks:
+                    prompt_id += "+"
+                self._user(prompt_id, message, self._around.prompt_actions(prompt_id))
+            case Role.ASSISTANT:
+                self._assistant(message)
+            case Role.TOOL_RESULT:
+                self._stored_result(message)
+            case Role.SHELL if not live:
+                self._finish_shell(_shell(message.command, bool(message.exclude_from_context)), message)
+            case Role.CUSTOM:
+                self._custom(message)
+
     def _user(self, block_id: str, message: Content, actions: list[Action]) -> None:
         typed, attached = attachments.parse(message.text, self._around.cwd)
-        attached += [Attachment("image", part.mime_type) for part in message.parts if part.type == "image"]
+        attached += [Attachment("image", part.mime_type) for part in message.images]
         self._transcript.put(Block(block_id, "user", body=typed, attachments=attached, actions=actions))
 
     def _custom(self, message: Message | Entry) -> None:
@@ -142,26 +144,26 @@ class Fold:
 
     def _delta(self, delta: events.Delta) -> None:
         block = self._streaming.get(delta.content_index)
-        if delta.type in ("text_delta", "thinking_delta") and delta.delta:
+        if delta.type in (DeltaType.TEXT, DeltaType.THINKING) and delta.delta:
             if block:
                 self._transcript.append(block, delta.delta)
             else:
                 for earlier in self._streaming.values():
                     if earlier.kind == "thinking" and earlier.is_open:
                         self._transcript.set_status(earlier, "done")
-                block = _prose(delta.type == "thinking_delta", delta.delta, "running")
+                block = _prose(delta.type == DeltaType.THINKING, delta.delta, "running")
                 self._streaming[delta.content_index] = self._transcript.put(block)
-        elif delta.type == "toolcall_start":
+        elif delta.type == DeltaType.CALL_START:
             block = Block(new_id(), "tool", "running", tools.one_line(delta.tool_name), tool=delta.tool_name)
             self._streaming[delta.content_index] = self._transcript.put(block)
 
     def _assistant(self, message: Message) -> None:
         """The finished message is the truth: it corrects whatever was streamed."""
-        cut_short = message.stop_reason in ("error", "aborted")
+        cut_short = message.stop_reason in (StopReason.ERROR, StopReason.ABORTED)
         streamed, self._streaming = self._streaming, {}
         for index, part in enumerate(message.parts):
-            if part.type == "toolCall":
-                block = self._call(part.id, part.name, part.arguments, None, streamed.pop(index, None))
+            if part.type == PartType.TOOL_CALL:
+                block = self._call(part.id, ToolCall(part.name, part.arguments), None, streamed.pop(index, None))
                 if cut_short:
                     block.status = "cancelled"
                     del self._calls[part.id]
@@ -169,15 +171,15 @@ class Fold:
                 self._finish_prose(part, streamed.pop(index, None))
         for block in streamed.values():
             self._transcript.remove(block)
-        if message.stop_reason == "error":
+        if message.stop_reason == StopReason.ERROR:
             self.notice("The model's request failed", message.error_message or "", "failed")
-        elif message.stop_reason == "aborted":
+        elif message.stop_reason == StopReason.ABORTED:
             self.notice("Stopped", status="cancelled")
-        elif message.stop_reason == "length":
+        elif message.stop_reason == StopReason.LENGTH:
             self.notice("The answer was cut off at the model's output limit", status="failed")
 
     def _finish_prose(self, part: Part, streamed: Block | None) -> None:
-        final = _prose(part.type == "thinking", part.text or part.thinking, "done")
+        final = _prose(part.type == PartType.THINKING, part.text or part.thinking, "done")
         if streamed and (streamed.kind, streamed.body) == (final.kind, final.body):
             if streamed.is_open:
                 self._transcript.set_status(streamed, "done")
@@ -185,37 +187,35 @@ class Fold:
             final.id = streamed.id if streamed else final.id
             self._transcript.put(final)
 
-    def _call(
-        self, call_id: str, tool: str, arguments: Any, parent: Block | None, streamed: Block | None = None
-    ) -> Block:
+    def _call(self, call_id: str, call: ToolCall, parent: Block | None, streamed: Block | None = None) -> Block:
         if call_id in self._calls and not streamed:
             return self._calls[call_id][0]
         cwd = self._around.cwd
-        block = Block(streamed.id if streamed else new_id(), "tool", "running", tools.summary(tool, arguments, cwd))
-        block.tool, block.parent = tool, parent.id if parent else None
-        if path := tools.file_of(arguments, cwd):
-            block.uri, block.line = uris.to_uri(path), tools.line_of(arguments)
-        self._calls[call_id] = (block, arguments)
+        block = Block(streamed.id if streamed else new_id(), "tool", "running", tools.summary(call, cwd))
+        block.tool, block.parent = call.name, parent.id if parent else None
+        if call.path:
+            block.uri, block.line = uris.to_uri(uris.resolve(call.path, cwd)), call.line
+        self._calls[call_id] = (block, call)
         return self._transcript.put(block)
 
     def _stored_result(self, message: Message) -> None:
         parent, _ = self._calls.get(message.tool_call_id, (None, None))
         for call in message.nested_calls.calls if message.nested_calls else []:
-            self._call(call.id, call.name, call.arguments, parent)
-            self._result(call.id, Content(call.error), call.status != "ok", call.duration_ms)
+            self._call(call.id, ToolCall(call.name, call.arguments), parent)
+            self._result(call.id, Content(call.error), call.failed, call.duration_ms)
         self._result(message.tool_call_id, message, message.is_error, message.duration_ms)
 
     def _result(self, call_id: str, result: Content, failed: bool, duration_ms: float | None) -> None:
         if call_id not in self._calls:
             return
-        block, arguments = self._calls.pop(call_id)
+        block, call = self._calls.pop(call_id)
         block.status = "failed" if failed else "done"
         block.duration_ms = None if duration_ms is None else round(duration_ms)
-        if diff := None if failed else tools.diff_of(block.tool or "", arguments, result.patch):
+        if diff := None if failed else tools.diff_of(call, result.patch):
             block.format, block.line = "diff", result.first_changed_line
             self._set_output(block, diff, DIFF, None)
         else:
-            images = [f"[{part.mime_type}]" for part in result.parts if part.type == "image"]
+            images = [f"[{part.mime_type}]" for part in result.images]
             self._set_output(block, "\n".join(filter(None, [result.text, *images])), OUTPUT, result.full_output_file)
 
     def _finish_shell(self, block: Block, result: Message) -> None:
@@ -225,7 +225,7 @@ class Fold:
 
     def _set_output(self, block: Block, text: str, bound: Bound, file: str | None) -> None:
         text = text.strip("\n")
-        part = bound.tail(text) if block.kind == "shell" or block.tool in SHELL_TOOLS else bound.head(text)
+        part = bound.tail(text) if block.kind == "shell" or block.tool in SHELLS else bound.head(text)
         block.body = plain(part)
         if file or len(part) < len(text):
             block.more = self._around.keep_output(text, file)

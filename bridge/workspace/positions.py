@@ -20,6 +20,10 @@ class Range:
     start: Position
     end: Position
 
+    @classmethod
+    def of_lines(cls, start: int, stop: int) -> "Range":
+        return cls(Position(start, 0), Position(stop, 0))
+
     @property
     def lines(self) -> range:
         """A range that ends at the start of a line does not include that line."""

@@ -15,7 +15,7 @@ from bridge.lsp.handlers.documents import to_range
 from bridge.lsp.hints import SOURCE, gist, hunk_label
 from bridge.lsp.registry import feature
 from bridge.workspace import uris
-from bridge.workspace.positions import Position, Range
+from bridge.workspace.positions import Range
 
 if TYPE_CHECKING:
     from bridge.lsp.server import Server
@@ -74,7 +74,7 @@ def _on_selection(params: types.CodeActionParams) -> Offered:
         if _is_automatic(params) and not diagnostics:
             return  # No light bulb on every line.
         # In some editors the cursor is a selection of one character. It stands for its line.
-        where = Range(Position(where.start.line, 0), Position(where.start.line + 1, 0))
+        where = Range.of_lines(where.start.line, where.start.line + 1)
     target = {"uri": params.text_document.uri, "range": where}
     if diagnostics:
         yield FIX, button("pi: Fix", "pi.fix", **target, diagnostics=diagnostics)

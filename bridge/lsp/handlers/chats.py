@@ -74,7 +74,7 @@ async def prompt(server: "Server", params: m.PromptParams) -> PromptResult:
             try:
                 return await chat.tasks.complete(chat.prompts.submit(draft, params.streaming_behavior, accepted))
             except asyncio.CancelledError:
-                await chat.runs.stop_into_composer()
+                await chat.stopping.stop()
                 return PromptResult("aborted")
             finally:
                 chat.feed.flush()
@@ -87,8 +87,8 @@ async def prompt(server: "Server", params: m.PromptParams) -> PromptResult:
 async def abort(server: "Server", params: m.ChatParams) -> m.AbortResult:
     """Stops the run, a compaction, the user's commands or a slow start, and empties the queue."""
     chat = server.chats.get(params.chat)
-    drafts = await chat.runs.stop()
-    chat.offer(Draft("", joined(drafts).context, joined(drafts).images))
+    drafts = await chat.stopping.stop(into_composer=False)
+    chat.offer_attachments(joined(drafts))
     chat.feed.flush()
     return m.AbortResult([draft.message for draft in drafts])
 
@@ -97,7 +97,7 @@ async def abort(server: "Server", params: m.ChatParams) -> m.AbortResult:
 def cancel_progress(server: "Server", params: types.WorkDoneProgressCancelParams) -> None:
     if chat_id := server.editor.progress.chat_of(params.token):
         chat = server.chats.get(chat_id)
-        chat.tasks.spawn(chat.runs.stop_into_composer())
+        chat.tasks.spawn(chat.stopping.stop())
 
 
 @request("pi/getChoices")

@@ -110,7 +110,7 @@ def show_older(server: "Server", params: m.AnyChat) -> None:
 def abort(server: "Server", params: m.AnyChat) -> None:
     """Stops the run. The queued messages are offered to the composer."""
     chat = _open_chat(server, params.chat)
-    chat.tasks.spawn(chat.runs.stop_into_composer())
+    chat.tasks.spawn(chat.stopping.stop())
 
 
 @command("pi.answer")

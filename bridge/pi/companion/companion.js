@@ -109,10 +109,10 @@ function routeFileTools(pi, ctx, routed) {
 }
 
 function fileOperations(tool, request, notes) {
-  const read = async (path) => (await request({ type: "read", path, forEdit: tool === "edit" })).text;
+  const read = (path) => request({ type: "read", path, forEdit: tool === "edit" });
   return {
     async access(path) {
-      if (!(await request({ type: "stat", path })).open) await access(path, constants.R_OK);
+      if (!(await request({ type: "isOpen", path }))) await access(path, constants.R_OK);
     },
     async readFile(path) {
       const text = await read(path);
@@ -123,7 +123,7 @@ function fileOperations(tool, request, notes) {
       yield* text === null ? createReadStream(path, options) : [Buffer.from(text)];
     },
     async writeFile(path, text) {
-      const { note } = await request({ type: "write", path, text });
+      const note = await request({ type: "write", path, text });
       if (note) notes.push({ type: "text", text: note });
     },
     // It would run before the user has approved the write.
@@ -145,7 +145,7 @@ function addDiagnosticsTool(pi, routed) {
       properties: { path: { type: "string", description: "Only this file or folder (default: everything)" } },
     },
     async execute(callId, { path }, signal, _onUpdate, ctx) {
-      const { text } = await ask(ctx, signal, { type: "diagnostics", callId, path });
+      const text = await ask(ctx, signal, { type: "diagnostics", callId, path });
       return { content: [{ type: "text", text }] };
     },
   });
@@ -154,7 +154,7 @@ function addDiagnosticsTool(pi, routed) {
 async function ask(ctx, signal, message) {
   const answer = await ctx.ui.input(NAME, JSON.stringify(message), { signal });
   if (answer === undefined) throw new Error("Operation aborted");
-  const { error, ...result } = JSON.parse(answer);
+  const { result, error } = JSON.parse(answer);
   if (error) throw new Error(error);
   return result;
 }
