@@ -127,5 +127,5 @@ def _in_chat_file(file: ChatFile) -> Offered:
     for title, message in (("Resume a session", "/resume"), ("Model", "/model"), ("Rewind", "/rewind")):
         yield OTHER, button(f"pi: {title}", "pi.send", chat=chat.id, message=message)
     yield OTHER, button("pi: Close chat", "pi.close", chat=chat.id)
-    if file.has_older:
+    if file.page.has_older:
         yield OTHER, button("pi: Show earlier messages", "pi.showOlder", chat=chat.id)

@@ -1,0 +1,45 @@
+"""The part of a chat file that is drawn: the title, the newest blocks and the state."""
+
+from bridge.chat.chat import Chat
+from bridge.chat.state import ChatState
+from bridge.transcript import markdown
+from bridge.transcript.blocks import Patch
+
+_FIRST_BLOCKS = 200
+_CHARACTERS_PER_BLOCK = 2000
+
+
+class ChatPage:
+    def __init__(self, chat: Chat) -> None:
+        self.has_older = False
+        self._chat = chat
+        self._size = _FIRST_BLOCKS
+        self._rendered: dict[str, str] = {}
+
+    def note_patches(self, patches: list[Patch]) -> None:
+        for patch in patches:
+            self._rendered.pop(patch.id, None)
+
+    def grow(self) -> None:
+        self._size *= 4
+
+    async def render(self) -> str:
+        page = await self._chat.history.page(size=self._size, characters=self._size * _CHARACTERS_PER_BLOCK)
+        self.has_older = page.has_older
+        known = self._rendered
+        self._rendered = {one.id: known.get(one.id) or markdown.render(one, links=False) for one in page.blocks}
+        state = self._chat.state()
+        older = "*A code action shows the earlier messages.*\n\n" * page.has_older
+        return "".join([f"# {markdown.escape(state.title)}\n\n", older, *self._rendered.values(), self._footer(state)])
+
+    def _footer(self, state: ChatState) -> str:
+        facts = [state.activity or "Ready", state.model.name if state.model else "", *state.statuses]
+        if state.usage.context_percent is not None:
+            facts.append(f"{state.usage.context_percent:.0f}% of context, ${state.usage.cost:.2f}")
+        rows = [f"Queued: {queued.text}" for queued in state.queue]
+        rows += [f"To review: {f.path} +{f.added} −{f.removed}" for f in self._chat.review.files.values()]
+        rows += [line for widget in state.widgets for line in widget.lines]
+        rows += [state.problem.message] if state.problem else []
+        rows += ["Answer with a code action, or type the answer and send it."] * bool(state.questions)
+        listed = "".join(f"- {markdown.escape(row)}\n" for row in rows)
+        return f"---\n{listed}\n*{markdown.escape(' · '.join(filter(None, facts)))}*\n"
