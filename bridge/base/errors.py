@@ -8,9 +8,9 @@ class Refusal(Exception):
 class SetupProblem(Refusal):
     """pi is not ready for use. `command` is what to run in a terminal about it."""
 
-    def __init__(self, message: str, command: str) -> None:
-        super().__init__(message)
-        self.command = command
+    def __init__(self, summary: str, command: str, detail: str | None = None) -> None:
+        super().__init__(f"{summary} {detail}" if detail else summary)
+        self.summary, self.command, self.detail = summary, command, detail
 
 
 class BadInput(Refusal):

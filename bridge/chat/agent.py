@@ -120,7 +120,7 @@ class Agent:
             if not process.is_alive:
                 raise PiGone("pi exited as soon as it had started.")
         except Refusal as error:
-            self.problem = Problem(str(error), error.command if isinstance(error, SetupProblem) else None)
+            self.problem = Problem.of(error)
             self.release()
             chat.fold.notice("pi could not start", str(error), "failed", self._ways_out())
             raise

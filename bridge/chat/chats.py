@@ -1,6 +1,7 @@
 """The open chats, and what they share."""
 
 import asyncio
+import contextlib
 import datetime
 import gc
 import time
@@ -125,6 +126,12 @@ class Chats:
             await chat.agent.launch()
             self._chats[chat.id] = chat
             return chat
+
+    async def open_or_new(self, cwd: Path | None, session_file: Path | None) -> Chat:
+        """A chat that was never prompted has no session file, and a folder may have been deleted."""
+        with contextlib.suppress(Refusal):
+            return await self.open(cwd, session_file)
+        return await self.open(cwd if cwd and cwd.is_dir() else None)
 
     async def close(self, chat: Chat) -> None:
         if self._chats.pop(chat.id, None):

@@ -32,6 +32,7 @@ class Hunk:
     end: int
     removed: list[str]
     """The lines that they replaced; at most 200."""
+    removed_count: int
     edited: bool
     """The user has typed in it, so it is rejected only on its own."""
 
@@ -67,6 +68,10 @@ class Review:
         self._needs_load = False
         self._refresh: asyncio.Task[None] | None = None
 
+    @property
+    def listed(self) -> list[ChangedFile]:
+        return sorted(self.files.values(), key=lambda file: file.path)
+
     def load(self) -> None:
         """The chat is on another session."""
         self._needs_load, self.notes = True, {}
@@ -88,10 +93,12 @@ class Review:
             self._stale.add(path)
             self._schedule(_TYPING_PAUSE_SECONDS)
 
-    async def refreshed(self, *, everything: bool = False) -> None:
-        """`everything` also looks at the closed files, which other programs may have changed."""
-        if everything:
-            self._stale |= self._numbers.keys()
+    def recheck(self) -> None:
+        """Other programs may have changed the closed files."""
+        self._stale |= self._numbers.keys()
+        self._schedule(0)
+
+    async def refreshed(self) -> None:
         async with self.lock:
             await self._recompute()
 
@@ -197,4 +204,4 @@ def last_undoable(changes: list[Change]) -> Change | None:
 
 def _hunk(key: str, edit: Edit) -> Hunk:
     removed = [line.rstrip("\n") for line in edit.lines[:_SHOWN_REMOVED_LINES]]
-    return Hunk(key, edit.start, edit.end, removed, edit.clashes)
+    return Hunk(key, edit.start, edit.end, removed, len(edit.lines), edit.clashes)

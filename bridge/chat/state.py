@@ -4,6 +4,7 @@ from typing import Literal
 
 from attrs import Factory, frozen
 
+from bridge.base.errors import Refusal, SetupProblem
 from bridge.chat.drafts import Draft
 from bridge.chat.settings import ApprovalLevel
 from bridge.pi.commands import Delivery
@@ -94,6 +95,12 @@ class Problem:
     message: str
     command: str | None = None
     """What to run in a terminal about it."""
+    detail: str | None = None
+    """More, for those who ask."""
+
+    @classmethod
+    def of(cls, error: Refusal) -> "Problem":
+        return cls(error.summary, error.command, error.detail) if isinstance(error, SetupProblem) else cls(str(error))
 
 
 @frozen

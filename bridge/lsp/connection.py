@@ -20,6 +20,7 @@ from pygls.protocol import (
 from bridge.base import jsontext
 from bridge.base.errors import BadInput, Refusal, SetupProblem
 from bridge.base.pipes import Outlet
+from bridge.chat.state import Problem
 from bridge.lsp import registry, stdio, wire
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ class ClientError(Refusal):
 
 def to_error(refusal: Refusal) -> JsonRpcException:
     code = types.ErrorCodes.InvalidParams if isinstance(refusal, BadInput) else types.LSPErrorCodes.RequestFailed
-    data = {"command": refusal.command} if isinstance(refusal, SetupProblem) else None
+    data = wire.to_json(Problem.of(refusal)) if isinstance(refusal, SetupProblem) else None
     return JsonRpcException(str(refusal), code.value, data)
 
 

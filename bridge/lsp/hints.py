@@ -21,7 +21,7 @@ def gist(question: Block) -> str:
 
 
 def hunk_label(hunk: Hunk) -> str:
-    return f"+{hunk.end - hunk.start} −{len(hunk.removed)}"
+    return f"+{hunk.end - hunk.start} −{hunk.removed_count}"
 
 
 def line_range(line: int, end: int = 0) -> types.Range:

@@ -33,6 +33,8 @@ class OpenChatParams:
     cwd: str | None = None
     """A path or a `file:` URI. By default, the first workspace folder."""
     session_file: str | None = None
+    or_new: bool = False
+    """Open a new chat if the session or the folder is no longer there. For bringing back a chat with its draft."""
 
 
 @frozen
@@ -49,6 +51,8 @@ class Snapshot:
     blocks: list[Block]
     """The newest ones."""
     has_older: bool
+    changes: list[ChangedFile]
+    """As the last `pi/reviewChanged` left them. Those of a stored session may come only with the next."""
 
 
 @frozen

@@ -38,9 +38,9 @@ def find_pi(command: str | None) -> list[str]:
     name, *arguments = _words(command) if command else ["pi"]
     program = _find(os.path.expanduser(name))
     if program is None:
-        tried = "" if os.path.dirname(name) else f" Tried {_places()}."
+        tried = None if os.path.dirname(name) else f"Tried {_places()}."
         fix = f"Install pi with `{INSTALL}`, or pass its path as --pi."
-        raise SetupProblem(f"Cannot find `{name}`. {fix}{tried}", INSTALL)
+        raise SetupProblem(f"Cannot find `{name}`. {fix}", INSTALL, tried)
     script = _node_script(program)
     if script is None:
         return [str(program), *arguments]

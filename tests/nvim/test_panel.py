@@ -176,3 +176,19 @@ def test_pickers(nvim, model):
     nvim.see("named First")
     nvim.run("Pi close")
     nvim.see_no("named First")
+
+
+@pytest.mark.parametrize("layout", ["split", "float"])
+@pytest.mark.parametrize("part", ["composer", "chat"])
+def test_a_file_opened_from_the_panel_goes_to_the_window_for_files(sandbox, start_nvim, layout, part):
+    other = sandbox.write("b.py", "first\nsecond\n")
+    nvim = start_nvim(sandbox.write("a.py", "old\n"), "+set number", config=f"{{ layout = '{layout}' }}")
+    window = nvim.api.current.window
+    nvim.open_panel()
+    nvim.keys("my draft<Esc>")
+    nvim.see("my draft")
+    nvim.api.current.window = next(one for one in nvim.api.windows if one.buffer.options["filetype"] == f"pi-{part}")
+    nvim.run("edit +2 b.py")
+    nvim.until(lambda: window.buffer.name == str(other) and nvim.api.current.window == window)
+    nvim.see("2 second", "my draft", "Scripted")
+    assert window.cursor[0] == 2 and not window.options["winbar"] and len(nvim.api.windows) == 3

@@ -183,3 +183,16 @@ async def test_memory_is_flat_once_chats_are_closed(editor, model, long):
     print(f"MiB after each chat: {[round(size / MIB, 1) for size in sizes]}")
     assert sizes[-1] - sizes[len(sizes) // 3] < 2 * MIB
     assert editor.process.num_threads() < 12 and editor.process.num_fds() < 20
+
+
+async def test_a_pi_that_does_not_read_holds_up_only_its_own_chat(editor, chat, model):
+    (pi,) = editor.pis()
+    pi.suspend()
+    try:
+        waiting = [chat.request("steer", message=f"{number} " + "x" * 300_000) for number in range(4)]
+        assert (await (await editor.open_chat()).prompt())["text"] == "ok"
+        assert not any(request.done() for request in waiting)
+    finally:
+        pi.resume()
+    await asyncio.gather(*waiting)
+    await until(lambda: [queued["text"][0] for queued in chat.state["queue"]] == list("0123"))

@@ -119,3 +119,20 @@ async def test_deleting_its_own_file_with_the_user_s_work_in_it_is_up_for_review
     await trusting.prompt()
     await trusting.request("reject")
     assert path.read_text() == "pi\nmine\n"
+
+
+async def test_a_prompt_template_also_tells_pi_what_was_rejected(sandbox, chat, buffer, model):
+    sandbox.write(sandbox.agent / "prompts" / "again.md", "Try again")
+    await chat.prompt("/reload")
+    await chat.request("reject")
+    await chat.prompt("/again")
+    note, prompt = model.said("user")[-2:]
+    assert "rejected your change to a.txt" in note and prompt == "Try again"
+
+
+async def test_a_snapshot_has_the_changes_and_a_long_hunk_its_whole_count(sandbox, chat, model):
+    sandbox.write("long.txt", "kept\n" + "gone\n" * 250)
+    model.script(edit("long.txt", "gone\n" * 250, ""))
+    await chat.prompt()
+    ((hunk,),) = [file["hunks"] for file in (await chat.request("getSnapshot"))["changes"]]
+    assert (len(hunk["removed"]), hunk["removedCount"]) == (200, 250)

@@ -122,6 +122,29 @@ async def test_a_session_that_another_pi_is_writing_is_offered_as_a_copy(sandbox
     assert is_one_line(file) and is_one_line(chat.state["sessionFile"])
 
 
+async def test_a_session_whose_other_pi_died_in_mid_run_can_be_continued_in_place(sandbox, editor, model):
+    file, gate = sandbox.session(2), Gate()
+    chat = await (await editor.open_chat(sessionFile=str(file))).ready()
+    model.script(gate, when="theirs")
+    with terminal_pi(sandbox, "--session", str(file), "theirs") as other:
+        await until(lambda: gate.reached)
+        other.kill()
+    result = chat.prompt("mine")
+    await chat.answer("Reload and continue here")
+    await result
+    assert model.said("user") == ["message 0", "theirs", "mine"]
+    assert chat.state["sessionFile"] == str(file) and is_one_line(file)
+
+
+async def test_a_chat_is_brought_back_whatever_has_become_of_its_session_and_folder(sandbox, editor):
+    session, inner = sandbox.session(2), sandbox.write("inner/a", "").parent
+    stored = await editor.open_chat(cwd=str(inner), sessionFile=str(session), orNew=True)
+    unstored = await editor.open_chat(cwd=str(inner), sessionFile=str(inner / "gone"), orNew=True)
+    homeless = await editor.open_chat(cwd=str(inner / "gone"), orNew=True)
+    assert (stored.bodies("user"), unstored.state["cwd"]) == (["message 0"], str(inner))
+    assert homeless.state["cwd"] == str(sandbox.project)
+
+
 async def test_without_a_session_file_the_tree_still_works(start):
     chat = await (await start("--", "--no-session")).open_chat()
     await chat.prompt("one")

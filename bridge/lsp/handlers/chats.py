@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 @request("pi/openChat")
 async def open_chat(server: "Server", params: m.OpenChatParams) -> m.Snapshot:
     """Opens a new or a stored session, without waiting for pi. One that is open already gives its chat."""
-    chat = await server.chats.open(_path(params.cwd), _path(params.session_file))
-    return await _snapshot(chat)
+    opening = server.chats.open_or_new if params.or_new else server.chats.open
+    return await _snapshot(await opening(_path(params.cwd), _path(params.session_file)))
 
 
 @request("pi/closeChat")
@@ -148,7 +148,9 @@ for _command in commands.ALL:
 async def _snapshot(chat: Chat) -> m.Snapshot:
     page = await chat.history.page()
     state = chat.feed.catch_up()
-    return m.Snapshot(chat.id, chat.transcript_uri, chat.composer_uri, chat.feed.version, state, *page)
+    chat.review.recheck()
+    changes = chat.review.listed
+    return m.Snapshot(chat.id, chat.transcript_uri, chat.composer_uri, chat.feed.version, state, *page, changes)
 
 
 def _path(name: str | None) -> Path | None:

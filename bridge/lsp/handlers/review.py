@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 async def get_changes(server: "Server", params: m.ChatParams) -> m.ChangedFiles:
     """Everything that pi changed in this chat and the user has not reviewed."""
     review = server.chats.get(params.chat).review
-    await review.refreshed(everything=True)
-    return m.ChangedFiles(sorted(review.files.values(), key=lambda file: file.path))
+    review.recheck()
+    await review.refreshed()
+    return m.ChangedFiles(review.listed)
 
 
 @request("pi/keep")

@@ -1,8 +1,8 @@
 // The open chats, which of them is shown, and bringing them back after a reload or a crash.
-import { existsSync } from "node:fs";
 import * as vscode from "vscode";
 import { closeDiff } from "./decorations";
 import type { SavedDraft } from "./messages";
+import { applyReview, byUri } from "./review";
 import type { ChangedFile, ChatState, OpenChatParams, Problem, ReviewChanged, Snapshot } from "./protocol";
 import type { Server } from "./server";
 
@@ -38,7 +38,7 @@ export class Chats {
     this.unrestored = storage.get<Stored>("chats")?.chats ?? [];
     server.on({
       "pi/stateChanged": ({ chat, state }) => this.update(chat, (known) => (known.state = state)),
-      "pi/reviewChanged": (change) => this.applyReview(change),
+      "pi/reviewChanged": (change) => this.onReview(change),
     });
     server.onRestart = () => {
       this.unrestored = this.stored();
@@ -60,8 +60,8 @@ export class Chats {
     try {
       return this.adopt(await this.server.request("pi/openChat", { cwd, ...params }));
     } catch (error) {
-      const { message, data } = error as Error & { data?: { command?: string } };
-      this.problem = this.current ? undefined : { message, command: data?.command };
+      const { message, data } = error as Error & { data?: Problem };
+      this.problem = this.current ? undefined : (data ?? { message });
       this.announce();
       throw error;
     }
@@ -96,33 +96,24 @@ export class Chats {
     this.unrestored.sort((a, b) => Number(a.current) - Number(b.current));
     for (let next; (next = this.unrestored[0]);) {
       const { cwd, sessionFile, draft } = next;
-      const stored = sessionFile && existsSync(sessionFile) ? sessionFile : undefined;
-      // Whatever has become of its folder or its session, the draft comes back.
-      const chat = await this.open({ cwd, sessionFile: stored }).catch(() => this.open({}));
+      const chat = await this.open({ cwd, sessionFile, orNew: true });
       this.unrestored.shift();
       this.update(chat.id, () => (chat.draft = draft && { ...draft, serial: 0 }));
     }
   }
 
-  private adopt({ chat: id, uri, state }: Snapshot): Chat {
-    const chat = this.all.get(id) ?? { id, uri, state, changes: new Map<string, ChangedFile>() };
+  private adopt({ chat: id, uri, state, changes }: Snapshot): Chat {
+    const chat = this.all.get(id) ?? { id, uri, state, changes: byUri(changes) };
     this.all.set(id, (this.current = chat));
     this.problem = undefined;
-    this.server.request("pi/getChanges", { chat: id }).then(
-      ({ files }) => this.applyReview({ chat: id, changed: files, settled: [] }),
-      () => {},
-    );
     this.announce();
     return chat;
   }
 
-  private applyReview({ chat, changed, settled }: ReviewChanged): void {
-    this.update(chat, ({ changes }) => {
-      for (const uri of settled) {
-        closeDiff(changes.get(uri)?.baseUri);
-        changes.delete(uri);
-      }
-      for (const file of changed) changes.set(file.uri, file);
+  private onReview(change: ReviewChanged): void {
+    this.update(change.chat, ({ changes }) => {
+      for (const uri of change.settled) closeDiff(changes.get(uri)?.baseUri);
+      applyReview(changes, change);
     });
   }
 

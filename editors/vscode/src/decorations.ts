@@ -58,9 +58,9 @@ export function decorate(chats: Chats): vscode.Disposable {
       grown.map(({ start, end }) => new vscode.Range(start, 0, end - 1, 0)),
     );
     const marks = hunks
-      .filter((hunk) => hunk.removed.length)
+      .filter((hunk) => hunk.removedCount)
       .map((hunk) => {
-        const count = hunk.removed.length;
+        const count = hunk.removedCount;
         return {
           range: editor.document.lineAt(Math.min(hunk.start, editor.document.lineCount - 1)).range,
           hoverMessage: removedLines(hunk, languageId),

@@ -301,6 +301,7 @@ export interface Hunk {
   end: number;
   /** The lines that they replaced; at most 200. */
   removed: string[];
+  removedCount: number;
   /** The user has typed in it, so it is rejected only on its own. */
   edited: boolean;
 }
@@ -370,6 +371,8 @@ export interface OpenChatParams {
   /** A path or a `file:` URI. By default, the first workspace folder. */
   cwd?: string;
   sessionFile?: string;
+  /** Open a new chat if the session or the folder is no longer there. For bringing back a chat with its draft. */
+  orNew?: boolean;
 }
 
 export interface OpenChats {
@@ -407,6 +410,8 @@ export interface Problem {
   message: string;
   /** What to run in a terminal about it. */
   command?: string;
+  /** More, for those who ask. */
+  detail?: string;
 }
 
 export interface PromptAccepted {
@@ -559,6 +564,8 @@ export interface Snapshot {
   /** The newest ones. */
   blocks: Block[];
   hasOlder: boolean;
+  /** As the last `pi/reviewChanged` left them. Those of a stored session may come only with the next. */
+  changes: ChangedFile[];
 }
 
 export interface StateChanged {

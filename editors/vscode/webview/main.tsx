@@ -30,18 +30,17 @@ const TabView = ({ id, title, busy, asking }: Tab) => (
   </div>
 );
 
-function Setup({ message, command: fix }: Problem) {
+function Setup({ message, command: fix, detail }: Problem) {
   const chat = store.current;
   const retry = () => attempt(chat ? command("pi.send", { chat, message: "/restart" }) : call("ready"));
-  const [cause, tried] = message.split(/ (?=Tried PATH)/);
   return (
     <section class="card setup" role="alert">
       <strong>pi is not ready yet</strong>
-      <p>{cause?.split("`").map((part, index) => (index % 2 ? <code>{part}</code> : part))}</p>
-      {tried && (
+      <p>{message.split("`").map((part, index) => (index % 2 ? <code>{part}</code> : part))}</p>
+      {detail && (
         <details>
-          <summary>Where it was looked for</summary>
-          {tried}
+          <summary>Details</summary>
+          {detail}
         </details>
       )}
       <div class="buttons">
@@ -111,7 +110,7 @@ function App() {
         {chat && <Changes chat={chat} />}
         {chat && <Queue chat={chat} />}
         <Widgets state={chat?.state} placement="aboveEditor" />
-        {error && error !== problem?.message && (
+        {error && !(problem && error.startsWith(problem.message)) && (
           <div class="row refusal" role="alert">
             <span class="grows">{error}</span>
             <IconButton icon="close" label="Dismiss" onClick={() => report(new Error(""))} />

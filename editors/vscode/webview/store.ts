@@ -1,6 +1,7 @@
 // What the page shows. A block that changes is replaced, so that one which has not is never drawn again.
 import type { SavedDraft, Tab, ToWebview } from "../src/messages";
 import type { Block, ChangedFile, ChatState, Patch, Problem } from "../src/protocol";
+import { applyReview, byUri } from "../src/review";
 import { call, request } from "./host";
 
 export interface Shown {
@@ -95,10 +96,10 @@ async function load(): Promise<void> {
   const id = store.current;
   const missed = (backlog ??= []);
   try {
-    const { version, state, blocks, hasOlder } = await request("pi/getSnapshot", { chat: id });
+    const { version, state, blocks, hasOlder, changes } = await request("pi/getSnapshot", { chat: id });
     if (id !== store.current) return;
-    const changes = store.chat?.id === id ? store.chat.changes : new Map<string, ChangedFile>();
-    store.chat = { id, version, state, hasOlder, changes, blocks: new Map(blocks.map((block) => [block.id, block])) };
+    const byId = new Map(blocks.map((block) => [block.id, block]));
+    store.chat = { id, version, state, hasOlder, changes: byUri(changes), blocks: byId };
     takeOffer(id, state);
   } finally {
     if (id === store.current && backlog === missed) {
@@ -107,8 +108,6 @@ async function load(): Promise<void> {
     }
     store.redraw();
   }
-  const { files } = await request("pi/getChanges", { chat: id });
-  receive({ type: "pi/reviewChanged", params: { chat: id, changed: files, settled: [] } });
 }
 
 export async function loadOlder(): Promise<void> {
@@ -153,8 +152,7 @@ export function receive(message: ToWebview): void {
     chat.state = message.params.state;
     takeOffer(chat.id, chat.state);
   } else if (message.type === "pi/reviewChanged") {
-    for (const uri of message.params.settled) chat.changes.delete(uri);
-    for (const file of message.params.changed) chat.changes.set(file.uri, file);
+    applyReview(chat.changes, message.params);
   } else if (message.params.version > chat.version) {
     if (message.params.reset || message.params.version > ++chat.version) return attempt(load());
     for (const patch of message.params.patches) applyPatch(chat.blocks, patch);

@@ -33,7 +33,7 @@ local function set_state(chat, state)
   chat.state = state
   chat.composer:draw()
   require("pi.panel").draw_bars()
-  require("pi.review").draw_progress()
+  require("pi.marks").draw_progress()
   announce("PiStateChanged", chat)
   local is_hidden = not vim.list_contains(vim.fn.tabpagebuflist(), chat.transcript.buf)
   local title = vim.fn.strcharpart(state.title, 0, 24) -- A message that wraps would stop the user's typing.
@@ -100,9 +100,7 @@ function adopt(snapshot, chat)
   chat.composer:bind(snapshot.composerUri)
   chat.transcript:replace(snapshot.blocks)
   set_state(chat, snapshot.state)
-  client.request("pi/getChanges", { chat = chat.id }, function(result)
-    M.on_review({ chat = snapshot.chat, changed = result.files, settled = vim.tbl_keys(chat.changes) })
-  end, function() end)
+  M.on_review({ chat = chat.id, changed = snapshot.changes, settled = vim.tbl_keys(chat.changes) })
   return chat
 end
 
@@ -136,7 +134,7 @@ function M.close(chat)
   M.all[chat.id] = nil
   M.current = select(2, next(M.all))
   require("pi.panel").hide()
-  require("pi.review").draw_progress()
+  require("pi.marks").draw_progress()
   vim.api.nvim_buf_delete(chat.transcript.buf, { force = true })
   vim.api.nvim_buf_delete(chat.composer.buf, { force = true })
 end
@@ -193,7 +191,7 @@ function M.on_review(params)
     chat.changes[file.uri] = file
     table.insert(touched, file.uri)
   end
-  vim.tbl_map(require("pi.review").draw, touched)
+  vim.tbl_map(require("pi.marks").draw_hunks, touched)
   chat.composer:draw()
   announce("PiReviewChanged", chat)
 end
@@ -242,8 +240,7 @@ function M.restore(done, pending)
   if not chat then
     return done()
   end
-  local file = chat.state.sessionFile
-  local params = { cwd = chat.state.cwd, sessionFile = file and vim.uv.fs_stat(file) and file or nil }
+  local params = { cwd = chat.state.cwd, sessionFile = chat.state.sessionFile, orNew = true }
   client.request("pi/openChat", params, function(snapshot)
     adopt(snapshot, chat)
     M.restore(done, pending)

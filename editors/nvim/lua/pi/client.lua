@@ -43,7 +43,7 @@ local function handlers()
 end
 
 local function on_init(lsp)
-  -- pi.buffers keeps the server's copies, and pi.review draws what these would.
+  -- pi.buffers keeps the server's copies, and pi.marks draws what these would.
   for _, name in ipairs({ "textDocumentSync", "inlayHintProvider", "codeLensProvider" }) do
     lsp.server_capabilities[name] = nil
   end

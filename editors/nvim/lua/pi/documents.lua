@@ -11,7 +11,10 @@ function M.leave_panel()
   local windows =
     { api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr("#")), unpack(api.nvim_tabpage_list_wins(0)) }
   local found = vim.iter(windows):find(function(win)
-    return win ~= 0 and vim.fn.win_gettype(win) == "" and not vim.wo[win].winfixbuf
+    return win ~= 0
+      and vim.fn.win_gettype(win) == ""
+      and not vim.wo[win].winfixbuf
+      and not require("pi.panel").owns(win)
   end)
   if found then
     api.nvim_set_current_win(found)

@@ -29,7 +29,6 @@ local OPTIONS = {
   concealcursor = "nc",
   fillchars = "eob: ",
   winfixwidth = true,
-  winfixbuf = true,
 }
 
 local function width()
@@ -50,6 +49,10 @@ end
 
 function M.is_visible()
   return panel ~= nil and api.nvim_win_get_tabpage(panel.top) == api.nvim_get_current_tabpage()
+end
+
+function M.owns(win)
+  return panel ~= nil and (win == panel.top or win == panel.bottom)
 end
 
 function M.draw_bars()
@@ -123,10 +126,24 @@ function M.hide()
   api.nvim_clear_autocmds({ group = group })
   for _, win in ipairs(windows) do
     if api.nvim_win_is_valid(win) and not pcall(api.nvim_win_close, win, true) then
-      vim.wo[win].winfixbuf = false -- The last window cannot be closed.
-      api.nvim_win_call(win, vim.cmd.enew)
+      api.nvim_win_call(win, vim.cmd.enew) -- The last window cannot be closed.
     end
   end
+end
+
+---A file that :edit or a picker opens from the panel belongs in a window for files.
+---@param chat pi.Chat
+local function send_away(chat, win, ours)
+  if not M.owns(win) or api.nvim_win_get_buf(win) == ours or not api.nvim_buf_is_loaded(ours) then
+    return
+  end
+  local buf, cursor = api.nvim_win_get_buf(win), api.nvim_win_get_cursor(win)
+  require("pi.documents").leave_panel()
+  api.nvim_set_current_buf(buf)
+  api.nvim_win_set_cursor(0, cursor)
+  vim.cmd.stopinsert()
+  M.hide()
+  M.show(chat)
 end
 
 ---@param chat pi.Chat
@@ -144,6 +161,13 @@ local function watch(chat, top, bottom)
         end
       end)
     end,
+  })
+  api.nvim_create_autocmd("BufWinEnter", {
+    group = group,
+    callback = vim.schedule_wrap(function() -- Later, when the cursor has been placed.
+      send_away(chat, top, chat.transcript.buf)
+      send_away(chat, bottom, chat.composer.buf)
+    end),
   })
   api.nvim_create_autocmd("QuitPre", {
     group = group,

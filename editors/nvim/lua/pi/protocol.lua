@@ -152,6 +152,7 @@
 ---@field start integer
 ---@field end integer
 ---@field removed string[]
+---@field removedCount integer
 ---@field edited boolean
 
 ---@class pi.Image
@@ -200,6 +201,7 @@
 ---@class pi.OpenChatParams
 ---@field cwd? string
 ---@field sessionFile? string
+---@field orNew? boolean
 
 ---@class pi.OpenChats
 ---@field chats pi.OpenChat[]
@@ -226,6 +228,7 @@
 ---@class pi.Problem
 ---@field message string
 ---@field command? string
+---@field detail? string
 
 ---@class pi.PromptAccepted
 ---@field chat string
@@ -309,6 +312,7 @@
 ---@field state pi.ChatState
 ---@field blocks pi.Block[]
 ---@field hasOlder boolean
+---@field changes pi.ChangedFile[]
 
 ---@class pi.StateChanged
 ---@field chat string

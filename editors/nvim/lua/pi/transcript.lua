@@ -19,6 +19,7 @@ local PAINT_NANOSECONDS = 8e6
 
 function Transcript.new()
   local buf = api.nvim_create_buf(false, true)
+  api.nvim_buf_set_name(buf, "pi://chat/" .. buf) -- :edit would take over an empty buffer with no name.
   vim.bo[buf].undolevels, vim.bo[buf].modifiable = -1, false
   return setmetatable({ buf = buf, entries = {}, by_id = {}, painted = setmetatable({}, { __mode = "k" }) }, Transcript)
 end
