@@ -71,10 +71,9 @@ class Approvals:
 
     async def approve_write(self, call_id: str, path: Path, preview: Callable[[], str]) -> None:
         """`preview` makes the diff, off the event loop."""
-        name = uris.display(path, self._chat.cwd)
-        concern = self._concern(path)
-        if self.level == "none" or (self.level == "commands" and not concern):
+        if self.level == "none" or (not (concern := self._concern(path)) and self.level == "commands"):
             return
+        name = uris.display(path, self._chat.cwd)
         label = f"Write: {path}" if concern else _EDITS
         if not await self._is_granted(label):
             title = f"Write to {name}, {concern}?" if concern else f"Edit {name}?"

@@ -11,7 +11,6 @@ from attrs import frozen
 from bridge.base.errors import Refusal
 from bridge.workspace import ledger, uris
 from bridge.workspace.diff import Edit, apply
-from bridge.workspace.journal import Change
 from bridge.workspace.ledger import Account
 from bridge.workspace.pending import Pending
 from bridge.workspace.text import is_binary, to_lines
@@ -154,13 +153,12 @@ class Review:
             return
         needs_load, self._needs_load = self._needs_load, False
         stale, self._stale = self._stale, set()
-        changes = await asyncio.to_thread(self._journal.changes, chat.session.id)
         if needs_load:
             self.notes = await asyncio.to_thread(self._journal.notes, chat.session.id)
-            for change in changes:
+            for change in await asyncio.to_thread(self._journal.changes, chat.session.id):
                 self._numbers.setdefault(change.path, len(self._numbers))
             stale |= self._numbers.keys()
-        last = last_undoable(changes)
+        last = await asyncio.to_thread(self._journal.last_undoable, chat.session.id)
         self.undo = None if last is None else "redo" if last.kind == "undo" else "undo"
         changed, settled = [], []
         for path, account in (await self._accounts(list(stale)) if stale else {}).items():
@@ -196,10 +194,6 @@ class Review:
             [_hunk(key, edit) for key, edit in edits.items()],
             version,
         )
-
-
-def last_undoable(changes: list[Change]) -> Change | None:
-    return next((change for change in reversed(changes) if change.kind != "reject"), None)
 
 
 def _hunk(key: str, edit: Edit) -> Hunk:

@@ -81,7 +81,7 @@ class Tools:
                 return await self.files.write(request, author)
             case channel.Diagnostics():
                 return await self._diagnostics(request.path)
-            case channel.BeforeTool() if not request.is_routed:
+            case channel.BeforeTool():
                 await self._chat.approvals.approve_tool(request)
                 await self._chat.files.flush()
                 if not request.is_read_only:

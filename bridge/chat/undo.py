@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from attrs import frozen
 
 from bridge.base.errors import Refusal
-from bridge.chat.review import last_undoable
 from bridge.workspace import ledger, uris
 from bridge.workspace.journal import Author, Change, Kind
 from bridge.workspace.text import Clash
@@ -34,7 +33,7 @@ class UndoResult:
 async def undo_run(chat: "Chat") -> UndoResult:
     """Undo the last thing that changed files. If that was an undo, this is a redo."""
     async with _journal_at_rest(chat) as changes:
-        last = last_undoable(changes)
+        last = await asyncio.to_thread(chat.files.journal.last_undoable, chat.session.id)
         chosen = [change for change in changes if last and change.run == last.run]
         kind: Kind = "redo" if last and last.kind == "undo" else "undo"
         return await _revert(chat, chosen, kind, chosen[0].time if chosen else 0, tell_pi=True)

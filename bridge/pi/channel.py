@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
@@ -40,10 +40,11 @@ class Request(Event, kw_only=True):
 
 
 class BeforeTool(Request, tag="tool"):
+    """For every tool but those that the companion routes here."""
+
     name: str
     input: dict[str, Any]
-    # `routed` is a file tool that comes back here; `builtin` is any other of pi's own.
-    origin: Literal["routed", "builtin", "extension"]
+    is_builtin: bool
     read_only_hint: bool = False
 
     @property
@@ -51,12 +52,8 @@ class BeforeTool(Request, tag="tool"):
         return ToolCall(self.name, self.input)
 
     @property
-    def is_routed(self) -> bool:
-        return self.origin == "routed"
-
-    @property
     def is_read_only(self) -> bool:
-        return self.read_only_hint or (self.origin == "builtin" and self.name in READ_ONLY)
+        return self.read_only_hint or (self.is_builtin and self.name in READ_ONLY)
 
 
 class IsOpen(Request, tag="isOpen"):

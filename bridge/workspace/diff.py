@@ -3,7 +3,7 @@
 import bisect
 import difflib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 Lines = list[str]
@@ -11,7 +11,7 @@ Lines = list[str]
 # difflib is quadratic at best. Regions with more pairs of lines are first cut at lines that occur once.
 _DIFFLIB_PAIRS = 40_000
 _ANCHOR_WIDTHS = (1, 4, 16)
-_STRIDE = 512
+_STRIDES = (4096, 256, 16, 1)
 
 
 class Edit(NamedTuple):
@@ -30,6 +30,9 @@ class Edit(NamedTuple):
     @property
     def growth(self) -> int:
         return len(self.lines) - (self.end - self.start)
+
+    def moved(self, lines: int) -> "Edit":
+        return self._replace(start=self.start + lines, end=self.end + lines)
 
 
 def diff(old: Lines, new: Lines) -> list[Edit]:
@@ -75,7 +78,7 @@ def transplant(base: Lines, changed: Lines, onto: Lines) -> list[Edit]:
     for start, end, wanted, theirs in _groups(_line_by_line(ours, base), _line_by_line(diff(base, onto), base)):
         growth = sum(edit.growth for edit in theirs)
         if wanted:
-            lines = apply(base[start:end], [e._replace(start=e.start - start, end=e.end - start) for e in wanted])
+            lines = apply(base[start:end], [edit.moved(-start) for edit in wanted])
             edit = Edit(start + shift, end + shift + growth, lines, base[start:end] if theirs else None)
             if onto[edit.start : edit.end] != lines:
                 edits.append(edit)
@@ -107,18 +110,19 @@ def unified(lines: Lines, edits: Sequence[Edit], context: int = 3) -> str:
     return "\n".join(row.removesuffix("\n") for row in rows)
 
 
-def common_ends(a: Sequence[str], b: Sequence[str]) -> tuple[int, int]:
+def common_ends(a: Sequence[object], b: Sequence[object]) -> tuple[int, int]:
     """How many items two sequences share at the start, and how many more at the end."""
-    head = _common_start(a, b)
-    return head, _common_start(a[head:][::-1], b[head:][::-1])
+    most = min(len(a), len(b))
+    head = _shared(most, lambda start, end: a[start:end] == b[start:end])
+    return head, _shared(most - head, lambda n, m: a[len(a) - m : len(a) - n] == b[len(b) - m : len(b) - n])
 
 
-def _common_start(a: Sequence[str], b: Sequence[str]) -> int:
-    most, count = min(len(a), len(b)), 0
-    while count + _STRIDE <= most and a[count : count + _STRIDE] == b[count : count + _STRIDE]:
-        count += _STRIDE
-    while count < most and a[count] == b[count]:
-        count += 1
+def _shared(most: int, is_same: Callable[[int, int], bool]) -> int:
+    """Slices are compared far faster than items."""
+    count = 0
+    for stride in _STRIDES:
+        while count + stride <= most and is_same(count, count + stride):
+            count += stride
     return count
 
 

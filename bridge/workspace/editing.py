@@ -114,12 +114,7 @@ class BufferEdit:
             if any(map(_touches(typed), self._edits)):
                 return False
             del self._typed[0]
-            self._edits = [
-                edit._replace(start=edit.start + typed.growth, end=edit.end + typed.growth)
-                if edit.start >= typed.end
-                else edit
-                for edit in self._edits
-            ]
+            self._edits = [edit.moved(typed.growth) if edit.start >= typed.end else edit for edit in self._edits]
         return True
 
 

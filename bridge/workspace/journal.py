@@ -96,9 +96,14 @@ class Journal:
         self._execute("DELETE FROM changes WHERE id = ?", change)
 
     def changes(self, session: str) -> list[Change]:
-        columns = "id, run, kind, time, path, before, after, mode"
-        rows = self._select(f"SELECT {columns} FROM changes WHERE session = ? ORDER BY id", session)
-        return [Change._make([*row[:4], Path(os.fsdecode(row[4])), *row[5:]]) for row in rows]
+        return self._changes("session = ? ORDER BY id", session)
+
+    def history(self, session: str, path: Path) -> list[Change]:
+        return self._changes("session = ? AND path = ? ORDER BY id", session, os.fsencode(path))
+
+    def last_undoable(self, session: str) -> Change | None:
+        last = "id = (SELECT max(id) FROM changes WHERE session = ? AND kind != 'reject')"
+        return next(iter(self._changes(last, session)), None)
 
     def blob(self, key: bytes | None) -> bytes | None:
         if key is None:
@@ -107,9 +112,9 @@ class Journal:
             return bytes(data)
         raise Refusal("The journal no longer holds that version of the file.")
 
-    def checkpoints(self, session: str) -> dict[Path, Checkpoint]:
-        rows = self._select("SELECT path, base, last, upto FROM reviews WHERE session = ?", session)
-        return {Path(os.fsdecode(path)): Checkpoint(*rest) for path, *rest in rows}
+    def checkpoint(self, session: str, path: Path) -> Checkpoint:
+        query = "SELECT base, last, upto FROM reviews WHERE session = ? AND path = ?"
+        return next(map(Checkpoint._make, self._select(query, session, os.fsencode(path))), Checkpoint(None, None, 0))
 
     def save_checkpoint(
         self, session: str, path: Path, base: bytes | None, last: bytes | None, upto: int
@@ -164,6 +169,11 @@ class Journal:
             used = [f"SELECT {column} FROM changes" for column in ("before", "after", "disk")]
             used += [f"SELECT {column} FROM reviews" for column in ("base", "last")]
             db.execute(f"DELETE FROM blobs WHERE hash IN (SELECT hash FROM blobs EXCEPT {' EXCEPT '.join(used)})")
+
+    def _changes(self, condition: str, *values: object) -> list[Change]:
+        columns = "id, run, kind, time, path, before, after, mode"
+        rows = self._select(f"SELECT {columns} FROM changes WHERE {condition}", *values)
+        return [Change._make([*row[:4], Path(os.fsdecode(row[4])), *row[5:]]) for row in rows]
 
     def _execute(self, statement: str, *values: object) -> int:
         with self._transaction() as db:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.workspace.journal import Change, Checkpoint, Journal, content_hash
+from bridge.workspace.journal import Change, Journal, content_hash
 from bridge.workspace.pending import Pending, reverted
 
 # Folding is repeated at every pause in typing, so a longer tail is saved as a checkpoint.
@@ -20,22 +20,18 @@ class Account(NamedTuple):
 
 
 def accounts(journal: Journal, session: str, paths: Iterable[Path]) -> dict[Path, Account]:
-    checkpoints = journal.checkpoints(session)
-    histories: dict[Path, list[Change]] = {path: [] for path in sorted(paths)}
-    for change in journal.changes(session):
-        if change.path in histories:
-            histories[change.path].append(change)
-    found = {}
-    for path, history in histories.items():
-        base, last, upto = checkpoints.get(path, Checkpoint(None, None, 0))
-        pending = Pending(journal.blob(base), journal.blob(last))
-        tail = [change for change in history if change.id > upto]
-        for change in tail:
-            pending, upto = _folded(journal, pending, change), change.id
-        if len(tail) > _LONGEST_TAIL:
-            journal.save_checkpoint(session, path, *pending, upto)
-        found[path] = Account(pending, upto, next((change.mode for change in reversed(history) if change.mode), None))
-    return found
+    return {path: _account(journal, session, path) for path in sorted(paths)}
+
+
+def _account(journal: Journal, session: str, path: Path) -> Account:
+    base, last, upto = journal.checkpoint(session, path)
+    pending, history = Pending(journal.blob(base), journal.blob(last)), journal.history(session, path)
+    tail = [change for change in history if change.id > upto]
+    for change in tail:
+        pending, upto = _folded(journal, pending, change), change.id
+    if len(tail) > _LONGEST_TAIL:
+        journal.save_checkpoint(session, path, *pending, upto)
+    return Account(pending, upto, next((change.mode for change in reversed(history) if change.mode), None))
 
 
 def undone(journal: Journal, history: list[Change], now: bytes | None) -> bytes | None:

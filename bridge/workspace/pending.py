@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from bridge.workspace.diff import Edit
-from bridge.workspace.text import Clash, carried_over, is_binary, merge, splice_from, to_bytes, to_lines
+from bridge.workspace.text import Clash, carried_over, is_binary, merge, narrowed, splice_from, to_bytes, to_lines
 
 
 class Pending(NamedTuple):
@@ -28,17 +28,17 @@ class Pending(NamedTuple):
             return {}
         if now is None:
             return {"deleted": Edit(0, 0, to_lines(self.base))} if self.last is None else {}
-        lines = to_lines(now)
         if self.base is None:
-            typed_in = to_lines(self.last) != lines
-            return {"created": Edit(0, len(lines), [], to_lines(self.last) if typed_in else None)}
-        hunks = {}
+            lines, written = to_lines(now), to_lines(self.last)
+            return {"created": Edit(0, len(lines), [], None if written == lines else written)}
+        skipped, (last, base, now) = narrowed(self.last or b"", self.base, now)
+        lines, hunks = to_lines(now), {}
         twins: Counter[int] = Counter()
-        for edit in carried_over(self.last, self.base, now):
+        for edit in carried_over(last, base, now):
             written = lines[edit.start : edit.end] if edit.expected is None else edit.expected
             content = zlib.crc32(to_bytes([*edit.lines, "\0", *written]))
             twins[content] += 1
-            hunks[f"{content:08x}-{twins[content]}"] = edit
+            hunks[f"{content:08x}-{twins[content]}"] = edit.moved(skipped)
         return hunks
 
     def without(self, hunk_ids: set[str], now: bytes | None) -> "Pending":

@@ -7,9 +7,10 @@ import re
 from collections.abc import Sequence
 
 from bridge.base.errors import Refusal
-from bridge.workspace.diff import Edit, Lines, diff, transplant
+from bridge.workspace.diff import Edit, Lines, common_ends, diff, transplant
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_TWO_LINES = re.compile(rb".*\n.*\n")
 UNDECODABLE = "\ufffd"
 
 
@@ -35,7 +36,10 @@ def is_binary(data: bytes | None) -> bool:
 
 
 def is_utf8(data: bytes | None) -> bool:
-    return data is None or data.isascii() or data.decode(errors="replace").encode() == data
+    try:
+        return data is None or data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False
 
 
 def splice(data: bytes, edits: Sequence[Edit]) -> bytes:
@@ -67,11 +71,26 @@ def splice_from(data: bytes, edits: Sequence[Edit], source: bytes) -> bytes:
     return b"".join([*pieces, *raw[position:]])
 
 
+def narrowed(base: bytes, *others: bytes) -> tuple[int, list[bytes]]:
+    """The texts without the lines that all share at their ends, and how many those are at the start.
+
+    Most of a large file is then never split into lines. One shared line stays on each side.
+    """
+    ends = [common_ends(base, other) for other in others if other != base] or [(0, 0)]
+    head, tail = map(min, zip(*ends, strict=True))
+    start = base.rfind(b"\n", 0, max(base.rfind(b"\n", 0, head), 0)) + 1
+    after = _TWO_LINES.match(base, len(base) - tail)
+    cut = len(base) - after.end() if after else 0
+    skipped = base.count(b"\n", 0, start) + base.count(b"\r", 0, start) - base.count(b"\r\n", 0, start)
+    return skipped, [text[start : len(text) - cut] for text in (base, *others)]
+
+
 def carried_over(base: bytes | None, changed: bytes | None, onto: bytes | None) -> list[Edit]:
     """`transplant` for bytes. Lines that were never decoded cannot be carried, and count as clashes."""
+    skipped, texts = narrowed(base or b"", changed or b"", onto or b"")
     lines = functools.cache(to_lines)  # Mostly, two of the three are the same.
-    edits = transplant(lines(base), lines(changed), lines(onto))
-    if is_utf8(changed):
+    edits = [edit.moved(skipped) for edit in transplant(*map(lines, texts))]
+    if is_utf8(texts[1]):
         return edits
     return [e._replace(expected=e.expected or []) if UNDECODABLE in "".join(e.lines) else e for e in edits]
 

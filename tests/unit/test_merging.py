@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.workspace.diff import apply, diff
+from bridge.workspace.diff import apply, diff, transplant
 from bridge.workspace.pending import Pending, reverted
-from bridge.workspace.text import Clash, merge, splice, to_bytes, to_lines
+from bridge.workspace.text import Clash, carried_over, merge, splice, to_bytes, to_lines
 
 lines = st.lists(st.sampled_from(["a\n", "b\n", "c\n", "\n"]), max_size=10)
 files = st.tuples(lines, st.sampled_from(["", "end"])).map(lambda parts: ("".join(parts[0]) + parts[1]).encode())
@@ -80,3 +80,15 @@ def test_a_merge_keeps_the_file_s_form(pis, ending, bom):
         return bom + data.replace(b"\n", ending)
 
     assert merge(to_bytes(BASE), changed(("pi", pis)), saved(to_bytes(BASE))) == saved(changed(("pi", pis)))
+
+
+@given(lines, files, files, files, files)
+def test_passing_over_shared_ends_changes_no_edit(head, base, ours, theirs, tail):
+    versions = [to_bytes(head) + middle + tail for middle in (base, ours, theirs)]
+    assert carried_over(*versions) == transplant(*map(to_lines, versions))
+
+
+@given(*[st.lists(st.sampled_from(["a\n", "a\r\n", "b\r", "\n", "é"]), max_size=6).map(to_bytes)] * 4)
+def test_edits_count_lines_however_they_end(head, old, new, tail):
+    old, new = head + old + tail, head + new + tail
+    assert apply(to_lines(old), carried_over(old, new, old)) == to_lines(new)

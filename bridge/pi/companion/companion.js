@@ -20,11 +20,11 @@ export default function companion(pi) {
   pi.on("model_select", (_event, ctx) => tell(ctx, { type: "model" }));
 
   pi.on("tool_call", async ({ toolCallId: callId, toolName: name, input }, ctx) => {
+    if (isOurs(pi, name, routed)) return; // The bridge hears from the tool itself.
     const tool = toolNamed(pi, name);
-    const origin = isOurs(pi, name, routed) ? "routed" : isBuiltin(tool) ? "builtin" : "extension";
-    const readOnlyHint = tool?.annotations?.readOnlyHint === true;
+    const facts = { isBuiltin: isBuiltin(tool), readOnlyHint: tool?.annotations?.readOnlyHint === true };
     try {
-      await ask(ctx, ctx.signal, { type: "tool", callId, name, input, origin, readOnlyHint });
+      await ask(ctx, ctx.signal, { type: "tool", callId, name, input, ...facts });
     } catch (error) {
       return { block: true, reason: error.message };
     }
