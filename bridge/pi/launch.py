@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from bridge.base.errors import Refusal
 from bridge.base.programs import find_program, path_folders
+from bridge.base.system import NO_WINDOW
 from bridge.pi.locate import find_pi
 
 COMPANION = Path(__file__).with_name("companion") / "companion.js"
@@ -67,7 +68,7 @@ class Launcher(NamedTuple):
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                creationflags=NO_WINDOW,
             )
         except OSError as error:
             raise Refusal(f"Cannot start pi in {cwd}: {error}.") from error

@@ -2,12 +2,12 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 from bridge.base.errors import Refusal, SetupProblem
 from bridge.base.programs import find_program, path_folders
+from bridge.base.system import split_command
 
 PACKAGE = "@earendil-works/pi-coding-agent"
 INSTALL = f"npm install -g {PACKAGE}"
@@ -55,7 +55,7 @@ def _words(command: str) -> list[str]:
     if os.path.isfile(command):
         return [command]
     try:
-        return [word.strip('"') for word in shlex.split(command, posix=os.name != "nt")] or ["pi"]
+        return split_command(command) or ["pi"]
     except ValueError as error:
         raise Refusal(f"Cannot read --pi {command!r}: {error}.") from None
 

@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import logging
-import os
 import time
 from collections.abc import Callable
 from typing import IO, Any, BinaryIO, cast
@@ -13,6 +12,7 @@ from bridge.base.errors import Refusal
 from bridge.base.limits import KIB, MIB, PI_RECORD_BYTES
 from bridge.base.logs import trace
 from bridge.base.pipes import Handoff, Outlet, call_in_loop, start_thread
+from bridge.base.system import ask_to_exit
 from bridge.pi import channel, events
 from bridge.pi.commands import Command
 from bridge.pi.decoding import EventDecoder
@@ -128,8 +128,7 @@ class PiProcess:
     async def stop(self) -> None:
         """Ask pi to exit, which ends its commands, and kill it if it does not."""
         self._stdin.writer.close()
-        if os.name != "nt":  # There, terminate is a kill, and EOF the only polite way.
-            self._child.terminate()
+        ask_to_exit(self._child)
         if not (await asyncio.wait([self._exit], timeout=GRACE_SECONDS))[0]:
             self.kill()
             await self.exited()

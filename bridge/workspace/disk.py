@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from bridge.base.errors import Refusal
 from bridge.base.limits import FILE_BYTES, MIB
+from bridge.base.system import copy_ownership
 
 _SETTLING_SECONDS, _SETTLING_ATTEMPTS = 0.1, 10
 
@@ -83,7 +84,7 @@ def replace(path: Path, data: bytes | None, expected: Stamp | None, mode: int | 
             path.parent.mkdir(parents=True, exist_ok=True)
             _write(draft, data, expected.mode if expected else mode)
             if expected:
-                _copy_ownership(path, draft)
+                copy_ownership(path, draft)
         if stamp(path) != expected:
             raise Moved
         if data is None:
@@ -111,10 +112,3 @@ def _write(path: Path, data: bytes, mode: int | None) -> None:
         os.fsync(file.fileno())
     if mode is not None:
         path.chmod(stat.S_IMODE(mode))
-
-
-def _copy_ownership(source: Path, target: Path) -> None:
-    if hasattr(os, "chown"):
-        status = source.stat()
-        with contextlib.suppress(PermissionError):
-            os.chown(target, status.st_uid, status.st_gid)

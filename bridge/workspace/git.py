@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bridge.base.errors import Refusal
 from bridge.base.programs import find_program, path_folders
+from bridge.base.system import NO_WINDOW
 
 _SECONDS = 30
 # A repository's own configuration could name a program as its fsmonitor.
@@ -18,7 +19,12 @@ def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
         raise Refusal("git is not installed")
     try:
         done = subprocess.run(
-            [str(program), *_OPTIONS, *arguments], cwd=folder, input=stdin, capture_output=True, timeout=_SECONDS
+            [str(program), *_OPTIONS, *arguments],
+            cwd=folder,
+            input=stdin,
+            capture_output=True,
+            timeout=_SECONDS,
+            creationflags=NO_WINDOW,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Refusal(f"git failed: {error}") from error

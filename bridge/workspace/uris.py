@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 
+from bridge.base.system import native_path
+
 # A buffer that has no file yet goes by its URI, which stands in for a path.
 _UNTITLED = "untitled:"
 
@@ -17,10 +19,7 @@ def to_path(uri: str) -> Path | None:
     if parts.scheme != "file":
         return None
     path = os.fsdecode(unquote_to_bytes(parts.path))
-    if parts.netloc not in ("", "localhost"):
-        path = f"//{parts.netloc}{path}"
-    elif os.name == "nt":
-        path = re.sub(r"^/(?=[A-Za-z]:)", "", path)
+    path = native_path(path) if parts.netloc in ("", "localhost") else f"//{parts.netloc}{path}"
     return None if "\0" in path else Path(os.path.realpath(path))
 
 
