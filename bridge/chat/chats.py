@@ -1,7 +1,6 @@
 """The open chats, and what they share."""
 
 import asyncio
-import contextlib
 import datetime
 import gc
 import time
@@ -129,9 +128,13 @@ class Chats:
 
     async def open_or_new(self, cwd: Path | None, session_file: Path | None) -> Chat:
         """A chat that was never prompted has no session file, and a folder may have been deleted."""
-        with contextlib.suppress(Refusal):
+        try:
             return await self.open(cwd, session_file)
-        return await self.open(cwd if cwd and cwd.is_dir() else None)
+        except Refusal as error:
+            chat = await self.open(cwd if cwd and cwd.is_dir() else None)
+            if session_file and session_file.exists():
+                chat.fold.notice("This is a new chat. The earlier one could not be opened", str(error), "failed")
+            return chat
 
     async def close(self, chat: Chat) -> None:
         if self._chats.pop(chat.id, None):
@@ -143,7 +146,6 @@ class Chats:
 
     async def close_all(self) -> None:
         await asyncio.gather(*map(self.close, self))
-        await self.pool.close()
 
     def configure(self, settings: Settings) -> None:
         self.settings = settings

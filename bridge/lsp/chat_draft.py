@@ -105,8 +105,8 @@ def _pieces(text: str, sent: list[_Sent]) -> list[tuple[str, _Sent | None]]:
     pieces: list[tuple[str, _Sent | None]] = [(text, None)]
     for one in sent:
         for index, (piece, owner) in enumerate(pieces):
-            if not owner and one.text in piece:
-                before, _, after = piece.partition(one.text)
+            if not owner and (start := f"\n{piece}".find(f"\n{one.text}")) >= 0:
+                before, after = piece[:start], piece[start + len(one.text) :]
                 pieces[index : index + 1] = [(before, None), (one.text, one), (after, None)]
                 break
     return pieces

@@ -11,7 +11,7 @@ from bridge.workspace import disk, uris
 from bridge.workspace.buffer import Buffer
 from bridge.workspace.diff import Lines
 from bridge.workspace.positions import Encoding, Range
-from bridge.workspace.text import differs, to_bytes
+from bridge.workspace.text import differs, to_text
 
 
 class Document:
@@ -27,13 +27,13 @@ class Document:
         self.needs_flush = False
         # The file is newer than the editor thinks: the bridge or a command has written it.
         self.is_overtaken = False
-        # Some of what another program wrote to the file could not be merged into the buffer.
-        self.missed_changes = False
-        # The buffer when the editor said that it had opened or saved the file, until `saved` is found to match.
-        self._claimed: Lines | None = None
+        # The file's lines, while it may hold something that the buffer never had.
+        self._ahead: Lines | None = None
         self._compared: disk.Stamp | None = None
         self._activity = asyncio.Event()
         self.note_saved()
+        # The buffer as it was opened, until it has been compared with the file.
+        self.opened_with: Lines | None = list(buffer.lines)
 
     @property
     def data(self) -> bytes:
@@ -43,25 +43,19 @@ class Document:
     def file_has_moved_on(self) -> bool:
         return self.path is not None and disk.stamp(self.path) != self.saved.stamp
 
+    @property
+    def is_behind(self) -> bool:
+        """Saving could wipe out a change to the file. That lasts until the user saves or reloads."""
+        return self._ahead is not None
+
+    def set_behind(self, is_behind: bool) -> None:
+        self._ahead = self.buffer.split(to_text(self.saved.data or b"")) if is_behind else None
+
     def note_saved(self) -> None:
-        self.needs_flush = self.is_overtaken = self.missed_changes = False
-        self._claimed = list(self.buffer.lines)
+        self.needs_flush = self.is_overtaken = False
+        self._ahead = self.opened_with = None
         with contextlib.suppress(Refusal):  # The write path reads the file itself, and reports the cause.
             self.saved = disk.read(self.path) if self.path else disk.Stored()
-
-    def note_caught_up(self, *, wholly: bool) -> None:
-        self._claimed, self.missed_changes = None, not wholly
-
-    async def may_be_stale(self) -> bool:
-        """Whether the file may hold something that the buffer never had, and that saving would wipe out."""
-        while self._claimed or self.missed_changes:
-            saved, texts = self.saved, filter(None, [self._claimed, list(self.buffer.lines)])
-            is_stale = saved.stamp is not None and not await asyncio.to_thread(_any_matches, texts, saved.data)
-            if self.saved is saved:
-                if not is_stale:
-                    self.note_caught_up(wholly=True)
-                return is_stale
-        return False
 
     def note_activity(self) -> None:
         self._activity.set()
@@ -69,13 +63,14 @@ class Document:
 
     def notice_reload(self) -> None:
         """An editor that reloads a changed file says only that the buffer changed."""
+        if self.buffer.lines == self._ahead:
+            self._ahead = None
         if self.path and self.file_has_moved_on and (stamp := disk.stamp(self.path)) != self._compared:
             self._compared = stamp
             with contextlib.suppress(Refusal):
                 stored = disk.read(self.path)
                 if stored.data is not None and not differs(self.data, stored.data):
-                    self.saved = stored
-                    self.note_caught_up(wholly=True)
+                    self.saved, self._ahead, self.opened_with = stored, None, None
 
     async def wait_until(self, condition: Callable[[], bool], seconds: float) -> bool:
         with contextlib.suppress(TimeoutError):
@@ -83,12 +78,6 @@ class Document:
                 while self.is_open and not condition():
                     await self._activity.wait()
         return condition()
-
-
-def _any_matches(texts: Iterable[Lines], saved: bytes | None) -> bool:
-    """Editors add a final line break to what they show, or to what they write."""
-    forms = (form for text in map(to_bytes, texts) for form in (text, text + b"\n", text.removesuffix(b"\n")))
-    return not all(differs(form, saved) for form in forms)
 
 
 class Documents:

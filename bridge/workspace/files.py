@@ -14,7 +14,7 @@ from bridge.workspace import disk, uris
 from bridge.workspace.documents import Document, Documents
 from bridge.workspace.editing import BufferEdit, BufferHost, edit_buffer
 from bridge.workspace.journal import Author, Journal
-from bridge.workspace.syncing import Syncing
+from bridge.workspace.syncing import Syncing, require_not_behind
 from bridge.workspace.text import differs, merge
 
 # From a file's content to what it should be; None is no file. It may run more than once, off the event loop.
@@ -126,6 +126,7 @@ class Files:
                 return landed
             async with self._forgotten_on_failure(change):
                 if landed.after is None:
+                    require_not_behind(document)
                     await asyncio.to_thread(disk.replace, path, None, stored.stamp)
                     document.saved, document.needs_flush = disk.Stored(before), False
                     if self._host.can_save:
@@ -144,7 +145,10 @@ class Files:
         return landed
 
     async def _save(self, document: Document, path: Path, landed: Landed, *, is_reversal: bool) -> None:
-        if not uris.is_untitled(path) and not await self._syncing.save(document, path, is_reversal=is_reversal):
+        if uris.is_untitled(path):
+            return
+        stayed_open = await self._syncing.save(document, path, is_reversal=is_reversal)
+        if not stayed_open:
             stored = await asyncio.to_thread(disk.read, path)
             merged = await asyncio.to_thread(merge, landed.before, landed.after, stored.data or b"")
             await asyncio.to_thread(disk.replace, path, merged, stored.stamp)

@@ -12,7 +12,16 @@ from bridge.base.errors import Refusal
 from bridge.workspace import disk
 from bridge.workspace.documents import Document, Documents
 from bridge.workspace.editing import BufferHost, edit_buffer
-from bridge.workspace.text import as_saved, carried_over, differs, is_binary, splice
+from bridge.workspace.text import (
+    as_saved,
+    carried_over,
+    differs,
+    is_binary,
+    is_utf8,
+    splice,
+    to_bytes,
+    undecodable_lines,
+)
 
 _ATTEMPTS = 20
 _RELOAD_SECONDS = 2.0
@@ -26,17 +35,20 @@ class Syncing:
 
     async def save(self, document: Document, path: Path, *, is_reversal: bool) -> bool:
         """After an edit. False if the buffer was closed at this very moment, saved or not."""
+        await self._follow_file(document, path)  # The editor may have taken long over the edit.
         if not self._host.can_save:
             # Left to the user for as long as possible: some editors refuse to save over a newer file.
-            is_on_disk, document.needs_flush = not document.needs_flush, True
-            if document.is_overtaken or document.saved.stamp is None or (is_reversal and is_on_disk):
+            can_wait = document.saved.stamp and not (document.is_overtaken or document.is_behind)
+            if can_wait and (document.needs_flush or not is_reversal):
+                document.needs_flush = True
+            else:
                 await self.write(document, path)
             return True
         if document.is_overtaken:  # Some editors save over a newer file only if it has their text already.
             with contextlib.suppress(Refusal):
                 await self.write(document, path)
         try:
-            await self._host.save(document.uri, overwrite=not await document.may_be_stale())
+            await self._host.save(document.uri, overwrite=not (document.is_behind or document.file_has_moved_on))
         except Refusal:
             if document.is_open:
                 await self.write(document, path)
@@ -55,9 +67,7 @@ class Syncing:
                 disk.replace(path, data, saved.stamp)
             return disk.Stored(data, disk.stamp(path))
 
-        if await document.may_be_stale():
-            cause = f"{path} may have changes on disk that its buffer lacks, so it was not saved over"
-            raise Refusal(f"{cause}. Ask the user to save or reload it in the editor.")
+        require_not_behind(document)
         try:
             document.saved = await asyncio.to_thread(replace, document.data, document.saved)
         except disk.Moved:
@@ -67,59 +77,65 @@ class Syncing:
 
     async def catch_up(self, path: Path) -> None:
         """Without this, saving a buffer would wipe out what another program has written to its file."""
-        if not (document := self._documents.at(path)):
-            return
-        is_stale = await document.may_be_stale()
-        if document.file_has_moved_on:
+        if document := self._documents.at(path):
+            await self._check_opening(document)
             await self._follow_file(document, path)
-        if self._host.can_save and (is_stale or document.missed_changes):
-            await self._follow_editor(document)
+
+    async def _check_opening(self, document: Document) -> None:
+        """The file may have changed before we knew of the buffer. Only the editor can tell from what."""
+        opened_with, saved = document.opened_with, document.saved
+        document.opened_with = None
+        if opened_with is None or saved.data is None:
+            return
+        now = document.data
+        is_same = await asyncio.to_thread(lambda: any(_matches(text, saved) for text in (to_bytes(opened_with), now)))
+        if is_same or document.saved is not saved:
+            return
+        document.set_behind(True)
+        base = await self._host.reload(document.uri) if self._host.can_save else None
+        # In any other encoding, the editor's text cannot be compared with the file's.
+        if base is not None and is_utf8(saved.data) and document.saved is saved:
+            is_same = await asyncio.to_thread(_matches, base.encode(), saved)
+            if is_same or await self._take_in(document, base.encode(), saved.data):
+                document.set_behind(False)
 
     async def _follow_file(self, document: Document, path: Path) -> None:
+        if not document.file_has_moved_on:
+            return
         saved = document.saved
         stored = await asyncio.to_thread(disk.read_settled, path)
         if document.saved is not saved or not document.is_open:
             return  # It was the editor itself that wrote.
         is_whole = True
-        if stored.data is None:
-            stored = disk.Stored(saved.data)
-        elif stored.data != saved.data:
+        if stored.data is not None and stored.data != saved.data:
             is_whole = await self._take_in(document, saved.data, stored.data)
         if document.saved is saved:
-            document.saved = stored
-            if not is_whole:
-                document.note_caught_up(wholly=False)
-
-    async def _follow_editor(self, document: Document) -> None:
-        """The file may have changed before we knew of the buffer. Only the editor can tell from what."""
-        saved = document.saved
-        base = await self._host.reload(document.uri)
-        if base is None or saved.data is None or document.saved is not saved or document.missed_changes:
-            return
-        is_same = not await asyncio.to_thread(differs, base.encode(), saved.data)
-        is_whole = is_same or await self._take_in(document, base.encode(), saved.data)
-        if document.saved is saved:
-            document.note_caught_up(wholly=is_whole)
+            document.saved = disk.Stored(saved.data) if stored.data is None else stored
+            document.set_behind(document.is_behind or not is_whole)
 
     async def _take_in(self, document: Document, base: bytes | None, changed: bytes) -> bool:
-        """Make in the buffer the file's change. False if a part of it had to be left out."""
-        saved = document.saved
-        if is_binary(changed):
+        """Make in the buffer the file's change. False if the buffer lacks a part of it afterwards."""
+        saved, version = document.saved, document.version
+        if is_binary(changed):  # Or UTF-16, which only the editor can read.
+            await self._reload(document)
             return False
-        if not await asyncio.to_thread(differs, document.data, changed):
-            return True
-        if self._host.can_save and not await asyncio.to_thread(differs, document.data, base):
-            version = document.version
-            await self._host.reload(document.uri)
-            await document.wait_until(lambda: document.version != version, _RELOAD_SECONDS)
-        if document.saved is not saved or not document.is_open:
+        is_same = not await asyncio.to_thread(differs, document.data, changed)
+        # Also if it looks the same: line endings or bytes that we cannot decode may have changed.
+        if not await asyncio.to_thread(differs, document.data, base) and await self._reload(document):
+            await document.wait_until(lambda: is_same or document.version != version, _RELOAD_SECONDS)
+        if is_same or document.saved is not saved or not document.is_open:
             return True
         if not self._host.can_edit:
             raise Refusal(f"{document.path} changed on disk. Ask the user to reload it in the editor.")
         is_whole = await self._merge(document, base, changed)
-        if not is_whole:
+        if not is_whole and document.is_open:
             self._warn(f"{document.path} changed on disk in lines with unsaved changes. Save or reload it to decide.")
-        return is_whole
+        return is_whole and set(undecodable_lines(changed)) <= set(undecodable_lines(base))
+
+    async def _reload(self, document: Document) -> bool:
+        if self._host.can_save:
+            await self._host.reload(document.uri)
+        return self._host.can_save
 
     async def _merge(self, document: Document, base: bytes | None, changed: bytes) -> bool:
         clashed = False
@@ -135,4 +151,15 @@ class Syncing:
                 await edit_buffer(document, self._host, plan)
                 document.is_overtaken = True
                 return not clashed
-        return not document.is_open
+        return False
+
+
+def require_not_behind(document: Document) -> None:
+    if document.is_behind and document.saved.stamp:
+        cause = f"{document.path} may have changes on disk that its buffer lacks, so it was left as it is"
+        raise Refusal(f"{cause}. Ask the user to save or reload it in the editor.")
+
+
+def _matches(text: bytes, saved: disk.Stored) -> bool:
+    """Editors add a final line break to what they show, or to what they write."""
+    return not all(differs(form, saved.data) for form in (text, text + b"\n", text.removesuffix(b"\n")))

@@ -37,9 +37,15 @@ def is_binary(data: bytes | None) -> bool:
 
 def is_utf8(data: bytes | None) -> bool:
     try:
-        return data is None or data.isascii() or bool(data.decode())
+        if data and not data.isascii():
+            data.decode()
     except UnicodeDecodeError:
         return False
+    return True
+
+
+def undecodable_lines(data: bytes | None) -> list[bytes]:
+    return [] if data is None or is_utf8(data) else [line for line in data.splitlines() if not is_utf8(line)]
 
 
 def splice(data: bytes, edits: Sequence[Edit]) -> bytes:
@@ -57,7 +63,7 @@ def splice(data: bytes, edits: Sequence[Edit]) -> bytes:
 
 def splice_from(data: bytes, edits: Sequence[Edit], source: bytes) -> bytes:
     """Like `splice`, for edits whose lines were read from `source`: those that did not decode get their bytes."""
-    legacy = {} if is_utf8(source) else {to_text(line): line for line in source.splitlines() if not is_utf8(line)}
+    legacy = {to_text(line): line for line in undecodable_lines(source)}
     bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
     raw = data.removeprefix(bom).splitlines(keepends=True)
     pieces, position = [bom], 0

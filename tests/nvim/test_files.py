@@ -98,8 +98,8 @@ def test_new_and_unnamed_buffers(sandbox, start_nvim, model):
     nvim.keys("inever saved<Esc>")
     finished(nvim, model, edit("new/file.txt", "never", "now"))
     assert (sandbox.project / "new/file.txt").read_text() == "now saved\n"
-    nvim.keys(":enew<CR>ino name<Esc>")
-    finished(nvim, model, edit("untitled:buffer-" + str(nvim.api.funcs.bufnr()), "no", "a"), command="%Pi edit name it")
+    reply = edit(f"untitled:buffer-{nvim.api.funcs.bufnr('$') + 1}", "no", "a")
+    finished(nvim, model, reply, command="enew | call setline(1, 'no name') | %Pi edit name it")
     assert nvim.api.current.line == "a name" and 'path="untitled:buffer-' in model.said("user")[-1]
 
 
@@ -212,3 +212,13 @@ def test_with_no_undo_history_such_a_file_is_not_saved_over(sandbox, nvim, model
         assert "# typed" in nvim.text_of("a.py") and "edited" not in nvim.text_of("a.py")
     else:
         assert "# typed" in path.read_text() and "edited" in path.read_text()
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("gbk", "模式"), ("iso-2022-jp", "日本語"), ("latin1", "üü")])
+def test_a_modified_buffer_in_a_legacy_encoding_is_not_taken_for_changed(sandbox, start_nvim, model, encoding, word):
+    path = sandbox.write("a.py", f"# {word}\none\ntwo\n".encode(encoding))
+    nvim = start_nvim("-c", f"edit ++enc={encoding} a.py")
+    nvim.keys("jA typed<Esc>")
+    nvim.see("one typed")
+    finished(nvim, model, edit("a.py", "two", "2"))
+    assert path.read_text(encoding) == f"# {word}\none typed\n2\n"

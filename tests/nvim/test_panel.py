@@ -192,3 +192,12 @@ def test_a_file_opened_from_the_panel_goes_to_the_window_for_files(sandbox, star
     nvim.until(lambda: window.buffer.name == str(other) and nvim.api.current.window == window)
     nvim.see("2 second", "my draft", "Scripted")
     assert window.cursor[0] == 2 and not window.options["winbar"] and len(nvim.api.windows) == 3
+
+
+def test_such_a_file_gets_a_split_if_the_other_buffer_cannot_be_hidden(sandbox, nvim):
+    sandbox.write("b.py", "the other file\n")
+    nvim.keys(":set nohidden<CR>A typed<Esc>")
+    nvim.open_panel()
+    nvim.run("edit b.py")
+    nvim.until(lambda: len(nvim.api.windows) == 4)
+    nvim.see("the other file", "= 1 typed", "Scripted")

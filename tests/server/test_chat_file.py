@@ -116,6 +116,18 @@ async def test_an_answer_can_be_typed_under_a_draft_that_waits_for_it(sandbox, e
     assert model.said("user") == [" !my draft"]
 
 
+async def test_a_draft_that_replaces_a_waiting_one_stays_whole(sandbox, editor, model):
+    sandbox.write(".pi/prompts/local.md", "A template")
+    await editor.command("pi.open")
+    file = await chat_file(editor, "Trust this project?")
+    file.type("-->\n", "hi")
+    await act(editor, file, "pi: Send")
+    file.replace("-->\nhi", "-->\nexplain this")
+    await editor.command("pi.answer", "Trust")
+    await until(lambda: "ok\n\n---" in file.text)
+    assert draft_of(file) == "explain this"
+
+
 async def test_every_offer_reaches_the_draft(sandbox, editor):
     await editor.command("pi.open")
     file = await chat_file(editor, "Ready")

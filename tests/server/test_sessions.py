@@ -142,6 +142,8 @@ async def test_a_chat_is_brought_back_whatever_has_become_of_its_session_and_fol
     unstored = await editor.open_chat(cwd=str(inner), sessionFile=str(inner / "gone"), orNew=True)
     homeless = await editor.open_chat(cwd=str(inner / "gone"), orNew=True)
     assert (stored.bodies("user"), unstored.state["cwd"]) == (["message 0"], str(inner))
+    unreadable = await editor.open_chat(sessionFile=str(inner / "a"), orNew=True)
+    assert "not a pi session" in unreadable.notices and not unstored.notices
     assert homeless.state["cwd"] == str(sandbox.project)
 
 

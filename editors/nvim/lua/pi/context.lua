@@ -26,6 +26,7 @@ end
 ---@return pi.ContextItem
 function M.here(lines, with_diagnostics)
   local buf = vim.api.nvim_get_current_buf()
+  buffers.open(buf) -- In a macro, the server may not have heard of it yet.
   local item = { uri = buffers.uri(buf) } ---@type pi.ContextItem
   if lines then
     item.range = { start = position(buf, lines[1] - 1, 0), ["end"] = { line = lines[2], character = 0 } }

@@ -23,6 +23,13 @@ function M.leave_panel()
   end
 end
 
+function M.show(buf)
+  M.leave_panel()
+  if not pcall(api.nvim_set_current_buf, buf) then -- The buffer there is modified, and cannot be hidden.
+    vim.cmd.sbuffer(buf)
+  end
+end
+
 function M.buffer_of(uri)
   return require("pi.buffers").find(uri) or vim.fn.bufadd(vim.fn.fnamemodify(vim.uri_to_fname(uri), ":."))
 end
@@ -32,7 +39,7 @@ function M.open_file(uri, line)
   vim.cmd("normal! m'")
   local buf = M.buffer_of(uri)
   vim.bo[buf].buflisted = true
-  api.nvim_set_current_buf(buf)
+  M.show(buf)
   api.nvim_win_set_cursor(0, { math.min((line or 0) + 1, api.nvim_buf_line_count(buf)), 0 })
 end
 
@@ -57,10 +64,7 @@ function M.load(uri, done)
 end
 
 function M.open(uri)
-  M.load(uri, function(buf)
-    M.leave_panel()
-    api.nvim_set_current_buf(buf)
-  end)
+  M.load(uri, M.show)
 end
 
 function M.refresh(params)

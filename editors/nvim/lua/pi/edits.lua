@@ -81,7 +81,7 @@ function M.save(params)
   -- No autocommands, and so no format-on-save.
   local command = "silent noautocmd lockmarks write! ++p"
   if not params.overwrite then -- Over a newer file, :write asks first. Inside :normal, the answer is no.
-    command = vim.keycode(("silent normal! <Cmd>%s<CR>"):format(command:gsub("!", "")))
+    command = vim.keycode("silent normal! <Cmd>silent noautocmd lockmarks write ++p<CR>")
   end
   local failure = with_option(buf, "fixendofline", false, command) or vim.bo[buf].modified and "the file is newer"
   if failure then
@@ -123,7 +123,8 @@ end
 function M.reload(params)
   local buf = buffers.find(params.uri)
   if not buf or vim.bo[buf].modified then
-    return buf and saved_text(buf) or vim.NIL
+    -- Some encodings pass for UTF-8, and the server would take the decoded text for a change.
+    return buf and vim.list_contains({ "", "utf-8" }, vim.bo[buf].fileencoding) and saved_text(buf) or vim.NIL
   end
   if not vim.uv.fs_stat(api.nvim_buf_get_name(buf)) then
     for _, win in ipairs(vim.fn.win_findbuf(buf)) do

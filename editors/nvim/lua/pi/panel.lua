@@ -138,8 +138,10 @@ local function send_away(chat, win, ours)
     return
   end
   local buf, cursor = api.nvim_win_get_buf(win), api.nvim_win_get_cursor(win)
-  require("pi.documents").leave_panel()
-  api.nvim_set_current_buf(buf)
+  if not M.is_visible() or buf == chat.transcript.buf or buf == chat.composer.buf then
+    return api.nvim_win_set_buf(win, ours)
+  end
+  require("pi.documents").show(buf)
   api.nvim_win_set_cursor(0, cursor)
   vim.cmd.stopinsert()
   M.hide()
