@@ -47,7 +47,7 @@ class Chat:
     def __init__(self, shared: "Chats", cwd: Path) -> None:
         self.id = os.urandom(4).hex()
         self.cwd = cwd
-        self.transcript_uri = self.uri_for("transcript", 0, "pi chat.md")
+        self.transcript_uri = self.uri_for("transcript", 0, "pi-chat.md")
         self.composer_uri = f"{COMPOSER_SCHEME}:///{self.id}"
         self.phase: Phase = "exited"
         self.shared = shared

@@ -95,7 +95,7 @@ class Questions:
         block, on_answer, waits = self._open.pop(question_id)
         for wait in waits:
             wait.cancel()
-        block.status, block.answer = "cancelled" if answer.value is None else "done", shown
+        block.status, block.answer = "cancelled" if answer.value in (None, block.reason_for) else "done", shown
         block.actions, block.input, block.reason_for = [], None, None
         self._chat.transcript.put(block)
         on_answer(answer)

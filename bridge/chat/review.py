@@ -155,6 +155,9 @@ class Review:
         stale, self._stale = self._stale, set()
         if needs_load:
             self.notes = await asyncio.to_thread(self._journal.notes, chat.session.id)
+            if self.notes:  # The stored transcript shows those changes as made.
+                told = "\n".join(note.partition("\n")[0] for note in self.notes.values())
+                chat.fold.notice("pi will be told this with your next prompt", told)
             for change in await asyncio.to_thread(self._journal.changes, chat.session.id):
                 self._numbers.setdefault(change.path, len(self._numbers))
             stale |= self._numbers.keys()
@@ -188,7 +191,7 @@ class Review:
             documents.uri_of(path),
             uris.display(path, self._chat.cwd),
             self._chat.uri_for("base", self._numbers[path], path.name),
-            "created" if pending.base is None else "deleted" if now is None else "modified",
+            "created" if pending.base is None else "deleted" if pending.last is None and not now else "modified",
             sum(edit.end - edit.start for edit in edits.values()),
             sum(len(edit.lines) for edit in edits.values()),
             [_hunk(key, edit) for key, edit in edits.items()],

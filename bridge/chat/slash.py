@@ -200,7 +200,7 @@ async def _name(chat: "Chat", name: str) -> None:
 @_command("Show the session's file, size and cost")
 async def _session(chat: "Chat", _: str) -> None:
     stats = replies.read(await calls.call(chat, commands.GetSessionStats()), replies.Stats)
-    counts = f"{stats.user_messages} prompts, {stats.assistant_messages} answers, {stats.tool_calls} tool calls"
+    counts = f"Prompts: {stats.user_messages}, answers: {stats.assistant_messages}, tool calls: {stats.tool_calls}"
     totals = f"{stats.tokens.total:,.0f} tokens, ${stats.cost:.2f}"
     chat.fold.notice("Session", f"{chat.session.file or 'Not stored'}\n{counts}\n{totals}")
 

@@ -68,6 +68,6 @@ async def _reject(chat: "Chat", path: Path, account: Account, hunk: str | None, 
         note = f"The user rejected your change to {uris.display(path, chat.cwd)}."
         if rejected:
             reversal = await asyncio.to_thread(lambda: unified(to_lines(landed.before), rejected, context=1))
-            note += f" This reversed it:\n{DIFF.head(reversal)}"
+            note += f"\nThis reversed it:\n{DIFF.head(reversal)}"
         await chat.review.tell_pi(note)
     return is_complete

@@ -36,7 +36,7 @@ class ChatPage:
         facts = [state.activity or "Ready", state.model.name if state.model else "", *state.statuses]
         if state.usage.context_percent is not None:
             facts.append(f"{state.usage.context_percent:.0f}% of context, ${state.usage.cost:.2f}")
-        rows = [f"Queued: {queued.text}" for queued in state.queue]
+        rows = [f"{'Steer' if queued.delivery == 'steer' else 'Then'}: {queued.text}" for queued in state.queue]
         rows += [f"To review: {f.path} +{f.added} −{f.removed}" for f in self._chat.review.files.values()]
         rows += [line for widget in state.widgets for line in widget.lines]
         rows += [state.problem.message] if state.problem else []

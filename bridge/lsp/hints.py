@@ -8,6 +8,7 @@ from bridge.chat.state import Anchor, ChatState
 from bridge.lsp.client import Client
 from bridge.transcript.blocks import Block
 from bridge.transcript.tools import one_line
+from bridge.workspace.positions import Position
 
 SOURCE = "pi"
 
@@ -54,11 +55,11 @@ class Hints:
         wanted: dict[str, list[types.Diagnostic]] = {}
 
         def add(uri: str, line: int, message: str) -> None:
-            if document := changed.files.documents.get(uri):
-                end = document.buffer.line_end(line)
-                where = line_range(end.line, end.character)
-                hint = types.Diagnostic(where, message, types.DiagnosticSeverity.Hint, source=SOURCE)
-                wanted.setdefault(uri, []).append(hint)
+            document = changed.files.documents.get(uri)
+            end = document.buffer.line_end(line) if document else Position(line, 0)
+            where = line_range(end.line, end.character)
+            hint = types.Diagnostic(where, message, types.DiagnosticSeverity.Hint, source=SOURCE)
+            wanted.setdefault(uri, []).append(hint)
 
         for anchors, label in self._anchored.values():
             for anchor in anchors:

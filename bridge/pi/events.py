@@ -118,6 +118,11 @@ class RetryStart(Event, tag="auto_retry_start"):
     error_message: str = ""
 
 
+class RetryEnd(Event, tag="auto_retry_end"):
+    success: bool = True
+    attempt: int = 0
+
+
 class SummaryRetryStart(RetryStart, tag="summarization_retry_scheduled"):
     pass
 
@@ -176,10 +181,6 @@ class TurnEnd(Event, tag="turn_end"):
 
 
 class AgentEnd(Event, tag="agent_end"):
-    pass
-
-
-class RetryEnd(Event, tag="auto_retry_end"):
     pass
 
 

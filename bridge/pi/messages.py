@@ -3,6 +3,7 @@
 Every field has a default, and kinds are strings, because extensions add roles and entries of their own.
 """
 
+import json
 import re
 from datetime import datetime
 from enum import StrEnum
@@ -13,11 +14,24 @@ import msgspec
 _CONTROL = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b\(B|[\x00-\x08\x0b-\x1f\x7f]"
 )
+_ERROR_LABELS = {"type", "code", "param", "status", "request_id"}
 
 
 def plain(text: str) -> str:
     """Text without terminal codes, which tools and extensions put in their output."""
     return _CONTROL.sub("", text)
+
+
+def readable(error: str) -> str:
+    """pi passes on a provider's JSON. That is cut down to its message, unless it has more to tell."""
+    status, brace, rest = error.partition("{")
+    try:
+        body = json.loads(brace + rest)
+    except ValueError:
+        return error
+    while isinstance(body, dict) and body.keys() - _ERROR_LABELS in ({"error"}, {"message"}):
+        body = body.get("error", body.get("message"))
+    return status + body if isinstance(body, str) else error
 
 
 class Role(StrEnum):

@@ -7,7 +7,7 @@ from typing import Protocol
 from bridge.pi import events
 from bridge.pi.channel import CONTEXT_MESSAGE
 from bridge.pi.events import DeltaType
-from bridge.pi.messages import Content, Entry, EntryType, Message, Part, PartType, Role, StopReason, plain
+from bridge.pi.messages import Content, Entry, EntryType, Message, Part, PartType, Role, StopReason, plain, readable
 from bridge.pi.tools import SHELLS, ToolCall
 from bridge.transcript import attachments, tools
 from bridge.transcript.blocks import Action, Attachment, Block, Status
@@ -43,6 +43,8 @@ class Fold:
         self._calls: dict[str, tuple[Block, ToolCall]] = {}
         self._shells: dict[str, tuple[Block, str]] = {}
         self._compaction: Block | None = None
+        # The notice of the last answer, if that failed.
+        self._failure: Block | None = None
 
     def event(self, event: events.Event) -> None:
         match event:
@@ -69,7 +71,10 @@ class Fold:
                 self._compaction_ended(event)
             case events.RetryStart():
                 wait = f"{event.delay_ms / 1000:.2g}" if event.delay_ms < 10_000 else round(event.delay_ms / 1000)
-                self.notice(f"Retry {event.attempt} of {event.max_attempts} in {wait} s")
+                self._retried(f"Retry {event.attempt} of {event.max_attempts} in {wait} s", event.error_message)
+            case events.RetryEnd(success=False) if self._failure:
+                self._failure.title += f", and pi gave up after {event.attempt + 1} attempts"
+                self._transcript.put(self._failure)
             case events.ExtensionError():
                 source = Path(event.extension_path).name.replace("command:", "/")
                 self.notice(f"The extension {source} failed in {event.event}", event.error, "failed")
@@ -113,7 +118,7 @@ class Fold:
         for block in unfinished:
             if block and block.is_open:
                 self._transcript.set_status(block, status)
-        self._streaming, self._calls, self._compaction = {}, {}, None
+        self._streaming, self._calls, self._compaction, self._failure = {}, {}, None, None
 
     def _message(self, message: Message, prompt_id: str, *, live: bool = False) -> None:
         match message.role:
@@ -160,7 +165,7 @@ class Fold:
     def _assistant(self, message: Message) -> None:
         """The finished message is the truth: it corrects whatever was streamed."""
         cut_short = message.stop_reason in (StopReason.ERROR, StopReason.ABORTED)
-        streamed, self._streaming = self._streaming, {}
+        streamed, self._streaming, self._failure = self._streaming, {}, None
         for index, part in enumerate(message.parts):
             if part.type == PartType.TOOL_CALL:
                 block = self._call(part.id, ToolCall(part.name, part.arguments), None, streamed.pop(index, None))
@@ -172,11 +177,17 @@ class Fold:
         for block in streamed.values():
             self._transcript.remove(block)
         if message.stop_reason == StopReason.ERROR:
-            self.notice("The model's request failed", message.error_message or "", "failed")
+            self._failure = self.notice("The model's request failed", readable(message.error_message or ""), "failed")
         elif message.stop_reason == StopReason.ABORTED:
             self.notice("Stopped", status="cancelled")
         elif message.stop_reason == StopReason.LENGTH:
             self.notice("The answer was cut off at the model's output limit", status="failed")
+
+    def _retried(self, title: str, cause: str) -> None:
+        """It takes the place of the failure, which is no longer the last word."""
+        failure, self._failure = self._failure, None
+        block = Block(failure.id if failure else new_id(), "notice", "done", title, DIFF.head(plain(readable(cause))))
+        self._transcript.put(block)
 
     def _finish_prose(self, part: Part, streamed: Block | None) -> None:
         final = _prose(part.type == PartType.THINKING, part.text or part.thinking, "done")
@@ -245,7 +256,8 @@ class Fold:
         elif event.aborted:
             self._transcript.put(Block(block_id, "summary", "cancelled", "Compaction was stopped"))
         else:
-            self._transcript.put(Block(block_id, "notice", "failed", "Compaction failed", event.error_message or ""))
+            cause = readable((event.error_message or "").removeprefix("Compaction failed: "))
+            self._transcript.put(Block(block_id, "notice", "failed", "Compaction failed", cause))
 
 
 def _prose(is_thinking: bool, text: str, status: Status) -> Block:

@@ -77,9 +77,15 @@ class Syncing:
 
     async def catch_up(self, path: Path) -> None:
         """Without this, saving a buffer would wipe out what another program has written to its file."""
-        if document := self._documents.at(path):
-            await self._check_opening(document)
-            await self._follow_file(document, path)
+        if not (document := self._documents.at(path)):
+            return
+        version = document.version
+        await self._check_opening(document)
+        await self._follow_file(document, path)
+        was_merged = document.is_overtaken and document.version != version and not document.is_behind
+        if was_merged and self._host.can_save:  # Or the user's next save would meet a conflict that is none.
+            with contextlib.suppress(Refusal):
+                await self.save(document, path, is_reversal=False)
 
     async def _check_opening(self, document: Document) -> None:
         """The file may have changed before we knew of the buffer. Only the editor can tell from what."""

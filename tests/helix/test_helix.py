@@ -88,3 +88,9 @@ def test_the_language_lists_keep_helix_s_defaults(sandbox):
         health = re.sub(r"\x1b\[[\d;]*m", "", subprocess.check_output(command, env=sandbox.env, text=True))
         defaults = re.findall(r"(?m)^  . ([\w-]+):", health.partition("debug adapter")[0])
         assert language["language-servers"] == [*defaults, "pi-bridge"]
+
+
+def test_a_long_answer_wraps(helix, model):
+    model.script("word " * 60 + "FINIS")
+    helix.write(':lsp-workspace-command pi.ask "go"\r')
+    helix.see("FINIS")

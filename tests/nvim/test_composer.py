@@ -15,11 +15,17 @@ def test_completion_comes_from_the_server_and_enter_confirms_it(sandbox, nvim, m
     nvim.see("src/deep/thing.py")
     nvim.keys("thi")
     nvim.until(lambda: len(nvim.api.funcs.complete_info()["items"]) == 1)
-    nvim.keys("<C-n><CR>")
+    nvim.keys("<CR>")
     nvim.until(lambda: nvim.draft == "see @src/deep/thing.py" and not nvim.api.funcs.pumvisible())
     assert model.requests == []
     nvim.keys("<CR>")
     nvim.see("▌ + src/deep/thing.py")
+    nvim.keys("/")
+    nvim.see("/compact")
+    nvim.keys("session")
+    nvim.until(lambda: nvim.draft == "/session" and len(nvim.api.funcs.complete_info()["items"]) == 1)
+    nvim.keys("<CR>")
+    nvim.see("Prompts: 1")
 
 
 def test_history_keeps_the_draft(nvim):

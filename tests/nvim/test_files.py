@@ -222,3 +222,13 @@ def test_a_modified_buffer_in_a_legacy_encoding_is_not_taken_for_changed(sandbox
     nvim.see("one typed")
     finished(nvim, model, edit("a.py", "two", "2"))
     assert path.read_text(encoding) == f"# {word}\none typed\n2\n"
+
+
+def test_a_command_that_rewrites_a_modified_file_leaves_no_conflict(sandbox, nvim, model):
+    nvim.keys("A  # typed<Esc>")
+    nvim.run("Pi approval none")
+    nvim.see("ask: none")
+    finished(nvim, model, bash("echo added >> a.py"))
+    nvim.until(lambda: not nvim.api.current.buffer.options["modified"])
+    nvim.keys("ggA again<Esc>:w<CR>")
+    nvim.until(lambda: "typed again" in (text := (sandbox.project / "a.py").read_text()) and "added" in text)

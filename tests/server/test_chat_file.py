@@ -65,7 +65,7 @@ async def test_stop_puts_the_queue_in_the_draft_and_sessions_resume(sandbox, edi
     file = await chat_file(editor, "working")
     file.type("-->\n", "later")
     await act(editor, file, "pi: Send after this run")
-    await until(lambda: "Queued: later" in file.text)
+    await until(lambda: "Then: later" in file.text)
     await act(editor, file, "pi: Stop")
     await until(lambda: draft_of(file) == "later")
     await act(editor, file, "pi: Resume a session")
@@ -93,6 +93,14 @@ async def test_progress_and_hunks_are_hints(sandbox, editor, model):
     assert (sandbox.project / "a.py").read_text() == "one\ntwo\n" and "inlayHintProvider" not in editor.offered
     await editor.run((await editor.actions(source, span(1, 0, 1, 1)))["pi: Keep this change (+1 −1)"])
     await until(lambda: hints() == [])
+
+
+async def test_hunks_in_closed_files_are_hints_too(sandbox, editor, model):
+    path = sandbox.write("a.py", "one\ntwo\n")
+    model.script(edit("a.py", "two", "2"))
+    await editor.command("pi.ask", "go")
+    (published,) = await until(lambda: editor.received("textDocument/publishDiagnostics"))
+    assert (published["uri"], published["diagnostics"][0]["range"]) == (path.as_uri(), span(1, 0, 1, 0))
 
 
 async def test_a_client_with_virtual_documents_gets_one_and_no_file(sandbox, start):

@@ -136,3 +136,10 @@ async def test_a_snapshot_has_the_changes_and_a_long_hunk_its_whole_count(sandbo
     await chat.prompt()
     ((hunk,),) = [file["hunks"] for file in (await chat.request("getSnapshot"))["changes"]]
     assert (len(hunk["removed"]), hunk["removedCount"]) == (200, 250)
+
+
+async def test_a_resumed_chat_says_what_was_taken_back_since_its_last_prompt(editor, chat, buffer):
+    await chat.request("reject")
+    await chat.request("closeChat")
+    resumed = await (await editor.open_chat(sessionFile=chat.state["sessionFile"])).ready()
+    await until(lambda: resumed.bodies("notice") == ["The user rejected your change to a.txt."])

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 import attrs
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from bridge.chat import typed
+from bridge.pi.messages import readable
 from bridge.transcript import attachments, markdown
 from bridge.transcript.blocks import Block
 from bridge.transcript.transcript import Transcript, new_id
@@ -94,3 +96,15 @@ def test_whatever_is_typed_is_parsed_into_parts_of_itself(text):
     assert all(reading.name in text for readings in typed.mentions(text) for reading in readings)
     assert text.endswith(typed.unfinished_mention(text) or "")
     assert typed.place_in_prose(text).name in text
+
+
+@pytest.mark.parametrize(
+    ("error", "shown"),
+    [
+        ('529 {"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}', "529 Overloaded"),
+        ('400: {"message":"Provider returned error","metadata":{"raw":"the real cause"}}', None),
+        ("Connection error {", None),
+    ],
+)
+def test_a_provider_s_error_is_cut_to_its_message_only_if_nothing_is_lost(error, shown):
+    assert readable(error) == (shown or error)

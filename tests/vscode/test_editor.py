@@ -113,3 +113,18 @@ def test_a_file_that_changed_under_a_modified_tab_before_the_server_started_is_n
     code.see("done", "save or reload it")
     expect(code.editor).to_contain_text(re.compile(r"typed.*value_5"))
     assert path.read_text() == newer
+
+
+def test_a_command_that_rewrites_a_modified_file_leaves_no_conflict(sandbox, start_vscode, model):
+    path = sandbox.write("a.txt", "one\ntwo\n")
+    code = start_vscode(settings={"pi.approval": "none"})
+    code.open("a.txt")
+    code.page.keyboard.type("typed ")
+    model.script(bash("echo three >> a.txt"), "done")
+    code.open_panel()
+    code.send("go")
+    code.see("done")
+    expect(code.page.locator(".tab.dirty")).to_have_count(0)
+    code.editor.click()
+    code.keys("Control+Home", "x", "Control+s")
+    code.until(lambda: path.read_text() == "xtyped one\ntwo\nthree\n")

@@ -33,10 +33,11 @@ const TabView = ({ id, title, busy, asking }: Tab) => (
 function Setup({ message, command: fix, detail }: Problem) {
   const chat = store.current;
   const retry = () => attempt(chat ? command("pi.send", { chat, message: "/restart" }) : call("ready"));
+  const parts = message.replace("as --pi", "in the setting `pi.piCommand`").split("`");
   return (
     <section class="card setup" role="alert">
       <strong>pi is not ready yet</strong>
-      <p>{message.split("`").map((part, index) => (index % 2 ? <code>{part}</code> : part))}</p>
+      <p>{parts.map((part, index) => (index % 2 ? <code>{part}</code> : part))}</p>
       {detail && (
         <details>
           <summary>Details</summary>

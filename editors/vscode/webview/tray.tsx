@@ -11,11 +11,13 @@ export function Changes({ chat: { id: chat, changes, state } }: { chat: Shown })
   const total = (count: "added" | "removed") => files.reduce((sum, file) => sum + file[count], 0);
   const decide = (verdict: "pi/keep" | "pi/reject", uri?: string) => () => attempt(request(verdict, { chat, uri }));
   const undo = state.undo && !state.activity && (
-    <button class="link" onClick={() => attempt(request("pi/undoRun", { chat }))}>
-      {state.undo === "undo" ? "Undo run" : "Redo run"}
-    </button>
+    <div class="row end">
+      <button class="link" onClick={() => attempt(request("pi/undoRun", { chat }))}>
+        {state.undo === "undo" ? "Undo run" : "Redo run"}
+      </button>
+    </div>
   );
-  if (!files.length) return undo ? <div class="row end">{undo}</div> : null;
+  if (!files.length) return undo || null;
   const row = ({ uri, path, status, added, removed }: ChangedFile) => (
     <li class="row" key={uri}>
       <button class="heading" title={`Compare ${path}`} onClick={() => attempt(call("openDiff", chat, uri))}>
@@ -28,23 +30,25 @@ export function Changes({ chat: { id: chat, changes, state } }: { chat: Shown })
     </li>
   );
   return (
-    <section class="changes" aria-label="Changed files">
-      <div class="row wraps">
-        <button class="heading" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
-          <Icon name={isOpen ? "chevron-down" : "chevron-right"} />
-          <span>{files.length === 1 ? "1 file" : `${files.length} files`}</span>
-          <Counts added={total("added")} removed={total("removed")} />
-        </button>
-        {undo}
-        <button class="link" onClick={decide("pi/reject")}>
-          Reject all
-        </button>
-        <button class="primary" onClick={decide("pi/keep")}>
-          Keep all
-        </button>
-      </div>
-      {isOpen && <ul>{files.map(row)}</ul>}
-    </section>
+    <>
+      {undo}
+      <section class="changes" aria-label="Changed files">
+        <div class="row wraps">
+          <button class="heading" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+            <Icon name={isOpen ? "chevron-down" : "chevron-right"} />
+            <span>{files.length === 1 ? "1 file" : `${files.length} files`}</span>
+            <Counts added={total("added")} removed={total("removed")} />
+          </button>
+          <button class="link" onClick={decide("pi/reject")}>
+            Reject all
+          </button>
+          <button class="primary" onClick={decide("pi/keep")}>
+            Keep all
+          </button>
+        </div>
+        {isOpen && <ul>{files.map(row)}</ul>}
+      </section>
+    </>
   );
 }
 

@@ -44,7 +44,7 @@ function Composer:bind(uri)
   require("pi.buffers").open(self.buf)
   vim.bo[self.buf].omnifunc = "v:lua.vim.lsp.omnifunc"
   if not (package.loaded["blink.cmp"] or package.loaded["cmp"]) then
-    api.nvim_set_option_value("completeopt", "menuone,noselect,fuzzy", { buf = self.buf })
+    api.nvim_set_option_value("completeopt", "menuone,noinsert,fuzzy", { buf = self.buf })
     vim.lsp.completion.enable(true, client.lsp.id, self.buf, { autotrigger = true })
   end
 end

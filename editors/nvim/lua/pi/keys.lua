@@ -87,8 +87,16 @@ function M.composer(composer)
 
   map("<CR>", "send", method("send", "steer"))
   vim.keymap.set("i", "<CR>", function()
-    local is_choosing = vim.fn.pumvisible() == 1 and vim.fn.complete_info({ "selected" }).selected >= 0
-    return is_choosing and "<C-y>" or (vim.fn.pumvisible() == 1 and "<C-e>" or "") .. "<Plug>(pi-send)"
+    if vim.fn.pumvisible() == 0 then
+      return "<Plug>(pi-send)"
+    end
+    local menu = vim.fn.complete_info({ "items", "selected" })
+    local typed = vim.fn.getline("."):sub(1, vim.fn.col(".") - 1)
+    -- A menu that has what is typed already must not swallow Enter, unless the user has moved in it.
+    local is_typed = vim.iter(menu.items):any(function(item)
+      return vim.endswith(typed, item.word)
+    end)
+    return menu.selected >= (is_typed and 1 or 0) and "<C-y>" or "<C-x><C-z><Plug>(pi-send)"
   end, { buffer = composer.buf, expr = true, desc = "pi: send" })
   map("<M-CR>", "follow-up", method("send", "followUp"))
   map("<Up>", "history-back", method("recall", 1), on_line("w0"))

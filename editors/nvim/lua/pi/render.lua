@@ -116,8 +116,7 @@ local function add_actions(rows, block)
   end
   -- The cursor rests on the last row, where Enter must not answer anything.
   if block.kind == "question" and block.status == "waiting" then
-    local how = block.input and " to type it" or ", or its number here"
-    table.insert(rows, { text = "  :Pi answer" .. how, group = "PiMuted" })
+    table.insert(rows, { text = "  Answer with CTRL-Q or :Pi answer", group = "PiMuted" })
   elseif #block.actions > 0 then
     table.insert(rows, { text = "" })
   end
