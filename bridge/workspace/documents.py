@@ -27,8 +27,8 @@ class Document:
         self.needs_flush = False
         # The file is newer than the editor thinks: the bridge or a command has written it.
         self.is_overtaken = False
-        # The file's lines, while it may hold something that the buffer never had.
-        self._ahead: Lines | None = None
+        # While the file may hold something that the buffer never had: its lines, in each form that a reload can give.
+        self._ahead: list[Lines] = []
         self._compared: disk.Stamp | None = None
         self._activity = asyncio.Event()
         self.note_saved()
@@ -46,14 +46,15 @@ class Document:
     @property
     def is_behind(self) -> bool:
         """Saving could wipe out a change to the file. That lasts until the user saves or reloads."""
-        return self._ahead is not None
+        return bool(self._ahead)
 
     def set_behind(self, is_behind: bool) -> None:
-        self._ahead = self.buffer.split(to_text(self.saved.data or b"")) if is_behind else None
+        text = to_text(self.saved.data or b"") if is_behind else None
+        self._ahead = [] if text is None else [self.buffer.split(text), self.buffer.split(text.replace("\r\n", "\n"))]
 
     def note_saved(self) -> None:
         self.needs_flush = self.is_overtaken = False
-        self._ahead = self.opened_with = None
+        self._ahead, self.opened_with = [], None
         with contextlib.suppress(Refusal):  # The write path reads the file itself, and reports the cause.
             self.saved = disk.read(self.path) if self.path else disk.Stored()
 
@@ -63,14 +64,14 @@ class Document:
 
     def notice_reload(self) -> None:
         """An editor that reloads a changed file says only that the buffer changed."""
-        if self.buffer.lines == self._ahead:
-            self._ahead = None
+        if self.buffer.lines in self._ahead:
+            self._ahead = []
         if self.path and self.file_has_moved_on and (stamp := disk.stamp(self.path)) != self._compared:
             self._compared = stamp
             with contextlib.suppress(Refusal):
                 stored = disk.read(self.path)
                 if stored.data is not None and not differs(self.data, stored.data):
-                    self.saved, self._ahead, self.opened_with = stored, None, None
+                    self.saved, self._ahead, self.opened_with = stored, [], None
 
     async def wait_until(self, condition: Callable[[], bool], seconds: float) -> bool:
         with contextlib.suppress(TimeoutError):

@@ -5,6 +5,7 @@ The caller holds the file's lock.
 
 import asyncio
 import contextlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -44,8 +45,9 @@ class Syncing:
             else:
                 await self.write(document, path)
             return True
-        if document.is_overtaken:  # Some editors save over a newer file only if it has their text already.
-            with contextlib.suppress(Refusal):
+        if document.is_overtaken:
+            require_not_behind(document)  # An editor's own check can miss a change that keeps the file's size.
+            with contextlib.suppress(Refusal):  # Some editors save over a newer file only if it has their text already.
                 await self.write(document, path)
         try:
             await self._host.save(document.uri, overwrite=not (document.is_behind or document.file_has_moved_on))
@@ -90,11 +92,12 @@ class Syncing:
     async def _check_opening(self, document: Document) -> None:
         """The file may have changed before we knew of the buffer. Only the editor can tell from what."""
         opened_with, saved = document.opened_with, document.saved
-        document.opened_with = None
         if opened_with is None or saved.data is None:
+            document.opened_with = None
             return
         now = document.data
         is_same = await asyncio.to_thread(lambda: any(_matches(text, saved) for text in (to_bytes(opened_with), now)))
+        document.opened_with = None  # Only now, in case the wait is cancelled.
         if is_same or document.saved is not saved:
             return
         document.set_behind(True)
@@ -135,7 +138,8 @@ class Syncing:
             raise Refusal(f"{document.path} changed on disk. Ask the user to reload it in the editor.")
         is_whole = await self._merge(document, base, changed)
         if not is_whole and document.is_open:
-            self._warn(f"{document.path} changed on disk in lines with unsaved changes. Save or reload it to decide.")
+            name = os.path.basename(str(document.path))  # A message that wraps makes some editors wait for a key.
+            self._warn(f"{name} changed on disk where you have typed. Save or reload it.")
         return is_whole and set(undecodable_lines(changed)) <= set(undecodable_lines(base))
 
     async def _reload(self, document: Document) -> bool:

@@ -232,3 +232,16 @@ def test_a_command_that_rewrites_a_modified_file_leaves_no_conflict(sandbox, nvi
     nvim.until(lambda: not nvim.api.current.buffer.options["modified"])
     nvim.keys("ggA again<Esc>:w<CR>")
     nvim.until(lambda: "typed again" in (text := (sandbox.project / "a.py").read_text()) and "added" in text)
+
+
+def test_after_an_overlap_reloading_lets_pi_edit_again(sandbox, start_nvim, model):
+    path = sandbox.write("a.txt", "one\r\ntwo\r\n")
+    nvim = start_nvim(path, config="{ settings = { approval = 'none', spare = false } }")
+    finished(nvim, model)
+    nvim.keys("A typed<Esc>")
+    finished(nvim, model, bash("sed -i s/one/newer/ a.txt"), edit("a.txt", "two", "2"))
+    assert "save or reload it" in model.said("tool")[-1]
+    nvim.run("edit!")
+    nvim.until(lambda: nvim.text_of("a.txt") == "newer\ntwo")
+    finished(nvim, model, edit("a.txt", "two", "2"))
+    assert path.read_bytes() == b"newer\r\n2\r\n"

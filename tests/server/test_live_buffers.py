@@ -392,3 +392,13 @@ async def test_a_change_to_bytes_that_cannot_be_decoded_is_not_saved_over(sandbo
     model.script(edit("a.txt", "two", "2"))
     await chat.prompt()
     assert path.read_text("latin-1") == "cafè\n" + (TEXT if typed else TEXT.replace("two", "2"))
+
+
+async def test_a_known_overlap_is_not_left_to_the_editor_s_own_check(sandbox, editor, trusting, model):
+    path = sandbox.write("a.txt", TEXT)
+    buffer = editor.open(path)
+    buffer.type("one", " unsaved")
+    editor.handlers["pi/save"] = lambda _: buffer.save()
+    model.script(bash("sed -i s/one/new/ a.txt"), edit("a.txt", "three", "3"))
+    await trusting.prompt()
+    assert path.read_text() == TEXT.replace("one", "new") and "save or reload it" in model.said("tool")[1]
