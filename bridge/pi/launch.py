@@ -32,9 +32,8 @@ class Options(NamedTuple):
             "--no-extensions": not self.has_extensions,
             "--no-session": not self.is_stored,
         }
-        return [flag for flag, is_on in switches.items() if is_on] + ["--session", str(self.session)] * bool(
-            self.session
-        )
+        session = ["--session", str(self.session)] if self.session else []
+        return [flag for flag, is_on in switches.items() if is_on] + session
 
 
 USUAL = Options()

@@ -71,7 +71,9 @@ class Fold:
                 self._compaction_ended(event)
             case events.RetryStart():
                 wait = f"{event.delay_ms / 1000:.2g}" if event.delay_ms < 10_000 else round(event.delay_ms / 1000)
-                self._retried(f"Retry {event.attempt} of {event.max_attempts} in {wait} s", event.error_message)
+                title = f"Retry {event.attempt} of {event.max_attempts} in {wait} s"
+                self.notice(title, readable(event.error_message), replacing=self._failure)
+                self._failure = None
             case events.RetryEnd(success=False) if self._failure:
                 self._failure.title += f", and pi gave up after {event.attempt + 1} attempts"
                 self._transcript.put(self._failure)
@@ -93,9 +95,17 @@ class Fold:
             elif entry.type == EntryType.CUSTOM_MESSAGE:
                 self._custom(entry)
 
-    def notice(self, title: str, body: str = "", status: Status = "done", actions: Iterable[Action] = ()) -> Block:
-        text = DIFF.head(plain(body))
-        return self._transcript.put(Block(new_id(), "notice", status, tools.one_line(title), text, actions=[*actions]))
+    def notice(
+        self,
+        title: str,
+        body: str = "",
+        status: Status = "done",
+        actions: Iterable[Action] = (),
+        *,
+        replacing: Block | None = None,
+    ) -> Block:
+        block_id, text = replacing.id if replacing else new_id(), DIFF.head(plain(body))
+        return self._transcript.put(Block(block_id, "notice", status, tools.one_line(title), text, actions=[*actions]))
 
     def shell_started(self, command_id: str, command: str, excluded: bool) -> None:
         self._shells[command_id] = (self._transcript.put(_shell(command, excluded)), "")
@@ -182,12 +192,6 @@ class Fold:
             self.notice("Stopped", status="cancelled")
         elif message.stop_reason == StopReason.LENGTH:
             self.notice("The answer was cut off at the model's output limit", status="failed")
-
-    def _retried(self, title: str, cause: str) -> None:
-        """It takes the place of the failure, which is no longer the last word."""
-        failure, self._failure = self._failure, None
-        block = Block(failure.id if failure else new_id(), "notice", "done", title, DIFF.head(plain(readable(cause))))
-        self._transcript.put(block)
 
     def _finish_prose(self, part: Part, streamed: Block | None) -> None:
         final = _prose(part.type == PartType.THINKING, part.text or part.thinking, "done")

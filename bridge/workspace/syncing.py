@@ -5,7 +5,6 @@ The caller holds the file's lock.
 
 import asyncio
 import contextlib
-import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -82,14 +81,14 @@ class Syncing:
         if not (document := self._documents.at(path)):
             return
         version = document.version
-        await self._check_opening(document)
+        await self._check_opening(document, path)
         await self._follow_file(document, path)
         was_merged = document.is_overtaken and document.version != version and not document.is_behind
         if was_merged and self._host.can_save:  # Or the user's next save would meet a conflict that is none.
             with contextlib.suppress(Refusal):
                 await self.save(document, path, is_reversal=False)
 
-    async def _check_opening(self, document: Document) -> None:
+    async def _check_opening(self, document: Document, path: Path) -> None:
         """The file may have changed before we knew of the buffer. Only the editor can tell from what."""
         opened_with, saved = document.opened_with, document.saved
         if opened_with is None or saved.data is None:
@@ -105,7 +104,7 @@ class Syncing:
         # In any other encoding, the editor's text cannot be compared with the file's.
         if base is not None and is_utf8(saved.data) and document.saved is saved:
             is_same = await asyncio.to_thread(_matches, base.encode(), saved)
-            if is_same or await self._take_in(document, base.encode(), saved.data):
+            if is_same or await self._take_in(document, path, base.encode(), saved.data):
                 document.set_behind(False)
 
     async def _follow_file(self, document: Document, path: Path) -> None:
@@ -117,35 +116,32 @@ class Syncing:
             return  # It was the editor itself that wrote.
         is_whole = True
         if stored.data is not None and stored.data != saved.data:
-            is_whole = await self._take_in(document, saved.data, stored.data)
+            is_whole = await self._take_in(document, path, saved.data, stored.data)
         if document.saved is saved:
             document.saved = disk.Stored(saved.data) if stored.data is None else stored
             document.set_behind(document.is_behind or not is_whole)
 
-    async def _take_in(self, document: Document, base: bytes | None, changed: bytes) -> bool:
+    async def _take_in(self, document: Document, path: Path, base: bytes | None, changed: bytes) -> bool:
         """Make in the buffer the file's change. False if the buffer lacks a part of it afterwards."""
         saved, version = document.saved, document.version
         if is_binary(changed):  # Or UTF-16, which only the editor can read.
-            await self._reload(document)
+            if self._host.can_save:
+                await self._host.reload(document.uri)
             return False
         is_same = not await asyncio.to_thread(differs, document.data, changed)
         # Also if it looks the same: line endings or bytes that we cannot decode may have changed.
-        if not await asyncio.to_thread(differs, document.data, base) and await self._reload(document):
+        if self._host.can_save and not await asyncio.to_thread(differs, document.data, base):
+            await self._host.reload(document.uri)
             await document.wait_until(lambda: is_same or document.version != version, _RELOAD_SECONDS)
         if is_same or document.saved is not saved or not document.is_open:
             return True
         if not self._host.can_edit:
-            raise Refusal(f"{document.path} changed on disk. Ask the user to reload it in the editor.")
+            raise Refusal(f"{path} changed on disk. Ask the user to reload it in the editor.")
         is_whole = await self._merge(document, base, changed)
         if not is_whole and document.is_open:
-            name = os.path.basename(str(document.path))  # A message that wraps makes some editors wait for a key.
-            self._warn(f"{name} changed on disk where you have typed. Save or reload it.")
+            # Only the name: a message that wraps makes some editors wait for a key.
+            self._warn(f"{path.name} changed on disk where you have typed. Save or reload it.")
         return is_whole and set(undecodable_lines(changed)) <= set(undecodable_lines(base))
-
-    async def _reload(self, document: Document) -> bool:
-        if self._host.can_save:
-            await self._host.reload(document.uri)
-        return self._host.can_save
 
     async def _merge(self, document: Document, base: bytes | None, changed: bytes) -> bool:
         clashed = False

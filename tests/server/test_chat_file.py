@@ -23,6 +23,15 @@ async def act(editor, buffer, title):
     await editor.run((await editor.actions(buffer))[title])
 
 
+async def send_while_trust_is_asked(sandbox, editor, text):
+    sandbox.write(".pi/prompts/local.md", "A template")
+    await editor.command("pi.open")
+    file = await chat_file(editor, "Trust this project?")
+    file.type("-->\n", text)
+    await act(editor, file, "pi: Send")
+    return file
+
+
 def draft_of(buffer):
     return buffer.text.rpartition("-->\n")[2].strip()
 
@@ -113,11 +122,7 @@ async def test_a_client_with_virtual_documents_gets_one_and_no_file(sandbox, sta
 
 
 async def test_an_answer_can_be_typed_under_a_draft_that_waits_for_it(sandbox, editor, model):
-    sandbox.write(".pi/prompts/local.md", "A template")
-    await editor.command("pi.open")
-    file = await chat_file(editor, "Trust this project?")
-    file.type("-->\n", " !my draft")
-    await act(editor, file, "pi: Send")
+    file = await send_while_trust_is_asked(sandbox, editor, " !my draft")
     file.type("my draft", "\n1")
     await act(editor, file, "pi: Send")
     await until(lambda: model.requests and not draft_of(file))
@@ -125,11 +130,7 @@ async def test_an_answer_can_be_typed_under_a_draft_that_waits_for_it(sandbox, e
 
 
 async def test_a_draft_that_replaces_a_waiting_one_stays_whole(sandbox, editor, model):
-    sandbox.write(".pi/prompts/local.md", "A template")
-    await editor.command("pi.open")
-    file = await chat_file(editor, "Trust this project?")
-    file.type("-->\n", "hi")
-    await act(editor, file, "pi: Send")
+    file = await send_while_trust_is_asked(sandbox, editor, "hi")
     file.replace("-->\nhi", "-->\nexplain this")
     await editor.command("pi.answer", "Trust")
     await until(lambda: "ok\n\n---" in file.text)

@@ -7,11 +7,16 @@ M.lsp = nil
 ---@type fun()[]?
 local waiting
 
+---For a handler to return.
+function M.refusal(cause)
+  return nil, vim.lsp.rpc_response_error(vim.lsp.protocol.ErrorCodes.RequestFailed, cause)
+end
+
 local function handlers()
   local chats, edits = require("pi.chats"), require("pi.edits")
   -- An error leaves a question open in the transcript, where it takes nobody's keys.
   local function drawn_as_card()
-    return nil, vim.lsp.rpc_response_error(vim.lsp.protocol.ErrorCodes.RequestFailed, "It is drawn as a card")
+    return M.refusal("It is drawn as a card")
   end
   return vim.tbl_map(function(handler)
     return function(_, params)

@@ -70,7 +70,7 @@ end
 
 local function answer(failure)
   if failure then
-    return nil, vim.lsp.rpc_response_error(vim.lsp.protocol.ErrorCodes.RequestFailed, failure)
+    return require("pi.client").refusal(failure)
   end
   return vim.NIL
 end
