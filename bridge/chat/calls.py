@@ -57,7 +57,7 @@ async def shell(chat: "Chat", command: commands.Bash, on_sent: Callable[[], None
     """Run a command of the user's own."""
     async with chat.runs.turn() as process:
         await chat.session.guard(process)
-        await chat.files.flush()
+        await chat.files.write_unsaved_edits()
         command_id, reply = process.send(command)
     chat.fold.shell_started(command_id, command.command, bool(command.exclude_from_context))
     result = Message(cancelled=True)
@@ -68,7 +68,7 @@ async def shell(chat: "Chat", command: commands.Bash, on_sent: Callable[[], None
         result = replies.read(data, Message)
     finally:
         chat.fold.shell_ended(command_id, result)
-    await chat.files.catch_up()
+    await chat.files.merge_disk_changes()
     return data
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from bridge.base.errors import Refusal
 from bridge.workspace import uris
 from bridge.workspace.git import work_tree
-from bridge.workspace.journal import Author
+from bridge.workspace.journal import Step
 from bridge.workspace.snapshots import Difference, Snapshot
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _UNFINISHED = "A command was still running when the server ended, so its changes
 class _Window(NamedTuple):
     """From the first of some overlapping commands to the end of the last."""
 
-    author: Author
+    step: Step
     opened: float
     snapshot: Snapshot | None
 
@@ -37,12 +37,12 @@ class CommandWatch:
         self._latest: Snapshot | None = None
         self._lock = asyncio.Lock()
 
-    async def before(self, call_id: str, author: Author) -> None:
+    async def before(self, call_id: str, step: Step) -> None:
         async with self._lock:
             self._running.add(call_id)
             if self._window is None:
-                self._window = _Window(author, time.monotonic(), None)
-                self._window = self._window._replace(snapshot=await asyncio.to_thread(self._take, author))
+                self._window = _Window(step, time.monotonic(), None)
+                self._window = self._window._replace(snapshot=await asyncio.to_thread(self._take, step))
 
     def has(self, call_id: str) -> bool:
         return call_id in self._running
@@ -56,53 +56,55 @@ class CommandWatch:
             if self._running or not (window := self._window):
                 return
             self._window = None
-            changed = await asyncio.to_thread(self._record, window, window.snapshot) if window.snapshot else []
-            await self._chat.files.catch_up()
+            files = self._chat.files
+            written = [path for path, when in files.documents.written_at.items() if when >= window.opened]
+            saved = {path: await files.last_saved(path) for path in written if files.documents.at(path)}
+            changed = await asyncio.to_thread(self._record, window, window.snapshot, saved) if window.snapshot else []
+            await self._chat.files.merge_disk_changes()
             for path, before, after, *_ in changed:
                 await self._chat.tools.files.note_known_change(path, before, after)
                 self._chat.review.note_change(path)
 
-    def _take(self, author: Author) -> Snapshot | None:
+    def _take(self, step: Step) -> Snapshot | None:
         try:
             self._root = self._root or work_tree(self._chat.cwd)
             self._latest = Snapshot(self._root, self._latest)
         except Refusal as error:
             self._latest = None
-            self._gap(author, f"What shell commands changed is not covered: {str(error).partition(' (')[0]}.")
+            self._gap(step, f"What shell commands changed is not covered: {str(error).partition(' (')[0]}.")
         else:
-            self._gap(author, _UNFINISHED)
+            self._gap(step, _UNFINISHED)
         return self._latest
 
-    def _record(self, window: _Window, snapshot: Snapshot) -> list[Difference]:
+    def _record(self, window: _Window, snapshot: Snapshot, saved: dict[Path, bytes | None]) -> list[Difference]:
         journal, documents = self._chat.files.journal, self._chat.files.documents
         found = list(itertools.islice(snapshot.differences(), _MOST_FILES + 1))
         if len(found) > _MOST_FILES:
-            self._gap(window.author, f"A command changed more than {_MOST_FILES} files, which is not covered.")
+            self._gap(window.step, f"A command changed more than {_MOST_FILES} files, which is not covered.")
             found = []
         sources = {difference.before for difference in found}
         differences = []
         for difference in found:
             name = uris.display(difference.path, self._chat.cwd)
             if documents.written_at.get(difference.path, 0) >= window.opened:
-                self._gap(window.author, f"{name} was saved while a command ran, and is covered only from then on.")
-                document = documents.at(difference.path)
-                difference = difference._replace(before=document.saved.data if document else difference.after)
+                self._gap(window.step, f"{name} was saved while a command ran, and is covered only from then on.")
+                difference = difference._replace(before=saved.get(difference.path, difference.after))
             elif difference.is_moved and difference.after not in sources:
                 snapshot.uncovered.append(name)  # Undo would delete the only copy.
                 continue
             if difference.before != difference.after:
                 differences.append(difference)
         for path, before, after, mode, _ in differences:
-            journal.record(window.author, path, before, after, before, mode)
+            journal.record(window.step, path, before, after, before, mode)
         if snapshot.uncovered:
             kinds = "links, very large files, and files moved in from where git does not look"
-            self._gap(window.author, f"Not covered are {kinds}: {', '.join(snapshot.uncovered[:5])}.")
+            self._gap(window.step, f"Not covered are {kinds}: {', '.join(snapshot.uncovered[:5])}.")
         if (snapshot.root / ".gitmodules").exists():
-            self._gap(window.author, "What shell commands changed in submodules is not covered.")
-        journal.remove_gap(window.author, _UNFINISHED)
+            self._gap(window.step, "What shell commands changed in submodules is not covered.")
+        journal.remove_uncovered(window.step, _UNFINISHED)
         return differences
 
-    def _gap(self, author: Author, reason: str) -> None:
+    def _gap(self, step: Step, reason: str) -> None:
         # On a full disk, a command may be just what is needed.
         with contextlib.suppress(Refusal):
-            self._chat.files.journal.add_gap(author, reason.encode(errors="replace").decode())
+            self._chat.files.journal.add_uncovered(step, reason.encode(errors="replace").decode())

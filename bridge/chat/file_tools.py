@@ -10,8 +10,8 @@ from bridge.base.limits import FILE_BYTES, MIB
 from bridge.pi import channel
 from bridge.workspace import disk, uris
 from bridge.workspace.diff import diff, unified
-from bridge.workspace.journal import Author
-from bridge.workspace.text import Clash, is_binary, merge, to_lines, to_text
+from bridge.workspace.journal import Step
+from bridge.workspace.text import MergeConflict, is_binary, merge, to_lines, to_text
 
 if TYPE_CHECKING:
     from bridge.chat.chat import Chat
@@ -69,14 +69,14 @@ class FileTools:
         self._remember(path, data)
         return to_text(data) if files.documents.at(path) else None
 
-    async def write(self, request: channel.Write, author: Author) -> str | None:
+    async def write(self, request: channel.Write, step: Step) -> str | None:
         chat, path = self._chat, uris.resolve(request.path, self._chat.cwd)
         wanted = request.text.encode()
         if len(wanted) > FILE_BYTES:
             raise disk.TooLarge(path)
         edit_base = self._edit_bases.pop(request.call_id, None)
         name, now = uris.display(path, chat.cwd), await chat.files.read(path)
-        known = self._known(path, now)
+        known = await self._known(path, now)
         base = known if edit_base is None else edit_base
 
         def plan(current: bytes | None) -> bytes:
@@ -87,14 +87,14 @@ class FileTools:
             try:
                 merged = merge(base, wanted, current)
                 if merged == current and to_lines(current) != to_lines(wanted) == to_lines(base):
-                    raise Clash("lines that you left as they were")
-            except Clash as clash:
+                    raise MergeConflict("lines that you left as they were")
+            except MergeConflict as clash:
                 cause = f"{name} has changes that you have not read, at {clash}. Nothing was written"
                 raise Refusal(f"{cause}. Read the file again, and keep those changes.") from None
             return merged
 
         await chat.approvals.approve_write(request.call_id, path, lambda: _preview(now, plan(now)))
-        landed = await chat.files.change(path, plan, author)
+        landed = await chat.files.change(path, plan, step)
         chat.review.note_change(path)
         self._remember(path, wanted if edit_base is None else known or b"")
         if edit_base is not None:
@@ -103,12 +103,13 @@ class FileTools:
             return None
         return _MERGED
 
-    def _known(self, path: Path, now: bytes | None) -> bytes | None:
+    async def _known(self, path: Path, now: bytes | None) -> bytes | None:
         """For a file that the model never read, the saved text: what is unsaved is the user's."""
         if now is None or not now.strip():
             return now
-        document = self._chat.files.documents.at(path)
-        return self._seen.get(path, document.saved.data if document else now)
+        if path in self._seen:
+            return self._seen[path]
+        return await self._chat.files.last_saved(path) if self._chat.files.documents.at(path) else now
 
     def _remember(self, path: Path, data: bytes) -> None:
         self._seen.pop(path, None)

@@ -173,13 +173,13 @@ class Prompts:
         async with chat.runs.turn() as process:
             sending.require_not_stopped()
             await chat.session.guard(process)
-            await chat.files.flush()
+            await chat.files.write_unsaved_edits()
             await _attach_apart(process, gathered.attached)
             _, reply = process.send(commands.Prompt(text, gathered.images or None))
         # pi answers only when the command is over, after its dialogs. The turn cannot be held that long.
         sending.hand_over()
         await reply
-        await chat.files.catch_up()
+        await chat.files.merge_disk_changes()
         return PromptResult("handled")
 
 

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Literal
 from attrs import frozen
 
 from bridge.base.errors import Refusal
-from bridge.workspace import ledger, uris
+from bridge.changes import replay
+from bridge.changes.pending import Pending
+from bridge.changes.replay import FileReview
+from bridge.workspace import uris
 from bridge.workspace.diff import Edit, apply
-from bridge.workspace.ledger import Account
-from bridge.workspace.pending import Pending
 from bridge.workspace.text import is_binary, to_lines
 
 if TYPE_CHECKING:
@@ -111,7 +112,7 @@ class Review:
         return await asyncio.to_thread(lambda: "".join(apply(to_lines(now), list(pending.hunks(now).values()))))
 
     @contextlib.asynccontextmanager
-    async def deciding(self, path: Path | None, hunk: str | None) -> AsyncIterator[dict[Path, Account]]:
+    async def deciding(self, path: Path | None, hunk: str | None) -> AsyncIterator[dict[Path, FileReview]]:
         """The files that a verdict is about. The editor hears of them again when it has been carried out."""
         async with self.lock:
             self._stale |= {path} & self._numbers.keys() if path else self._numbers.keys()
@@ -144,8 +145,8 @@ class Review:
             await self.refreshed()
             delay = _TYPING_PAUSE_SECONDS
 
-    async def _accounts(self, paths: list[Path]) -> dict[Path, Account]:
-        return await asyncio.to_thread(ledger.accounts, self._journal, self._chat.session.id, paths)
+    async def _accounts(self, paths: list[Path]) -> dict[Path, FileReview]:
+        return await asyncio.to_thread(replay.reviews, self._journal, self._chat.session.id, paths)
 
     async def _recompute(self) -> None:
         chat = self._chat
@@ -201,4 +202,4 @@ class Review:
 
 def _hunk(key: str, edit: Edit) -> Hunk:
     removed = [line.rstrip("\n") for line in edit.lines[:_SHOWN_REMOVED_LINES]]
-    return Hunk(key, edit.start, edit.end, removed, len(edit.lines), edit.clashes)
+    return Hunk(key, edit.start, edit.end, removed, len(edit.lines), edit.is_conflict)

@@ -13,7 +13,7 @@ from bridge.chat.file_tools import FileTools
 from bridge.pi import channel
 from bridge.pi.process import PiProcess
 from bridge.workspace import uris
-from bridge.workspace.journal import Author
+from bridge.workspace.journal import Step
 
 if TYPE_CHECKING:
     from bridge.chat.chat import Chat
@@ -71,21 +71,21 @@ class Tools:
 
     async def _answer(self, request: channel.Request) -> object:
         run = self._chat.runs.current
-        author = run.author if run else Author.new(self._chat.session.id)
+        step = run.step if run else Step.new(self._chat.session.id)
         match request:
             case channel.IsOpen():
                 return self.files.is_open(request)
             case channel.Read():
                 return await self.files.read(request)
             case channel.Write():
-                return await self.files.write(request, author)
+                return await self.files.write(request, step)
             case channel.Diagnostics():
                 return await self._diagnostics(request.path)
             case channel.BeforeTool():
                 await self._chat.approvals.approve_tool(request)
-                await self._chat.files.flush()
+                await self._chat.files.write_unsaved_edits()
                 if not request.is_read_only:
-                    await self._commands.before(request.call_id, author)
+                    await self._commands.before(request.call_id, step)
         return None
 
     async def _diagnostics(self, only: str | None) -> str:

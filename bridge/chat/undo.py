@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 from attrs import frozen
 
 from bridge.base.errors import Refusal
-from bridge.workspace import ledger, uris
-from bridge.workspace.journal import Author, Change, Kind
-from bridge.workspace.text import Clash
+from bridge.changes import replay
+from bridge.workspace import uris
+from bridge.workspace.journal import Change, Kind, Step
+from bridge.workspace.text import MergeConflict
 
 if TYPE_CHECKING:
     from bridge.chat.chat import Chat
@@ -56,7 +57,7 @@ async def _journal_at_rest(chat: "Chat") -> AsyncIterator[list[Change]]:
 
 
 async def _revert(chat: "Chat", changes: list[Change], kind: Kind, since: int, *, tell_pi: bool) -> UndoResult:
-    journal, author = chat.files.journal, Author.new(chat.session.id, kind)
+    journal, step = chat.files.journal, Step.new(chat.session.id, kind)
     histories: dict[Path, list[Change]] = {}
     for change in changes:
         histories.setdefault(change.path, []).append(change)
@@ -68,14 +69,14 @@ async def _revert(chat: "Chat", changes: list[Change], kind: Kind, since: int, *
         try:
             if history[0].before is None and any(change.after in stranded for change in history):
                 raise Refusal("it holds the text of a file that could not be put back")
-            landed = await chat.files.change(path, partial(ledger.undone, journal, history), author, history[0].mode)
+            landed = await chat.files.change(path, partial(replay.undone, journal, history), step, history[0].mode)
         except Refusal as error:
-            conflicts[path] = f"later edits overlap {error}" if isinstance(error, Clash) else str(error)
+            conflicts[path] = f"later edits overlap {error}" if isinstance(error, MergeConflict) else str(error)
         else:
             restored += [path] * (landed.before != landed.after)
             await chat.tools.files.note_known_change(path, *landed)
             chat.review.note_change(path)
-    gaps = await asyncio.to_thread(journal.gaps, author.session, since, changes[0].run if changes else "")
+    gaps = await asyncio.to_thread(journal.uncovered, step.session, since, changes[0].run if changes else "")
     if restored and tell_pi:
         names = ", ".join(uris.display(path, chat.cwd) for path in restored)
         await chat.review.tell_pi(f"The user {'restored' if kind == 'redo' else 'undid'} your changes to: {names}.")
@@ -86,7 +87,7 @@ async def _revert(chat: "Chat", changes: list[Change], kind: Kind, since: int, *
 
 
 def _announce(chat: "Chat", kind: Kind, restored: list[Path], conflicts: dict[Path, str], gaps: list[str]) -> None:
-    unsaved = {document.path for document in chat.files.documents if document.needs_flush}
+    unsaved = set(filter(chat.files.has_unsaved_edits, restored))
     rows = [uris.display(path, chat.cwd) + " (in its buffer: save it)" * (path in unsaved) for path in restored]
     rows += [f"Left alone: {uris.display(path, chat.cwd)} ({cause})" for path, cause in conflicts.items()]
     count = f"{len(restored)} file{'s' * (len(restored) != 1)}"

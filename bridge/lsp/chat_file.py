@@ -113,7 +113,7 @@ class ChatFile:
 
             try:
                 await self._replace(rewritten)
-            except disk.Moved:
+            except disk.ChangedMeanwhile:
                 self.update()
             else:
                 self._top = top

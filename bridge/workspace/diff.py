@@ -24,7 +24,7 @@ class Edit(NamedTuple):
     expected: Lines | None = None
 
     @property
-    def clashes(self) -> bool:
+    def is_conflict(self) -> bool:
         return self.expected is not None
 
     @property
@@ -68,7 +68,7 @@ def apply(lines: Lines, edits: Sequence[Edit]) -> Lines:
     return result + lines[position:]
 
 
-def transplant(base: Lines, changed: Lines, onto: Lines) -> list[Edit]:
+def three_way_edits(base: Lines, changed: Lines, onto: Lines) -> list[Edit]:
     """The edits that make in `onto` the change from `base` to `changed`. What it has is left out."""
     ours = diff(base, changed)
     if onto == base:
@@ -191,7 +191,7 @@ def _joined(edits: list[Edit], lines: Lines) -> list[Edit]:
     joined = []
     for run in runs:
         expected = None
-        if any(edit.clashes for edit in run):
+        if any(edit.is_conflict for edit in run):
             parts = (lines[e.start : e.end] if e.expected is None else e.expected for e in run)
             expected = [line for part in parts for line in part]
         joined.append(Edit(run[0].start, run[-1].end, [line for e in run for line in e.lines], expected))

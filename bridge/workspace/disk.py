@@ -11,7 +11,7 @@ from bridge.base.errors import Refusal
 from bridge.base.limits import FILE_BYTES, MIB
 from bridge.base.system import copy_ownership
 
-_SETTLING_SECONDS, _SETTLING_ATTEMPTS = 0.1, 10
+_STABLE_SECONDS, _STABLE_ATTEMPTS = 0.1, 10
 
 
 class Stamp(NamedTuple):
@@ -34,7 +34,7 @@ class TooLarge(Refusal):
         super().__init__(f"{path} is larger than pi-bridge's limit of {FILE_BYTES // MIB} MiB for a file.")
 
 
-class Moved(Exception):
+class ChangedMeanwhile(Exception):
     """The file changed between reading and writing it."""
 
 
@@ -59,12 +59,12 @@ def read(path: Path) -> Stored:
         raise Refusal(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def read_settled(path: Path) -> Stored:
+def read_stable(path: Path) -> Stored:
     """Most programs empty a file and then fill it. Caught in between, that would pass for a deletion."""
-    for _ in range(_SETTLING_ATTEMPTS):
+    for _ in range(_STABLE_ATTEMPTS):
         stored = read(path)
-        if not stored.stamp or time.time() - stored.stamp.changed / 1e9 < _SETTLING_SECONDS:
-            time.sleep(_SETTLING_SECONDS)
+        if not stored.stamp or time.time() - stored.stamp.changed / 1e9 < _STABLE_SECONDS:
+            time.sleep(_STABLE_SECONDS)
         if stamp(path) == stored.stamp:
             return stored
     raise Refusal(f"Another program keeps writing to {path}. Try again when it has finished.")
@@ -86,7 +86,7 @@ def replace(path: Path, data: bytes | None, expected: Stamp | None, mode: int | 
             if expected:
                 copy_ownership(path, draft)
         if stamp(path) != expected:
-            raise Moved
+            raise ChangedMeanwhile
         if data is None:
             path.unlink(missing_ok=True)
         else:

@@ -8,10 +8,10 @@ from typing import Protocol
 from bridge.base.errors import Refusal
 from bridge.workspace.buffer import Splice
 from bridge.workspace.diff import Edit, apply, diff
-from bridge.workspace.disk import Moved
+from bridge.workspace.disk import ChangedMeanwhile
 from bridge.workspace.documents import Document
 from bridge.workspace.positions import TextEdit
-from bridge.workspace.text import carried_over, to_bytes
+from bridge.workspace.text import merge_edits, to_bytes
 
 CONFIRM_SECONDS = 5.0
 # Time for a change that made the editor refuse an edit to reach us.
@@ -39,7 +39,7 @@ class BufferHost(Protocol):
 
 
 async def edit_buffer(document: Document, host: BufferHost, plan: Callable[[bytes], bytes]) -> None:
-    """`plan` runs off the event loop. Raises Moved if the user was first in those lines."""
+    """`plan` runs off the event loop. Raises ChangedMeanwhile if the user was first in those lines."""
     with BufferEdit(document, host) as edit:
         await asyncio.to_thread(lambda: edit.prepare(plan(edit.data)))
         await edit.land()
@@ -77,12 +77,12 @@ class BufferEdit:
             raise Refusal(f"{self._document.path} is open in the editor, and this text is not UTF-8.") from None
 
     async def land(self) -> None:
-        """Raises Moved if the user changed the same lines or closed the buffer, with nothing applied."""
+        """Raises ChangedMeanwhile if the user changed the same lines or closed the buffer, with nothing applied."""
         for _ in range(_ATTEMPTS):
             if not self._edits or self._landed:
                 return
             if not self._document.is_open or not self._step_aside():
-                raise Moved
+                raise ChangedMeanwhile
             await self._attempt()
         raise Refusal(f"{self._document.path} kept changing in the editor. Try again.")
 
@@ -94,14 +94,14 @@ class BufferEdit:
         patience = _IN_FLIGHT_SECONDS if refusal else CONFIRM_SECONDS
         if not await document.wait_until(lambda: self._landed or document.version != version, patience):
             if not document.is_open:
-                raise Moved
+                raise ChangedMeanwhile
             raise Refusal(f"The editor did not take the edit to {document.path}: {refusal or 'nothing changed'}.")
         if refusal or self._landed or self._step_aside():
             return
         # Its own lines changed: it is arriving in parts or mixed with typing, or the user was first.
         if not await document.wait_until(lambda: self._landed, _IN_FLIGHT_SECONDS):
             texts = [to_bytes(lines) for lines in (before, expected, self._buffer.lines)]
-            self._landed = not await asyncio.to_thread(carried_over, *texts)
+            self._landed = not await asyncio.to_thread(merge_edits, *texts)
 
     def _on_change(self, splice: Splice) -> None:
         self._typed.append(splice)

@@ -13,7 +13,7 @@ from bridge.base.tasks import Tasks
 from bridge.workspace import disk, uris
 from bridge.workspace.documents import Document, Documents
 from bridge.workspace.editing import BufferEdit, BufferHost, edit_buffer
-from bridge.workspace.journal import Author, Journal
+from bridge.workspace.journal import Journal, Step
 from bridge.workspace.syncing import Syncing, require_not_behind
 from bridge.workspace.text import differs, merge
 
@@ -23,7 +23,7 @@ Plan = Callable[[bytes | None], bytes | None]
 _ATTEMPTS = 20
 
 
-class Landed(NamedTuple):
+class Applied(NamedTuple):
     before: bytes | None
     after: bytes | None
 
@@ -49,11 +49,21 @@ class Files:
             return _visible(document, document.data)
         return (await asyncio.to_thread(disk.read, path)).data
 
-    async def change(self, path: Path, plan: Plan, author: Author, mode: int | None = None) -> Landed:
-        """Journal a change, then make it. On Refusal, the file is as it was."""
-        return await self._tasks.complete(self._change(path, plan, author, mode))
+    async def last_saved(self, path: Path) -> bytes | None:
+        """What an open file held when it last agreed with its buffer. None if it is not open, or had no file."""
+        document = self.documents.at(path)
+        return document.saved.data if document else None
 
-    async def flush(self) -> None:
+    def has_unsaved_edits(self, path: Path) -> bool:
+        """Whether a change that was made here is only in the buffer, because the editor cannot be asked to save."""
+        document = self.documents.at(path)
+        return document is not None and document.needs_flush
+
+    async def change(self, path: Path, plan: Plan, step: Step, mode: int | None = None) -> Applied:
+        """Journal a change, then make it. On Refusal, the file is as it was."""
+        return await self._tasks.complete(self._change(path, plan, step, mode))
+
+    async def write_unsaved_edits(self) -> None:
         """Put on disk the edits that only a buffer has, for a program that is about to read them."""
         await self._tasks.wait()
         for document in self.documents:
@@ -62,7 +72,7 @@ class Files:
                     await self._syncing.catch_up(document.path)
                     await self._syncing.write(document, document.path)
 
-    async def catch_up(self) -> None:
+    async def merge_disk_changes(self) -> None:
         """Bring what other programs wrote to open files into their buffers."""
         for document in self.documents:
             if document.path and document.file_has_moved_on:
@@ -73,55 +83,55 @@ class Files:
     def _lock(self, path: Path) -> asyncio.Lock:
         return self._locks.setdefault(path, asyncio.Lock())
 
-    async def _change(self, path: Path, plan: Plan, author: Author, mode: int | None) -> Landed:
+    async def _change(self, path: Path, plan: Plan, step: Step, mode: int | None) -> Applied:
         async with self._lock(path):
             for _ in range(_ATTEMPTS):
                 await self._syncing.catch_up(path)
                 document = self.documents.at(path)
-                with contextlib.suppress(disk.Moved):
+                with contextlib.suppress(disk.ChangedMeanwhile):
                     if document and self._host.can_edit:
-                        landed = await self._change_buffer(document, path, plan, author)
+                        landed = await self._change_buffer(document, path, plan, step)
                         if landed.before is None and mode:
                             disk.set_mode(path, mode)
                     else:
-                        landed = await self._change_file(document, path, plan, author, mode)
+                        landed = await self._change_file(document, path, plan, step, mode)
                     self.documents.note_written(path)
                     return landed
         raise Refusal(f"{path} kept changing while it was being edited. Try again.")
 
     def _prepare(
-        self, path: Path, before: bytes | None, plan: Plan, author: Author, stored: disk.Stored
-    ) -> tuple[Landed, int | None]:
+        self, path: Path, before: bytes | None, plan: Plan, step: Step, stored: disk.Stored
+    ) -> tuple[Applied, int | None]:
         after = plan(before)
         if after == before:
-            return Landed(before, after), None
+            return Applied(before, after), None
         if max(len(before or b""), len(after or b"")) > FILE_BYTES:
             raise disk.TooLarge(path)
         disk.require_writable(path)
         mode = stored.stamp.mode if stored.stamp else None
-        return Landed(before, after), self.journal.record(author, path, before, after, stored.data, mode)
+        return Applied(before, after), self.journal.record(step, path, before, after, stored.data, mode)
 
     async def _change_file(
-        self, document: Document | None, path: Path, plan: Plan, author: Author, mode: int | None
-    ) -> Landed:
+        self, document: Document | None, path: Path, plan: Plan, step: Step, mode: int | None
+    ) -> Applied:
         if uris.is_untitled(path):
             raise Refusal(f"{path} is no longer open.")
         stored = await asyncio.to_thread(disk.read, path)
         if document is not None and await asyncio.to_thread(differs, document.data, document.saved.data):
             raise Refusal(f"{path} has unsaved changes, and this editor takes no edits. Ask the user to save it.")
-        landed, change = await asyncio.to_thread(self._prepare, path, stored.data, plan, author, stored)
+        landed, change = await asyncio.to_thread(self._prepare, path, stored.data, plan, step, stored)
         if change is not None:
             async with self._forgotten_on_failure(change):
                 if self.documents.at(path) is not document:
-                    raise disk.Moved
+                    raise disk.ChangedMeanwhile
                 await asyncio.to_thread(disk.replace, path, landed.after, stored.stamp, mode)
         return landed
 
-    async def _change_buffer(self, document: Document, path: Path, plan: Plan, author: Author) -> Landed:
+    async def _change_buffer(self, document: Document, path: Path, plan: Plan, step: Step) -> Applied:
         stored = await asyncio.to_thread(disk.read, path)
         with BufferEdit(document, self._host) as edit:
             before = _visible(document, edit.data)
-            landed, change = await asyncio.to_thread(self._prepare, path, before, plan, author, stored)
+            landed, change = await asyncio.to_thread(self._prepare, path, before, plan, step, stored)
             if change is None:
                 return landed
             async with self._forgotten_on_failure(change):
@@ -135,16 +145,16 @@ class Files:
                 await asyncio.to_thread(edit.prepare, landed.after)
                 await edit.land()
         try:
-            await self._save(document, path, landed, is_reversal=author.kind != "run")
+            await self._save(document, path, landed, is_reversal=step.kind != "run")
         except Refusal:
             # If it cannot be taken back either, the journal keeps the change, for review and undo.
-            with contextlib.suppress(Refusal, disk.Moved):
+            with contextlib.suppress(Refusal, disk.ChangedMeanwhile):
                 await edit_buffer(document, self._host, lambda now: merge(landed.after, landed.before, now))
                 await asyncio.to_thread(self.journal.discard, change)
             raise
         return landed
 
-    async def _save(self, document: Document, path: Path, landed: Landed, *, is_reversal: bool) -> None:
+    async def _save(self, document: Document, path: Path, landed: Applied, *, is_reversal: bool) -> None:
         if uris.is_untitled(path):
             return
         stayed_open = await self._syncing.save(document, path, is_reversal=is_reversal)
@@ -157,7 +167,7 @@ class Files:
     async def _forgotten_on_failure(self, change: int) -> AsyncIterator[None]:
         try:
             yield
-        except (Refusal, disk.Moved):
+        except (Refusal, disk.ChangedMeanwhile):
             await asyncio.to_thread(self.journal.discard, change)
             raise
 

@@ -34,15 +34,15 @@ CREATE TABLE notes (id INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT, text TEX
 Kind = Literal["run", "undo", "redo", "reject"]
 
 
-class Author(NamedTuple):
-    """Changes with the same `run` are undone together."""
+class Step(NamedTuple):
+    """Changes that are undone together: those of one run, one reject or one undo."""
 
     session: str
-    run: str
+    id: str
     kind: Kind = "run"
 
     @classmethod
-    def new(cls, session: str, kind: Kind = "run") -> "Author":
+    def new(cls, session: str, kind: Kind = "run") -> "Step":
         return cls(session, os.urandom(8).hex(), kind)
 
 
@@ -76,7 +76,7 @@ class Journal:
 
     def record(
         self,
-        author: Author,
+        step: Step,
         path: Path,
         before: bytes | None,
         after: bytes | None,
@@ -86,7 +86,7 @@ class Journal:
         """`before` and `after` are the buffer's text if the file is open. `disk` is what the file held."""
         with self._transaction() as db:
             hashes = {data: _store(db, data) for data in {before, after, disk}}
-            row = (*author, _now(), os.fsencode(path), hashes[before], hashes[after], hashes[disk], mode)
+            row = (*step, _now(), os.fsencode(path), hashes[before], hashes[after], hashes[disk], mode)
             change: int = db.execute("INSERT INTO changes VALUES (NULL,?,?,?,?,?,?,?,?,?)", row).lastrowid or 0
             self._prune(db, change)
         return change
@@ -124,14 +124,14 @@ class Journal:
             db.execute("REPLACE INTO reviews VALUES (?,?,?,?,?)", (session, os.fsencode(path), *saved))
         return saved
 
-    def add_gap(self, author: Author, reason: str) -> None:
+    def add_uncovered(self, step: Step, reason: str) -> None:
         """Record that a run may have changed files that the journal does not know of."""
-        self._execute("REPLACE INTO gaps VALUES (?,?,?,?)", author.session, author.run, _now(), reason)
+        self._execute("REPLACE INTO gaps VALUES (?,?,?,?)", step.session, step.id, _now(), reason)
 
-    def remove_gap(self, author: Author, reason: str) -> None:
-        self._execute("DELETE FROM gaps WHERE session = ? AND run = ? AND reason = ?", *author[:2], reason)
+    def remove_uncovered(self, step: Step, reason: str) -> None:
+        self._execute("DELETE FROM gaps WHERE session = ? AND run = ? AND reason = ?", *step[:2], reason)
 
-    def gaps(self, session: str, since: int, run: str = "") -> list[str]:
+    def uncovered(self, session: str, since: int, run: str = "") -> list[str]:
         query = "SELECT DISTINCT reason FROM gaps WHERE session = ? AND (time >= ? OR run = ?)"
         return [reason for (reason,) in self._select(query, session, since, run)]
 

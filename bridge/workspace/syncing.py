@@ -14,10 +14,10 @@ from bridge.workspace.documents import Document, Documents
 from bridge.workspace.editing import BufferHost, edit_buffer
 from bridge.workspace.text import (
     as_saved,
-    carried_over,
     differs,
     is_binary,
     is_utf8,
+    merge_edits,
     splice,
     to_bytes,
     undecodable_lines,
@@ -71,7 +71,7 @@ class Syncing:
         require_not_behind(document)
         try:
             document.saved = await asyncio.to_thread(replace, document.data, document.saved)
-        except disk.Moved:
+        except disk.ChangedMeanwhile:
             raise Refusal(f"{path} changed on disk while it was being saved. Try again.") from None
         document.needs_flush, document.is_overtaken = False, True
         self._documents.note_written(path)
@@ -111,7 +111,7 @@ class Syncing:
         if not document.file_has_moved_on:
             return
         saved = document.saved
-        stored = await asyncio.to_thread(disk.read_settled, path)
+        stored = await asyncio.to_thread(disk.read_stable, path)
         if document.saved is not saved or not document.is_open:
             return  # It was the editor itself that wrote.
         is_whole = True
@@ -148,12 +148,12 @@ class Syncing:
 
         def plan(now: bytes) -> bytes:
             nonlocal clashed
-            edits = carried_over(base, changed, now)
-            clashed = any(edit.clashes for edit in edits)
-            return splice(now, [edit for edit in edits if not edit.clashes])
+            edits = merge_edits(base, changed, now)
+            clashed = any(edit.is_conflict for edit in edits)
+            return splice(now, [edit for edit in edits if not edit.is_conflict])
 
         for _ in range(_ATTEMPTS):
-            with contextlib.suppress(disk.Moved):
+            with contextlib.suppress(disk.ChangedMeanwhile):
                 await edit_buffer(document, self._host, plan)
                 document.is_overtaken = True
                 return not clashed

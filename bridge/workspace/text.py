@@ -7,14 +7,14 @@ import re
 from collections.abc import Sequence
 
 from bridge.base.errors import Refusal
-from bridge.workspace.diff import Edit, Lines, common_ends, diff, transplant
+from bridge.workspace.diff import Edit, Lines, common_ends, diff, three_way_edits
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _TWO_LINES = re.compile(rb".*\n.*\n")
 UNDECODABLE = "\ufffd"
 
 
-class Clash(Refusal):
+class MergeConflict(Refusal):
     """Two changes overlap."""
 
 
@@ -91,21 +91,21 @@ def narrowed(base: bytes, *others: bytes) -> tuple[int, list[bytes]]:
     return skipped, [text[start : len(text) - cut] for text in (base, *others)]
 
 
-def carried_over(base: bytes | None, changed: bytes | None, onto: bytes | None) -> list[Edit]:
-    """`transplant` for bytes. Lines that were never decoded cannot be carried, and count as clashes."""
+def merge_edits(base: bytes | None, changed: bytes | None, onto: bytes | None) -> list[Edit]:
+    """`three_way_edits` for bytes. Lines that were never decoded cannot be carried, and count as clashes."""
     skipped, texts = narrowed(base or b"", changed or b"", onto or b"")
     lines = functools.cache(to_lines)  # Mostly, two of the three are the same.
-    edits = [edit.moved(skipped) for edit in transplant(*map(lines, texts))]
+    edits = [edit.moved(skipped) for edit in three_way_edits(*map(lines, texts))]
     if is_utf8(texts[1]):
         return edits
     return [e._replace(expected=e.expected or []) if UNDECODABLE in "".join(e.lines) else e for e in edits]
 
 
 def merge(base: bytes | None, changed: bytes | None, onto: bytes) -> bytes:
-    """Make in `onto` the change from `base` to `changed`, or raise Clash."""
-    edits = carried_over(base, changed, onto)
-    if clashing := [str(edit.start + 1) for edit in edits if edit.clashes]:
-        raise Clash(f"line {', '.join(clashing[:5])}")
+    """Make in `onto` the change from `base` to `changed`, or raise MergeConflict."""
+    edits = merge_edits(base, changed, onto)
+    if clashing := [str(edit.start + 1) for edit in edits if edit.is_conflict]:
+        raise MergeConflict(f"line {', '.join(clashing[:5])}")
     return splice(onto, edits)
 
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.workspace.diff import apply, diff, transplant
-from bridge.workspace.pending import Pending, reverted
-from bridge.workspace.text import Clash, carried_over, merge, splice, to_bytes, to_lines
+from bridge.changes.pending import Pending, reverted
+from bridge.workspace.diff import apply, diff, three_way_edits
+from bridge.workspace.text import MergeConflict, merge, merge_edits, splice, to_bytes, to_lines
 
 lines = st.lists(st.sampled_from(["a\n", "b\n", "c\n", "\n"]), max_size=10)
 files = st.tuples(lines, st.sampled_from(["", "end"])).map(lambda parts: ("".join(parts[0]) + parts[1]).encode())
@@ -49,7 +49,7 @@ def test_a_change_to_an_unchanged_file_is_that_change(base, new):
 def test_a_merge_never_runs_two_lines_together(base, ours, theirs):
     try:
         merged = merge(base, ours, theirs)
-    except Clash:
+    except MergeConflict:
         return
     assert {line.strip() for line in to_lines(merged)} <= {"a", "b", "c", "", "end"}
 
@@ -59,7 +59,7 @@ def test_a_merge_keeps_all_of_the_user_s_lines_or_refuses(pis, users):
     apart = all(abs(a - b) > 1 for a in pis for b in users)
     try:
         merged = merge(to_bytes(BASE), changed(("pi", pis)), changed(("user", users)))
-    except Clash:
+    except MergeConflict:
         assert not apart
         return
     assert {line for line in to_lines(changed(("user", users))) if "user" in line} <= set(to_lines(merged))
@@ -85,10 +85,10 @@ def test_a_merge_keeps_the_file_s_form(pis, ending, bom):
 @given(lines, files, files, files, files)
 def test_passing_over_shared_ends_changes_no_edit(head, base, ours, theirs, tail):
     versions = [to_bytes(head) + middle + tail for middle in (base, ours, theirs)]
-    assert carried_over(*versions) == transplant(*map(to_lines, versions))
+    assert merge_edits(*versions) == three_way_edits(*map(to_lines, versions))
 
 
 @given(*[st.lists(st.sampled_from(["a\n", "a\r\n", "b\r", "\n", "é"]), max_size=6).map(to_bytes)] * 4)
 def test_edits_count_lines_however_they_end(head, old, new, tail):
     old, new = head + old + tail, head + new + tail
-    assert apply(to_lines(old), carried_over(old, new, old)) == to_lines(new)
+    assert apply(to_lines(old), merge_edits(old, new, old)) == to_lines(new)

@@ -17,7 +17,7 @@ from bridge.lsp import wire
 from bridge.workspace import disk
 from bridge.workspace.documents import Documents
 from bridge.workspace.files import Files
-from bridge.workspace.journal import Author, Journal
+from bridge.workspace.journal import Journal, Step
 from bridge.workspace.positions import Range
 from bridge.workspace.text import merge
 from scripts.toolchain import ROOT
@@ -106,10 +106,10 @@ async def interleave(folder, seed):
                 # Like the edit tool, it keeps what it has read of the line.
                 for line in editor.dice.sample(range(len(lines)), min(len(lines), 2)):
                     lines[line] = editor.dice.choice([b"pi %d ", b"pi %d\n"]) % number + lines[line]
-                await files.change(path, lambda now, base=base, lines=lines: merge(base, b"".join(lines), now), AUTHOR)
+                await files.change(path, lambda now, base=base, lines=lines: merge(base, b"".join(lines), now), STEP)
                 landed += 1
                 if editor.dice.random() < 0.5:
-                    await files.flush()
+                    await files.write_unsaved_edits()
 
     work = asyncio.create_task(pi())
     while not work.done():
@@ -125,7 +125,7 @@ async def interleave(folder, seed):
     return landed
 
 
-AUTHOR = Author("session", "run")
+STEP = Step("session", "run")
 
 
 async def test_no_character_that_the_user_typed_is_lost(tmp_path, long):
@@ -140,11 +140,11 @@ import asyncio, os, signal, sys, threading, types
 from pathlib import Path
 from bridge.workspace.documents import Documents
 from bridge.workspace.files import Files
-from bridge.workspace.journal import Author, Journal
+from bridge.workspace.journal import Step, Journal
 
 def write(folder, name, text):
     files = Files(Documents(), types.SimpleNamespace(), Journal(lambda: folder), print)
-    asyncio.run(files.change(folder / name, lambda _: text, Author(name, "run")))
+    asyncio.run(files.change(folder / name, lambda _: text, Step(name, "run")))
 
 def write_and_die_at(folder, steps):
     def count(frame, event, _):
@@ -181,7 +181,7 @@ def test_killed_at_any_point_the_file_is_whole_and_the_journal_opens(tmp_path):
         outcomes.append((folder / "file").read_bytes())
         if outcomes[-1] != b"old" * 50000:
             assert journal.blob(journal.changes("file")[0].before) == b"old" * 50000
-        assert journal.record(AUTHOR, folder / "other", None, b"x", None, None)
+        assert journal.record(STEP, folder / "other", None, b"x", None, None)
     assert len(outcomes) > 50 and set(outcomes) == {b"old" * 50000, b"new" * 50000}
 
 
@@ -210,7 +210,7 @@ def test_a_write_that_runs_out_of_room_leaves_the_file_whole(tmp_path):
 def test_the_journal_drops_its_oldest_runs_to_stay_within_its_limit(tmp_path):
     journal, dice = Journal(lambda: tmp_path, limit=500_000), random.Random(1)
     for number in range(40):
-        journal.record(Author("session", str(number // 2)), tmp_path / "file", None, dice.randbytes(50_000), None, None)
+        journal.record(Step("session", str(number // 2)), tmp_path / "file", None, dice.randbytes(50_000), None, None)
     kept = journal.changes("session")
     assert 2 <= len(kept) <= 10 and len(kept) % 2 == 0 and kept[-1].run == "19"
     assert all(len(journal.blob(change.after)) == 50_000 for change in kept)
@@ -220,4 +220,4 @@ def test_a_journal_of_a_newer_version_is_left_alone(tmp_path):
     with contextlib.closing(sqlite3.connect(tmp_path / "journal.sqlite3")) as db:
         db.execute("PRAGMA user_version = 2")
     with pytest.raises(Refusal, match="newer pi-bridge"):
-        Journal(lambda: tmp_path).record(AUTHOR, tmp_path / "file", None, b"x", None, None)
+        Journal(lambda: tmp_path).record(STEP, tmp_path / "file", None, b"x", None, None)

@@ -5,7 +5,16 @@ from collections import Counter
 from typing import NamedTuple
 
 from bridge.workspace.diff import Edit
-from bridge.workspace.text import Clash, carried_over, is_binary, merge, narrowed, splice_from, to_bytes, to_lines
+from bridge.workspace.text import (
+    MergeConflict,
+    is_binary,
+    merge,
+    merge_edits,
+    narrowed,
+    splice_from,
+    to_bytes,
+    to_lines,
+)
 
 
 class Pending(NamedTuple):
@@ -34,7 +43,7 @@ class Pending(NamedTuple):
         skipped, (last, base, now) = narrowed(self.last or b"", self.base, now)
         lines, hunks = to_lines(now), {}
         twins: Counter[int] = Counter()
-        for edit in carried_over(last, base, now):
+        for edit in merge_edits(last, base, now):
             written = lines[edit.start : edit.end] if edit.expected is None else edit.expected
             content = zlib.crc32(to_bytes([*edit.lines, "\0", *written]))
             twins[content] += 1
@@ -44,10 +53,10 @@ class Pending(NamedTuple):
     def without(self, hunk_ids: set[str], now: bytes | None) -> "Pending":
         """Rebased on `now`, with some hunks kept."""
         if self.is_whole:
-            return SETTLED if hunk_ids or now == self.base or (now is None and self.last is not None) else self
+            return NOTHING_PENDING if hunk_ids or now == self.base or (now is None and self.last is not None) else self
         left = [edit for hunk_id, edit in self.hunks(now).items() if hunk_id not in hunk_ids]
         if not left or now is None:
-            return SETTLED
+            return NOTHING_PENDING
         untyped = [Edit(edit.start, edit.end, edit.expected) for edit in left if edit.expected]
         return Pending(splice_from(now, left, self.base or b""), splice_from(now, untyped, self.last or b""))
 
@@ -58,23 +67,23 @@ class Pending(NamedTuple):
         if base == last or (base is None and after is None and before != last):
             return Pending(before, after)
         if before == last or before is None or after is None or last is None or is_binary(after):
-            return SETTLED if base == after else Pending(base, after)
+            return NOTHING_PENDING if base == after else Pending(base, after)
         # Where pi changes what the user typed into a hunk, that hunk goes on counting as edited.
-        edits = [edit for edit in carried_over(before, after, last) if not edit.clashes]
+        edits = [edit for edit in merge_edits(before, after, last) if not edit.is_conflict]
         return Pending(base, splice_from(last, edits, after))
 
 
-SETTLED = Pending(None, None)
+NOTHING_PENDING = Pending(None, None)
 
 
 def reverted(before: bytes | None, after: bytes | None, now: bytes | None) -> bytes | None:
-    """`now` without the change from `before` to `after`. Raises Clash rather than lose a later edit."""
+    """`now` without the change from `before` to `after`. Raises MergeConflict rather than lose a later edit."""
     if now in (before, after):
         return before
     if now is None or is_binary(now) or is_binary(before):
-        raise Clash("the whole file")
+        raise MergeConflict("the whole file")
     if before is not None and after is not None:
         return merge(after, before, now)
     if after is not None and to_lines(now) == to_lines(after):
         return None
-    raise Clash("the whole file")
+    raise MergeConflict("the whole file")

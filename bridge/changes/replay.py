@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from bridge.changes.pending import Pending, reverted
 from bridge.workspace.journal import Change, Journal, content_hash
-from bridge.workspace.pending import Pending, reverted
 
 # Folding is repeated at every pause in typing, so a longer tail is saved as a checkpoint.
 _LONGEST_TAIL = 2
 
 
-class Account(NamedTuple):
+class FileReview(NamedTuple):
     pending: Pending
     # The last change that is folded in.
     upto: int
@@ -19,11 +19,11 @@ class Account(NamedTuple):
     mode: int | None
 
 
-def accounts(journal: Journal, session: str, paths: Iterable[Path]) -> dict[Path, Account]:
-    return {path: _account(journal, session, path) for path in sorted(paths)}
+def reviews(journal: Journal, session: str, paths: Iterable[Path]) -> dict[Path, FileReview]:
+    return {path: _review(journal, session, path) for path in sorted(paths)}
 
 
-def _account(journal: Journal, session: str, path: Path) -> Account:
+def _review(journal: Journal, session: str, path: Path) -> FileReview:
     base, last, upto = journal.checkpoint(session, path)
     pending, history = Pending(journal.blob(base), journal.blob(last)), journal.history(session, path)
     tail = [change for change in history if change.id > upto]
@@ -31,11 +31,11 @@ def _account(journal: Journal, session: str, path: Path) -> Account:
         pending, upto = _folded(journal, pending, change), change.id
     if len(tail) > _LONGEST_TAIL:
         journal.save_checkpoint(session, path, *pending, upto)
-    return Account(pending, upto, next((change.mode for change in reversed(history) if change.mode), None))
+    return FileReview(pending, upto, next((change.mode for change in reversed(history) if change.mode), None))
 
 
 def undone(journal: Journal, history: list[Change], now: bytes | None) -> bytes | None:
-    """A file's content without these changes. Raises Clash."""
+    """A file's content without these changes. Raises MergeConflict."""
     here = content_hash(now)
     # What came after the present text has been taken back already.
     last = next((index for index in reversed(range(len(history))) if history[index].after == here), len(history))
