@@ -6,11 +6,16 @@ class Refusal(Exception):
 
 
 class SetupProblem(Refusal):
-    """pi is not ready for use. `command` is what to run in a terminal about it."""
+    """pi is not ready for use.
 
-    def __init__(self, summary: str, command: str, detail: str | None = None) -> None:
-        super().__init__(f"{summary} {detail}" if detail else summary)
-        self.summary, self.command, self.detail = summary, command, detail
+    `command` is what to run in a terminal about it. `path_option` is the command-line option with which the user
+    can give a program's path instead. It is kept apart, because an editor may have a setting for it.
+    """
+
+    def __init__(self, summary: str, command: str, detail: str | None = None, path_option: str | None = None) -> None:
+        other_fix = f"Or give its path as {path_option}." if path_option else None
+        super().__init__(" ".join(filter(None, [summary, other_fix, detail])))
+        self.summary, self.command, self.detail, self.path_option = summary, command, detail, path_option
 
 
 class BadInput(Refusal):

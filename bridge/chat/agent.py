@@ -91,7 +91,8 @@ class Agent:
                 stats = replies.read(await process.request(commands.GetSessionStats()), replies.Stats)
                 context = stats.context_usage
                 tokens, window = (None if n is None else int(n) for n in (context.tokens, context.context_window))
-                self.usage = Usage(stats.cost, tokens, window, context.percent)
+                percent = None if context.percent is None else f"{context.percent:.0f}%"
+                self.usage = Usage(stats.cost, tokens, window, context.percent, f"${stats.cost:.2f}", percent)
                 self._chat.feed.touch()
 
     async def commands(self) -> list[replies.SlashCommand]:

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from attrs import evolve
+
 from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
 from bridge.chat import context
@@ -82,6 +84,8 @@ class Chat:
             approval=self.approvals.level,
             activity=None if self.phase == "closed" else activity,
             questions=questions,
+            needs_answer=questions > 0,
+            review=self.review.totals,
             session_file=str(self.session.file) if self.session.file else None,
             model=self.agent.model,
             thinking_level=self.agent.thinking_level,
@@ -168,7 +172,8 @@ class Chat:
         return Action(title, "pi.send", [{"chat": self.id, "message": message}])
 
     def prompt_actions(self, block_id: str) -> list[Action]:
-        return [self.action("Rewind", f"/rewind {block_id}"), self.action("Fork", f"/fork {block_id}")]
+        rewind, fork = self.action("Rewind", f"/rewind {block_id}"), self.action("Fork", f"/fork {block_id}")
+        return [evolve(rewind, kind="rewind"), evolve(fork, kind="fork")]
 
     def keep_output(self, text: str, file: str | None) -> str | None:
         number = self.outputs.keep(text, file)

@@ -12,6 +12,7 @@ from bridge.base.errors import Refusal
 from bridge.changes import replay
 from bridge.changes.pending import Pending
 from bridge.changes.replay import FileReview
+from bridge.chat.state import ReviewTotals
 from bridge.workspace import uris
 from bridge.workspace.diff import Edit, apply
 from bridge.workspace.text import is_binary, to_lines
@@ -58,6 +59,7 @@ class Review:
         self._chat = chat
         self._journal = chat.files.journal
         self.files: dict[Path, ChangedFile] = {}
+        self.totals = ReviewTotals()
         self.undo: Literal["undo", "redo"] | None = None
         # What pi has yet to be told.
         self.notes: dict[int, str] = {}
@@ -172,6 +174,8 @@ class Review:
             if file and file != known:
                 self.files[path] = file
                 changed.append(file)
+        files = self.files.values()
+        self.totals = ReviewTotals(len(files), sum(f.added for f in files), sum(f.removed for f in files))
         chat.feed.touch()
         if changed or settled:
             chat.editor.review_changed(chat, changed, settled)

@@ -51,6 +51,19 @@ class Usage:
     context_tokens: int | None = None
     context_window: int | None = None
     context_percent: float | None = None
+    cost_text: str = "$0.00"
+    """`cost`, for display."""
+    context_text: str | None = None
+    """`contextPercent`, for display, such as "12%"."""
+
+
+@frozen
+class ReviewTotals:
+    """The unreviewed changes of all files, added up."""
+
+    files: int = 0
+    added: int = 0
+    removed: int = 0
 
 
 @frozen
@@ -97,10 +110,14 @@ class Problem:
     """What to run in a terminal about it."""
     detail: str | None = None
     """More, for those who ask."""
+    path_option: str | None = None
+    """Set if giving a program's path mends it too: the server's option for that, such as `--pi`."""
 
     @classmethod
     def of(cls, error: Refusal) -> "Problem":
-        return cls(error.summary, error.command, error.detail) if isinstance(error, SetupProblem) else cls(str(error))
+        if isinstance(error, SetupProblem):
+            return cls(error.summary, error.command, error.detail, error.path_option)
+        return cls(str(error))
 
 
 @frozen
@@ -113,6 +130,8 @@ class ChatState:
     """What pi is doing now. It is set exactly while there is something to stop."""
     questions: int = 0
     """How many are open."""
+    needs_answer: bool = False
+    """pi cannot go on until the user has answered a question."""
     session_file: str | None = None
     model: Model | None = None
     thinking_level: str = "off"
@@ -123,6 +142,7 @@ class ChatState:
     widgets: list[Widget] = Factory(list)
     composer: Offer | None = None
     anchors: list[Anchor] = Factory(list)
+    review: ReviewTotals = ReviewTotals()
     undo: Literal["undo", "redo"] | None = None
     """What `pi/undoRun` would do."""
     problem: Problem | None = None

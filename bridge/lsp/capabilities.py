@@ -8,6 +8,8 @@ from lsprotocol import types
 from bridge.chat.chat import SCHEME
 from bridge.workspace.positions import Encoding
 
+# Raised whenever a plugin comes to need something that an earlier server lacks. A server that names none has 1.
+PROTOCOL_VERSION = 2
 FIX, REWRITE, OTHER = "quickfix.pi", "refactor.rewrite.pi", "refactor.pi"
 
 
@@ -16,6 +18,7 @@ class Abilities:
     # Declared in capabilities.experimental.pi
     speaks_pi: bool
     transcript: bool
+    cards: bool
     input: bool
     pick: bool
     save: bool
@@ -50,6 +53,7 @@ class Abilities:
         return cls(
             speaks_pi=has("experimental.pi"),
             transcript=has("experimental.pi.transcript"),
+            cards=has("experimental.pi.cards"),
             input=has("experimental.pi.input"),
             pick=has("experimental.pi.pick"),
             save=has("experimental.pi.save"),
@@ -82,4 +86,5 @@ def offered_to(client: Abilities, commands: Iterable[str]) -> types.ServerCapabi
             workspace_folders=types.WorkspaceFoldersServerCapabilities(True, True),
             text_document_content=types.TextDocumentContentOptions([SCHEME]),
         ),
+        experimental={"pi": {"protocolVersion": PROTOCOL_VERSION}},
     )

@@ -80,6 +80,8 @@ class LspEditor:
         return wire.from_json(await self.client.call(messages.DiagnosticsParams()), messages.Diagnosed).items
 
     async def ask(self, chat: Chat, question: Block) -> str | None:
+        if self.client.abilities.cards:
+            raise CannotAsk
         try:
             return await self._dialog(chat, question)
         except (ClientError, CannotAsk):

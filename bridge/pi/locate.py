@@ -39,8 +39,7 @@ def find_pi(command: str | None) -> list[str]:
     program = _find(os.path.expanduser(name))
     if program is None:
         tried = None if os.path.dirname(name) else f"Tried {_places()}."
-        fix = f"Install pi with `{INSTALL}`, or give its path as --pi."
-        raise SetupProblem(f"Cannot find `{name}`. {fix}", INSTALL, tried)
+        raise SetupProblem(f"Cannot find `{name}`. Install pi with `{INSTALL}`.", INSTALL, tried, "--pi")
     script = _node_script(program)
     if script is None:
         return [str(program), *arguments]

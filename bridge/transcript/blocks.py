@@ -15,6 +15,8 @@ class Action:
     title: str
     command: str
     arguments: list[Any]
+    kind: Literal["rewind", "fork"] | None = None
+    """Set on the buttons that a plugin may draw as an icon."""
 
 
 @frozen

@@ -17,6 +17,8 @@ export interface Action {
   title: string;
   command: string;
   arguments: unknown[];
+  /** Set on the buttons that a plugin may draw as an icon. */
+  kind?: "rewind" | "fork";
 }
 
 export interface Anchor {
@@ -125,6 +127,8 @@ export interface ChatState {
   activity?: string;
   /** How many are open. */
   questions: number;
+  /** pi cannot go on until the user has answered a question. */
+  needsAnswer: boolean;
   sessionFile?: string;
   model?: Model;
   thinkingLevel: string;
@@ -135,6 +139,7 @@ export interface ChatState {
   widgets: Widget[];
   composer?: Offer;
   anchors: Anchor[];
+  review: ReviewTotals;
   /** What `pi/undoRun` would do. */
   undo?: "undo" | "redo";
   problem?: Problem;
@@ -412,6 +417,8 @@ export interface Problem {
   command?: string;
   /** More, for those who ask. */
   detail?: string;
+  /** Set if giving a program's path mends it too: the server's option for that, such as `--pi`. */
+  pathOption?: string;
 }
 
 export interface PromptAccepted {
@@ -471,6 +478,12 @@ export interface ReviewParams {
   uri?: string;
   /** By default, all of the file. */
   hunk?: string;
+}
+
+export interface ReviewTotals {
+  files: number;
+  added: number;
+  removed: number;
 }
 
 export interface RevokeParams {
@@ -634,6 +647,10 @@ export interface Usage {
   contextTokens?: number;
   contextWindow?: number;
   contextPercent?: number;
+  /** `cost`, for display. */
+  costText: string;
+  /** `contextPercent`, for display, such as "12%". */
+  contextText?: string;
 }
 
 export interface Widget {

@@ -8,6 +8,7 @@
 ---@field title string
 ---@field command string
 ---@field arguments any[]
+---@field kind? "rewind" | "fork"
 
 ---@class pi.Anchor
 ---@field uri string
@@ -78,6 +79,7 @@
 ---@field approval "commands" | "all" | "none"
 ---@field activity? string
 ---@field questions integer
+---@field needsAnswer boolean
 ---@field sessionFile? string
 ---@field model? pi.Model
 ---@field thinkingLevel string
@@ -87,6 +89,7 @@
 ---@field widgets pi.Widget[]
 ---@field composer? pi.Offer
 ---@field anchors pi.Anchor[]
+---@field review pi.ReviewTotals
 ---@field undo? "undo" | "redo"
 ---@field problem? pi.Problem
 
@@ -229,6 +232,7 @@
 ---@field message string
 ---@field command? string
 ---@field detail? string
+---@field pathOption? string
 
 ---@class pi.PromptAccepted
 ---@field chat string
@@ -271,6 +275,11 @@
 ---@field chat? string
 ---@field uri? string
 ---@field hunk? string
+
+---@class pi.ReviewTotals
+---@field files integer
+---@field added integer
+---@field removed integer
 
 ---@class pi.RevokeParams
 ---@field chat string
@@ -354,6 +363,8 @@
 ---@field contextTokens? integer
 ---@field contextWindow? integer
 ---@field contextPercent? number
+---@field costText string
+---@field contextText? string
 
 ---@class pi.Widget
 ---@field key string
