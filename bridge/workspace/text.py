@@ -10,7 +10,6 @@ from bridge.base.errors import Refusal
 from bridge.workspace.diff import Edit, Lines, common_ends, diff, three_way_edits
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
-_TWO_LINES = re.compile(rb".*\n.*\n")
 UNDECODABLE = "\ufffd"
 
 
@@ -80,13 +79,14 @@ def splice_from(data: bytes, edits: Sequence[Edit], source: bytes) -> bytes:
 def narrowed(base: bytes, *others: bytes) -> tuple[int, list[bytes]]:
     """The texts without the lines that all share at their ends, and how many those are at the start.
 
-    Most of a large file is then never split into lines. One shared line stays on each side.
+    Most of a large file is then never split into lines. A margin stays, for edits to slide to their canonical place.
     """
+    margin = 16 * 1024
     ends = [common_ends(base, other) for other in others if other != base] or [(0, 0)]
     head, tail = map(min, zip(*ends, strict=True))
-    start = base.rfind(b"\n", 0, max(base.rfind(b"\n", 0, head), 0)) + 1
-    after = _TWO_LINES.match(base, len(base) - tail)
-    cut = len(base) - after.end() if after else 0
+    start = base.rfind(b"\n", 0, max(head - margin, 0)) + 1
+    last_break = base.find(b"\n", len(base) - tail + margin)
+    cut = len(base) - last_break - 1 if last_break >= 0 else 0
     skipped = base.count(b"\n", 0, start) + base.count(b"\r", 0, start) - base.count(b"\r\n", 0, start)
     return skipped, [text[start : len(text) - cut] for text in (base, *others)]
 
