@@ -50,7 +50,9 @@ def release_unused(db: "Connection", session: str) -> None:
     query = " EXCEPT ".join(["SELECT hash FROM uses WHERE session = :session", *needed])
     unused = [{"hash": key, "session": session} for (key,) in db.execute(query, {"session": session})]
     db.executemany("DELETE FROM uses WHERE hash = :hash AND session = :session", unused)
-    db.executemany("DELETE FROM blobs WHERE hash = :hash AND NOT EXISTS (SELECT 1 FROM uses WHERE hash = :hash)", unused)
+    db.executemany(
+        "DELETE FROM blobs WHERE hash = :hash AND NOT EXISTS (SELECT 1 FROM uses WHERE hash = :hash)", unused
+    )
     recount(db, session)
 
 

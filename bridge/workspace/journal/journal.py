@@ -118,7 +118,9 @@ class Journal:
         this_step = "session = :session AND step = :step"
         with self._writing(step.session) as db:
             columns = f"session, :new, ({position}), kind, title, target, :time, is_finished"
-            db.execute(f"INSERT INTO steps SELECT {columns} FROM steps WHERE {this_step}", values | {"time": first.time})
+            db.execute(
+                f"INSERT INTO steps SELECT {columns} FROM steps WHERE {this_step}", values | {"time": first.time}
+            )
             db.execute(f"UPDATE changes SET step = :new WHERE {this_step} AND id >= :id", values)
             columns = "NULL, session, :new, is_uncovered, text"
             db.execute(f"INSERT INTO remarks SELECT {columns} FROM remarks WHERE {this_step}", values)
