@@ -6,6 +6,6 @@ docs/undo.md describes the format.
 
 from bridge.workspace.journal.blobs import content_hash
 from bridge.workspace.journal.journal import Journal
-from bridge.workspace.journal.records import Change, Checkpoint, Kind, Note, Step, StoredStep
+from bridge.workspace.journal.records import TYPE_BITS, Change, Checkpoint, Kind, Note, Step, StoredStep
 
-__all__ = ["Change", "Checkpoint", "Journal", "Kind", "Note", "Step", "StoredStep", "content_hash"]
+__all__ = ["TYPE_BITS", "Change", "Checkpoint", "Journal", "Kind", "Note", "Step", "StoredStep", "content_hash"]

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 Kind = Literal["run", "reject", "undo", "redo"]
+# What each kind of `Entry` adds to its permission bits in a stored mode.
+TYPE_BITS = {"file": stat.S_IFREG, "link": stat.S_IFLNK, "folder": stat.S_IFDIR}
 
 
 class Step(NamedTuple):

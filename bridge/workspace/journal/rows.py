@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING
 
 from bridge.workspace.entries import Difference, Entry
 from bridge.workspace.journal import blobs
-from bridge.workspace.journal.records import Change, Step, StoredStep, now
+from bridge.workspace.journal.records import TYPE_BITS, Change, Step, StoredStep, now
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
-
-_TYPE_BITS = {"file": stat.S_IFREG, "link": stat.S_IFLNK, "folder": stat.S_IFDIR}
 
 
 def insert(db: "Connection", table: str, **values: object) -> int:
@@ -100,7 +98,7 @@ def storable(text: str) -> str:
 
 
 def _mode_of(entry: Entry | None) -> int | None:
-    return _TYPE_BITS[entry.kind] | entry.mode if entry else None
+    return TYPE_BITS[entry.kind] | entry.mode if entry else None
 
 
 def _path(stored: bytes | None) -> Path | None:
