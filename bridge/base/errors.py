@@ -4,6 +4,9 @@
 class Refusal(Exception):
     """Something cannot be done. The message names the cause and, where there is one, the fix."""
 
+    # Set once a chat shows it as a notice.
+    is_shown = False
+
 
 class SetupProblem(Refusal):
     """pi is not ready for use.

@@ -123,7 +123,7 @@ class Agent:
         except Refusal as error:
             self.problem = Problem.of(error)
             self.release()
-            chat.fold.notice("pi could not start", str(error), "failed", self._ways_out())
+            chat.panel.report(error, "pi could not start", self._ways_out())
             raise
         self._is_ready = True
         chat.session.adopt(hello, is_new_process=True)
@@ -187,9 +187,9 @@ class Agent:
     def _warn_of_slow_start(self) -> None:
         cause = "An extension may be holding it up in session_start."
         cause = cause if self._early_dialog is None else diagnose.blocked_by_dialog(self._early_dialog)
-        actions = [self._chat.action("Stop", "/stop"), *self._ways_out()]
+        actions = [self._chat.panel.links.button("Stop", "/stop"), *self._ways_out()]
         self._slow_notice = self._chat.fold.notice("pi is still starting", cause, "waiting", actions)
 
     def _ways_out(self) -> list[Action]:
-        ways = [self._chat.action("Try again", "/restart")]
-        return [*ways, self._chat.action("Start without extensions", "/restart without-extensions")]
+        ways = [self._chat.panel.links.button("Try again", "/restart")]
+        return [*ways, self._chat.panel.links.button("Start without extensions", "/restart without-extensions")]

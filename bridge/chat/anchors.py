@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 from attrs import evolve
 
-from bridge.chat.drafts import ContextItem
 from bridge.chat.state import Anchor
+from bridge.panel.drafts import ContextItem
 from bridge.workspace.buffer import Splice
 from bridge.workspace.documents import Document, Documents
 from bridge.workspace.positions import Position, Range

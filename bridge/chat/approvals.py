@@ -11,8 +11,8 @@ from bridge.base.errors import BadInput, Refusal
 from bridge.base.state_dir import state_dir
 from bridge.chat import grants
 from bridge.chat.grants import Grant
-from bridge.chat.questions import Question
 from bridge.chat.settings import ApprovalLevel
+from bridge.panel.questions import Question
 from bridge.pi.channel import BeforeTool
 from bridge.pi.config import agent_dir
 from bridge.workspace import uris
@@ -121,4 +121,4 @@ class Approvals:
             try:
                 await asyncio.to_thread(grants.remember, chat.cwd, label, allowed=True)
             except Refusal as error:
-                chat.report(error)
+                chat.panel.report(error)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bridge.base.errors import BadInput, Refusal
-from bridge.chat.drafts import joined
+from bridge.panel.drafts import joined
 from bridge.pi import commands, replies, sessions
 from bridge.pi.channel import Order
 from bridge.pi.commands import Command
@@ -84,7 +84,7 @@ async def _clear_queue(chat: "Chat", process: PiProcess) -> replies.Data:
     """pi's answer has the texts as it expanded them, and lacks those that are held here."""
     steering = {queued.text for queued in chat.runs.queue.shown if queued.delivery == "steer"}
     drafts = await chat.runs.take_queue(process)
-    chat.offer_attachments(joined(drafts))
+    chat.panel.composer.add_attachments(joined(drafts))
     texts = [draft.message for draft in drafts]
     return replies.write(replies.Queue([t for t in texts if t in steering], [t for t in texts if t not in steering]))
 

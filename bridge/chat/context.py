@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bridge.base.errors import BadInput, Refusal
 from bridge.base.limits import CONTEXT_BYTES, KIB
 from bridge.chat import typed
-from bridge.chat.drafts import ContextItem, Diagnostic, Draft
+from bridge.panel.drafts import ContextItem, Diagnostic, Draft
 from bridge.pi.commands import Image
 from bridge.transcript.attachments import Attached, label
 from bridge.workspace import disk, uris
@@ -55,13 +55,6 @@ async def gather(items: list[ContextItem], images: list[Image], cwd: Path, docum
         if item.diagnostics:
             attached.append(Attached("diagnostics", describe(item.diagnostics, content.path or ""), content.path))
     return Gathered(attached, images)
-
-
-def label_of(item: ContextItem, cwd: Path) -> str:
-    path = uris.to_path(item.uri)
-    name = label(uris.display(path, cwd) if path else item.uri, item.range.lines if item.range else None)
-    count = len(item.diagnostics or [])
-    return f"{name} ({count} diagnostic{'s' * (count != 1)})" if count else name
 
 
 def describe(diagnostics: list[Diagnostic], name: str) -> str:

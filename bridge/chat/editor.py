@@ -1,21 +1,16 @@
 """All that a chat asks of the editor."""
 
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from bridge.chat.drafts import ContextItem
 from bridge.chat.state import ChatState
+from bridge.panel.drafts import ContextItem
+from bridge.panel.extension_ui import Level
 from bridge.transcript.blocks import Block, Patch
 
 if TYPE_CHECKING:
     from bridge.chat.chat import Chat
     from bridge.chat.choices import Topic
     from bridge.chat.review import ChangedFile
-
-Level = Literal["info", "warning", "error"]
-
-
-class CannotAsk(Exception):
-    """The editor has no dialog for this question. It stays open in the transcript."""
 
 
 class Editor(Protocol):
@@ -34,7 +29,7 @@ class Editor(Protocol):
     def review_changed(self, chat: "Chat", changed: list["ChangedFile"], settled: list[str]) -> None: ...
 
     async def ask(self, chat: "Chat", question: Block) -> str | None:
-        """The answer, or None if it was dismissed. Cancelling withdraws the dialog. Raises CannotAsk."""
+        """The answer, or None if it was dismissed. Cancelling withdraws the dialog. Raises NoDialog."""
 
     def chat_closed(self, chat: "Chat") -> None: ...
 

@@ -4,7 +4,7 @@ import asyncio
 import time
 from typing import TYPE_CHECKING
 
-from bridge.chat.state import ChatState, Offer
+from bridge.chat.state import ChatState
 
 if TYPE_CHECKING:
     from bridge.chat.chat import Chat
@@ -18,7 +18,7 @@ class Feed:
         self.version = self.state_version = 0
         self._chat = chat
         self._sent_state: ChatState | None = None
-        self._reset = False
+        self._restarts = 0
         self._scheduled: asyncio.Handle | asyncio.Task[None] | None = None
         self._paid_until = 0.0
         self._is_live = False
@@ -30,15 +30,10 @@ class Feed:
             loop = asyncio.get_running_loop()
             self._scheduled = loop.call_later(delay, self.flush) if delay else loop.call_soon(self.flush)
 
-    def reset(self) -> None:
-        """The transcript was replaced, and patches no longer apply."""
-        self._reset = True
-        self.touch()
-
     def catch_up(self) -> ChatState:
         """Send all that is pending, so that a snapshot taken now is exactly `version`."""
         if not self._is_live:  # The editor does not know of the chat before its first snapshot.
-            self._is_live, self._reset = True, False
+            self._is_live, self._restarts = True, self._chat.history.restarts
             self._chat.transcript.take_patches()
             self.touch()
         else:
@@ -53,9 +48,6 @@ class Feed:
             self._scheduled = self._chat.tasks.spawn(self._resume())
         else:
             self._send()
-
-    def has_sent(self, offer: Offer) -> bool:
-        return self._sent_state is not None and self._sent_state.composer is offer
 
     def close(self) -> None:
         if self._is_live:
@@ -76,10 +68,11 @@ class Feed:
         self._unschedule()
         chat = self._chat
         patches, state = chat.transcript.take_patches(), chat.state()
-        if patches or self._reset or state != self._sent_state:
+        reset, self._restarts = self._restarts != chat.history.restarts, chat.history.restarts
+        chat.panel.composer.mark_sent()
+        if patches or reset or state != self._sent_state:
             self._paid_until = max(self._paid_until, time.monotonic() - _BURST_SECONDS) + _COST_SECONDS
-        if patches or self._reset:
-            reset, self._reset = self._reset, False
+        if patches or reset:
             self.version += 1
             chat.editor.transcript_changed(chat, self.version, [] if reset else patches, reset=reset)
         if state != self._sent_state:

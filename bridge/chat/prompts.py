@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from bridge.base.errors import BadInput, Refusal
 from bridge.chat import calls, context, slash, typed
 from bridge.chat.anchors import LiveAnchor
-from bridge.chat.drafts import Draft
 from bridge.chat.queue import Waiting
 from bridge.chat.runs import PromptResult, Run
 from bridge.chat.sending import Sending
+from bridge.panel.drafts import Draft
 from bridge.pi import channel, commands, replies
 from bridge.pi.commands import Delivery
 from bridge.pi.process import PiGone, PiProcess
@@ -53,7 +53,7 @@ class Prompts:
             if sending.was_stopped:
                 return PromptResult("aborted")
             if not isinstance(error, PiGone):  # That has its notice.
-                self._chat.report(error)
+                self._chat.panel.report(error)
             return PromptResult("failed", error=str(error))
         finally:
             sending.gone.set()
@@ -78,7 +78,7 @@ class Prompts:
         try:
             await work
         except Refusal:
-            self._chat.offer(draft)
+            self._chat.panel.composer.add(draft)
             raise
 
     async def _interpret(self, sending: Sending, parsed: typed.Shell | typed.Slash | None) -> PromptResult:
@@ -93,7 +93,7 @@ class Prompts:
         else:
             return await self._prompt(sending, parsed)
         # Attachments have no part in a command, and are not thrown away.
-        self._chat.offer_attachments(sending.draft)
+        self._chat.panel.composer.add_attachments(sending.draft)
         return PromptResult("handled")
 
     async def _prompt(self, sending: Sending, command: typed.Slash | None) -> PromptResult:
@@ -140,7 +140,7 @@ class Prompts:
             disposition = replies.read(data, replies.Accepted).disposition
             if disposition == Disposition.STARTED:
                 runs.begin(process).unstored = draft
-                chat.forget_offer()
+                chat.panel.composer.drop_if_sent()
             elif disposition == Disposition.QUEUED:
                 runs.queue.identify(draft, sending.delivery)
             outcome = (disposition, runs.current)

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.chat.drafts import Draft
 from bridge.chat.state import Queued
+from bridge.panel.drafts import Draft
 from bridge.pi.commands import Delivery
 from bridge.transcript import attachments
 

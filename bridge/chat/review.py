@@ -195,7 +195,7 @@ class Review:
         return ChangedFile(
             documents.uri_of(path),
             uris.display(path, self._chat.cwd),
-            self._chat.uri_for("base", self._numbers[path], path.name),
+            self._chat.panel.links.document_uri("base", self._numbers[path], path.name),
             "created" if pending.base is None else "deleted" if pending.last is None and not now else "modified",
             sum(edit.end - edit.start for edit in edits.values()),
             sum(len(edit.lines) for edit in edits.values()),

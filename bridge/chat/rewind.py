@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Literal
 
 from bridge.base.errors import BadInput
 from bridge.chat import calls, undo
-from bridge.chat.drafts import ContextItem, Draft
-from bridge.chat.questions import Question
+from bridge.panel.drafts import ContextItem, Draft
+from bridge.panel.questions import Question
 from bridge.pi.channel import Navigate
 from bridge.pi.commands import Image
 from bridge.pi.messages import Entry, Role
@@ -40,7 +40,7 @@ async def rewind(chat: "Chat", prompt: str, scope: Scope | None) -> undo.UndoRes
     if scope in ("both", "files"):
         result = await undo.undo_since(chat, entry.time, tell_pi=scope == "files")
     if scope:
-        chat.offer(draft)
+        chat.panel.composer.add(draft)
     return result
 
 
@@ -49,7 +49,7 @@ async def go_to(chat: "Chat", entry_id: str) -> None:
     entry = next((entry for entry in (await chat.session.entries()).entries if entry.id == entry_id), None)
     await calls.order(chat, "move in the tree", Navigate(entry_id))
     if entry and entry.role == Role.USER:
-        chat.offer(draft_of(chat, entry))
+        chat.panel.composer.add(draft_of(chat, entry))
 
 
 async def find_prompt(chat: "Chat", block_id: str) -> Entry:

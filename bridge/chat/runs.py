@@ -10,8 +10,8 @@ from attrs import Factory, define, frozen
 
 from bridge.base.errors import Refusal
 from bridge.chat.anchors import LiveAnchor
-from bridge.chat.drafts import Draft, joined
 from bridge.chat.queue import Queue
+from bridge.panel.drafts import Draft, joined
 from bridge.pi import commands, events, replies
 from bridge.pi.messages import Message, Role, StopReason
 from bridge.pi.process import PiProcess
@@ -141,7 +141,7 @@ class Runs:
 
     def lost_pi(self, report: str | None) -> None:
         run = self.current
-        self._chat.offer(joined([*filter(None, [run.unstored if run else None]), *self.queue.take_all()]))
+        self._chat.panel.composer.add(joined([*filter(None, [run.unstored if run else None]), *self.queue.take_all()]))
         if run:
             self._end(run, PromptResult("failed", error=report) if report else PromptResult("aborted"))
 
@@ -167,7 +167,7 @@ class Runs:
             case events.CompactionStart() | events.SummaryRetryAttempt():
                 run.activity = "Compacting"
             case events.AgentSettled():
-                self._chat.fold.settle("cancelled")
+                self._chat.fold.end_open_blocks("cancelled")
                 self._chat.move("settle")
                 self._end(run, _result(run, event.aborted))
                 self._chat.prompts.send_held()

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Callable
 
-from bridge.chat.drafts import Draft
 from bridge.chat.stopping import Stopping
+from bridge.panel.drafts import Draft
 from bridge.pi.commands import Delivery
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bridge.base.errors import Refusal
-from bridge.chat.drafts import joined
-from bridge.chat.questions import Question
+from bridge.panel.drafts import joined
+from bridge.panel.questions import Question
 from bridge.pi import commands, replies, sessions
 from bridge.pi.channel import Hello
 from bridge.pi.messages import Entry, Role, StopReason
@@ -68,8 +68,7 @@ class Session:
             if hello.leaf:
                 self._show(hello.leaf)
             else:
-                chat.history.restart(None)
-            chat.transcript_replaced()
+                chat.panel.replace_transcript(None)
         elif is_other and self._has_written and self.first_message:
             chat.fold.notice("pi has started afresh. The messages above were not stored, and it does not know them.")
         if is_other:
@@ -77,7 +76,7 @@ class Session:
         if not is_new_process:
             chat.tools.files.forget_all()
         if is_other and not is_new_process:  # pi has dropped its queue without a word.
-            chat.offer(joined(chat.runs.queue.take_all()))
+            chat.panel.composer.add(joined(chat.runs.queue.take_all()))
         chat.tools.note_takeover(hello.taken_over)
         chat.tasks.spawn(chat.agent.refresh())
 
@@ -143,7 +142,7 @@ class Session:
                 return await asyncio.to_thread(sessions.read_branch, file, leaf)
             return sessions.branch(reversed((await self.entries()).entries), leaf)
 
-        self._chat.history.restart(source)
+        self._chat.panel.replace_transcript(source)
         if file:
             self._chat.tasks.spawn(self._read_title(file))
 

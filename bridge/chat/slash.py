@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast, get_args
 from bridge.base.errors import BadInput, Refusal
 from bridge.chat import calls, rewind, trust, undo, verdicts
 from bridge.chat.choices import Topic, choices
-from bridge.chat.drafts import joined
-from bridge.chat.questions import Question
 from bridge.chat.settings import ApprovalLevel
 from bridge.chat.typed import Slash
+from bridge.panel.drafts import joined
+from bridge.panel.questions import Question
 from bridge.pi import channel, commands, replies
 from bridge.workspace import uris
 
@@ -161,7 +161,7 @@ async def _clone(chat: "Chat", _: str) -> None:
 async def _fork(chat: "Chat", prompt: str) -> None:
     entry = await rewind.find_prompt(chat, prompt)
     await _replace(chat, commands.Fork(entry.id or ""))
-    chat.offer(rewind.draft_of(chat, entry))
+    chat.panel.composer.add(rewind.draft_of(chat, entry))
 
 
 @_command("Go to another point in the session's tree")
@@ -242,7 +242,7 @@ async def _stop(chat: "Chat", _: str) -> None:
 
 @_command("Take the queued messages back into the composer")
 async def _dequeue(chat: "Chat", _: str) -> None:
-    chat.offer(joined(await chat.runs.take_queue(await chat.agent.ready())))
+    chat.panel.composer.add(joined(await chat.runs.take_queue(await chat.agent.ready())))
 
 
 @_command("List the commands")

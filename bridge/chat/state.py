@@ -5,8 +5,9 @@ from typing import Literal
 from attrs import Factory, frozen
 
 from bridge.base.errors import Refusal, SetupProblem
-from bridge.chat.drafts import Draft
 from bridge.chat.settings import ApprovalLevel
+from bridge.panel.composer import ComposerDraft
+from bridge.panel.extension_ui import Widget
 from bridge.pi.commands import Delivery
 from bridge.workspace.positions import Range
 
@@ -75,25 +76,6 @@ class Queued:
 
 
 @frozen
-class Widget:
-    """Lines that an extension wants shown next to the composer."""
-
-    key: str
-    lines: list[str]
-    placement: Literal["aboveEditor", "belowEditor"]
-
-
-@frozen
-class Offer:
-    """A draft for the composer. Add it to what is there, once for each `serial`."""
-
-    serial: int
-    draft: Draft
-    labels: list[str]
-    """A name for each item of the draft's `context`."""
-
-
-@frozen
 class Anchor:
     """The selection that the run is about. It follows edits."""
 
@@ -140,7 +122,7 @@ class ChatState:
     statuses: list[str] = Factory(list)
     """Status texts of extensions."""
     widgets: list[Widget] = Factory(list)
-    composer: Offer | None = None
+    composer: ComposerDraft | None = None
     anchors: list[Anchor] = Factory(list)
     review: ReviewTotals = ReviewTotals()
     undo: Literal["undo", "redo"] | None = None

@@ -4,7 +4,7 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from bridge.base.errors import Refusal
-from bridge.chat.drafts import Draft, joined
+from bridge.panel.drafts import Draft, joined
 from bridge.pi import commands
 from bridge.pi.process import PiProcess
 
@@ -62,7 +62,7 @@ class Stopping:
             if runs.current:  # An extension started one straight away.
                 chat.move("run")
         if into_composer:
-            chat.offer(joined(drafts))
+            chat.panel.composer.add(joined(drafts))
         return [] if into_composer else drafts
 
     async def _abort(self, process: PiProcess, drafts: list[Draft]) -> None:
@@ -75,13 +75,13 @@ class Stopping:
         # Sent before the questions go, or the model would hear of a denial and carry on. It is answered after
         # them, since an open dialog can block it. A compaction may be what the turn is waiting for.
         aborting = process.send(commands.Abort())[1] if runs.current or was_compacting else None
-        chat.questions.withdraw_all()
-        if aborting:
-            await aborting
-        async with runs.lock:  # An `abort` sent before a prompt's response is lost.
-            drafts += await runs.take_queue(process)
-            if runs.current:
-                runs.current.was_stopped = True
-            if runs.shells:
-                await process.request(commands.AbortBash())
-            await process.request(commands.Abort())
+        with chat.questions.withdrawing():
+            if aborting:
+                await aborting
+            async with runs.lock:  # An `abort` sent before a prompt's response is lost.
+                drafts += await runs.take_queue(process)
+                if runs.current:
+                    runs.current.was_stopped = True
+                if runs.shells:
+                    await process.request(commands.AbortBash())
+                await process.request(commands.Abort())

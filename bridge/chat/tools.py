@@ -30,7 +30,7 @@ class Tools:
         self.files = FileTools(chat)
         self._commands = CommandWatch(chat)
         self._serving: dict[str, asyncio.Task[None]] = {}
-        self._aftermath = Tasks(chat.report)
+        self._aftermath = Tasks(chat.panel.report)
 
     def serve(self, request: channel.Request, process: PiProcess) -> None:
         self._serving[request.call_id] = self._chat.tasks.spawn(self._serve(request, process))

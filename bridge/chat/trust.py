@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from bridge.chat.questions import Question
+from bridge.panel.questions import Question
 from bridge.pi.channel import SaveTrust
 from bridge.pi.process import PiGone, PiProcess
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from attrs import frozen
 from lsprotocol import types
 
-from bridge.chat.chat import SCHEME
+from bridge.panel.links import SCHEME
 from bridge.workspace.positions import Encoding
 
 # Raised whenever a plugin comes to need something that an earlier server lacks. A server that names none has 1.

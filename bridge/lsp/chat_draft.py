@@ -8,9 +8,9 @@ from attrs import define
 from bridge.base.errors import BadInput, Refusal
 from bridge.chat import typed
 from bridge.chat.chat import Chat
-from bridge.chat.drafts import Draft, joined
-from bridge.chat.questions import Answer
-from bridge.chat.state import Offer
+from bridge.panel.composer import ComposerDraft
+from bridge.panel.drafts import Draft, joined
+from bridge.panel.questions import Answer
 from bridge.pi.commands import Delivery, Image
 from bridge.transcript.attachments import label
 from bridge.transcript.blocks import Block
@@ -50,7 +50,7 @@ class ChatDraft:
         # No text stands for them.
         self._images: list[Image] = []
 
-    def take(self, offer: Offer | None) -> None:
+    def take(self, offer: ComposerDraft | None) -> None:
         if offer and offer.serial > self._offer_serial:
             self._offer_serial = offer.serial
             self._offered.append(offer.draft)

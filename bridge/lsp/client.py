@@ -9,10 +9,10 @@ from lsprotocol import types
 
 from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
-from bridge.chat.editor import Level
 from bridge.lsp import messages, registry
 from bridge.lsp.capabilities import Abilities
 from bridge.lsp.connection import ClientError, Connection
+from bridge.panel.extension_ui import Level
 from bridge.workspace.positions import Position, Range, TextEdit
 
 ANSWER_SECONDS = 30.0

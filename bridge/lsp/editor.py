@@ -6,8 +6,6 @@ from lsprotocol import types
 
 from bridge.chat.chat import Chat
 from bridge.chat.choices import Topic
-from bridge.chat.drafts import ContextItem
-from bridge.chat.editor import CannotAsk, Level
 from bridge.chat.review import ChangedFile
 from bridge.chat.state import ChatState
 from bridge.lsp import messages, wire
@@ -16,6 +14,9 @@ from bridge.lsp.client import Client
 from bridge.lsp.connection import ClientError
 from bridge.lsp.hints import Hints, gist
 from bridge.lsp.progress import Progress
+from bridge.panel.drafts import ContextItem
+from bridge.panel.extension_ui import Level
+from bridge.panel.questions import NoDialog
 from bridge.transcript.blocks import Block, Patch
 
 
@@ -81,15 +82,15 @@ class LspEditor:
 
     async def ask(self, chat: Chat, question: Block) -> str | None:
         if self.client.abilities.cards:
-            raise CannotAsk
+            raise NoDialog
         try:
             return await self._dialog(chat, question)
-        except (ClientError, CannotAsk):
+        except (ClientError, NoDialog):
             if not self.speaks_pi:
                 if chat.id in self.chat_files:  # It may be hidden, or scrolled away.
                     self.notify("info", f"pi asks: {gist(question)} (answer with a code action)")
                 self.client.tasks.spawn(self._chat_file(chat).show(focus=False))
-            raise CannotAsk from None
+            raise NoDialog from None
 
     async def show(self, chat: Chat, *, focus: bool) -> None:
         """Bring a chat into view. `focus` means that the user is about to type."""
@@ -107,7 +108,7 @@ class LspEditor:
         text = "\n".join(filter(None, [question.title, question.body]))
         if typed := question.input:
             if not self.client.abilities.input:
-                raise CannotAsk
+                raise NoDialog
             asked = messages.InputParams(text, typed.multiline, typed.placeholder, typed.prefill, chat.id, question.id)
             answer = await self.client.call(asked, None)
             return answer if isinstance(answer, str) else None

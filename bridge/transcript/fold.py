@@ -118,7 +118,7 @@ class Fold:
         if call_id in self._calls:
             self._transcript.set_status(self._calls[call_id][0], status)
 
-    def settle(self, status: Status) -> None:
+    def end_open_blocks(self, status: Status) -> None:
         """End whatever the run left unfinished, so that nothing keeps spinning."""
         unfinished = [
             *self._streaming.values(),

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from lsprotocol import types
 
 from bridge.chat.chat import Chat
-from bridge.chat.drafts import Diagnostic
 from bridge.chat.review import ChangedFile
 from bridge.lsp import wire
 from bridge.lsp.capabilities import FIX, OTHER, REWRITE
@@ -14,6 +13,7 @@ from bridge.lsp.chat_file import ChatFile
 from bridge.lsp.handlers.documents import to_range
 from bridge.lsp.hints import SOURCE, gist, hunk_label
 from bridge.lsp.registry import feature
+from bridge.panel.drafts import Diagnostic
 from bridge.workspace import uris
 from bridge.workspace.positions import Range
 

@@ -12,10 +12,10 @@ from bridge.chat import calls, context, typed
 from bridge.chat.chat import Chat
 from bridge.chat.choices import Choices, choices
 from bridge.chat.completion import Completions, complete
-from bridge.chat.drafts import Draft, joined
 from bridge.chat.runs import PromptResult
 from bridge.lsp import messages as m
 from bridge.lsp.registry import REQUESTS, ForChat, Handled, feature, request
+from bridge.panel.drafts import Draft, joined, label_of
 from bridge.pi import commands
 from bridge.workspace import uris
 
@@ -88,7 +88,7 @@ async def abort(server: "Server", params: m.ChatParams) -> m.AbortResult:
     """Stops the run, a compaction, the user's commands or a slow start, and empties the queue."""
     chat = server.chats.get(params.chat)
     drafts = await chat.stopping.stop(into_composer=False)
-    chat.offer_attachments(joined(drafts))
+    chat.panel.composer.add_attachments(joined(drafts))
     chat.feed.flush()
     return m.AbortResult([draft.message for draft in drafts])
 
@@ -124,7 +124,7 @@ def find_place(server: "Server", params: m.TextParams) -> m.Place | None:
 @request("pi/getLabels")
 def get_labels(server: "Server", params: m.ContextParams) -> m.Texts:
     """A name for each context item, for the composer to show."""
-    return m.Texts([context.label_of(item, server.chats.get(params.chat).cwd) for item in params.context])
+    return m.Texts([label_of(item, server.chats.get(params.chat).cwd) for item in params.context])
 
 
 @request("pi/getPromptHistory")

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 from lsprotocol import types
 
 from bridge.base.errors import BadInput, Refusal
-from bridge.chat import anchors, context, undo, verdicts
+from bridge.chat import anchors, undo, verdicts
 from bridge.chat.chat import Chat
-from bridge.chat.drafts import ContextItem, Draft
-from bridge.chat.questions import Answer
 from bridge.lsp import messages as m
 from bridge.lsp import wire
 from bridge.lsp.handlers.review import reviewed
 from bridge.lsp.registry import COMMANDS, command, feature
+from bridge.panel.drafts import ContextItem, Draft, label_of
+from bridge.panel.questions import Answer
 from bridge.workspace import uris
 
 if TYPE_CHECKING:
@@ -152,13 +152,13 @@ async def _about(server: "Server", params: m.AskArguments, prefix: str, question
             raise Refusal(f"{error}\nNot sent: {params.message}" if params.message else str(error)) from error
         message = params.message
         if not message and question and server.client.abilities.input:
-            subject = context.label_of(items[0], chat.cwd) if items else "the project"
+            subject = label_of(items[0], chat.cwd) if items else "the project"
             message = await server.client.call(m.InputParams(f"{question} {subject}", chat=chat.id), None)
             if not message or not isinstance(message, str):
                 return
         items = followed()
     if not message and question:
-        chat.offer(Draft(prefix, items))
+        chat.panel.composer.add(Draft(prefix, items))
         await server.editor.show(chat, focus=True)
     else:
         draft = Draft((prefix + (message or "")).strip(), items)

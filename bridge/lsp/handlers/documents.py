@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from lsprotocol import types
 
 from bridge.base.errors import BadInput
-from bridge.chat.chat import COMPOSER_SCHEME, SCHEME
 from bridge.chat.completion import complete
 from bridge.lsp.registry import feature
+from bridge.panel.links import COMPOSER_SCHEME, SCHEME
 from bridge.pi.messages import plain
 from bridge.transcript import markdown
 from bridge.workspace.positions import Position, Range

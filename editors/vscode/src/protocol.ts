@@ -137,7 +137,7 @@ export interface ChatState {
   /** Status texts of extensions. */
   statuses: string[];
   widgets: Widget[];
-  composer?: Offer;
+  composer?: ComposerDraft;
   anchors: Anchor[];
   review: ReviewTotals;
   /** What `pi/undoRun` would do. */
@@ -189,6 +189,13 @@ export interface Completions {
   replaces: string;
   /** Best first. */
   items: Completion[];
+}
+
+export interface ComposerDraft {
+  serial: number;
+  draft: Draft;
+  /** A name for each item of the draft's `context`. */
+  labels: string[];
 }
 
 export interface ContextItem {
@@ -343,13 +350,6 @@ export interface NewSessionParams {
 }
 
 export type Nothing = Record<string, never>;
-
-export interface Offer {
-  serial: number;
-  draft: Draft;
-  /** A name for each item of the draft's `context`. */
-  labels: string[];
-}
 
 export interface OlderBlocks {
   blocks: Block[];

@@ -87,7 +87,7 @@
 ---@field queue pi.Queued[]
 ---@field statuses string[]
 ---@field widgets pi.Widget[]
----@field composer? pi.Offer
+---@field composer? pi.ComposerDraft
 ---@field anchors pi.Anchor[]
 ---@field review pi.ReviewTotals
 ---@field undo? "undo" | "redo"
@@ -116,6 +116,11 @@
 ---@class pi.Completions
 ---@field replaces string
 ---@field items pi.Completion[]
+
+---@class pi.ComposerDraft
+---@field serial integer
+---@field draft pi.Draft
+---@field labels string[]
 
 ---@class pi.ContextItem
 ---@field uri string
@@ -179,11 +184,6 @@
 ---@field name string
 
 ---@class pi.Nothing
-
----@class pi.Offer
----@field serial integer
----@field draft pi.Draft
----@field labels string[]
 
 ---@class pi.OlderBlocks
 ---@field blocks pi.Block[]

@@ -1,8 +1,13 @@
-"""A message as it stands in the composer."""
+"""A draft is a message as it stands in the composer, with what is attached to it."""
+
+from pathlib import Path
 
 from attrs import Factory, frozen
 
+from bridge.base.naming import counted
 from bridge.pi.commands import Image
+from bridge.transcript.attachments import label
+from bridge.workspace import uris
 from bridge.workspace.positions import Range
 
 
@@ -33,8 +38,18 @@ class Draft:
 
 
 def joined(drafts: list[Draft]) -> Draft:
+    """Several drafts as one, with an empty line between their messages."""
     return Draft(
         "\n\n".join(draft.message for draft in drafts if draft.message),
         [item for draft in drafts for item in draft.context],
         [image for draft in drafts for image in draft.images],
     )
+
+
+def label_of(item: ContextItem, cwd: Path) -> str:
+    """The name under which the composer shows an item, such as `app.py:10-20`."""
+    path = uris.to_path(item.uri)
+    name = label(uris.display(path, cwd) if path else item.uri, item.range.lines if item.range else None)
+    if not item.diagnostics:
+        return name
+    return f"{name} ({counted(len(item.diagnostics), 'diagnostic')})"

@@ -16,7 +16,10 @@ class Outputs:
         self._lock = threading.Lock()
 
     def keep(self, text: str, file: str | None) -> int | None:
-        """`file` has more than `text`, for as long as it lasts. None if the disk is full."""
+        """Store an output and return its number, or None if the disk is full.
+
+        `file` is where pi put the whole of a longer output. It is read in place of `text` for as long as it exists.
+        """
         with self._lock:
             try:
                 self._spool = self._spool or tempfile.TemporaryFile()  # noqa: SIM115
@@ -27,7 +30,7 @@ class Outputs:
             return len(self._kept) - 1
 
     def read(self, number: int) -> str:
-        """Blocks."""
+        """The text of a stored output. It blocks: call it off the event loop."""
         if not self._spool or number >= len(self._kept):
             raise BadInput(f"This chat has no output {number}.")
         start, size, file = self._kept[number]

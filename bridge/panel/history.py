@@ -2,20 +2,19 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from bridge.base.errors import BadInput
+from bridge.base.tasks import Tasks
 from bridge.pi.messages import Entry, Role
 from bridge.transcript.blocks import Block
-from bridge.transcript.fold import Fold
+from bridge.transcript.fold import Fold, Surroundings
 from bridge.transcript.transcript import Transcript
-
-if TYPE_CHECKING:
-    from bridge.chat.chat import Chat
 
 PAGE_BLOCKS = 60
 _PAGE_CHARACTERS = 200_000
 
+# Gives a session's entries, newest first.
 Source = Callable[[], Awaitable[Iterator[Entry]]]
 
 
@@ -25,26 +24,31 @@ class Page(NamedTuple):
 
 
 class History:
-    def __init__(self, chat: "Chat") -> None:
-        self._chat = chat
+    def __init__(self, transcript: Transcript, surroundings: Surroundings) -> None:
+        # How often the transcript was replaced. Patches for one do not apply to the next.
+        self.restarts = 0
+        self._transcript = transcript
+        self._surroundings = surroundings
+        self._tasks = Tasks()
+        # Set while there are older entries that have not been folded.
         self._source: Source | None = None
         self._entries: Iterator[Entry] | None = None
         self._lock = asyncio.Lock()
 
     def restart(self, source: Source | None) -> None:
-        """`source` gives the entries, newest first, that come before whatever is streamed from now on."""
+        """Empty the transcript. `source` gives what comes before whatever is streamed from now on."""
         self._source, self._entries = source, None
-        self._chat.transcript.clear()
-        self._chat.feed.reset()
+        self._transcript.clear()
+        self.restarts += 1
 
     async def page(
         self, before: str | None = None, size: int = PAGE_BLOCKS, characters: int = _PAGE_CHARACTERS
     ) -> Page:
         """The newest blocks, or those before a block. Nothing is awaited once they are chosen."""
         while self._source and self._index(before) < size:
-            await self._chat.tasks.complete(self._load(size))
+            await self._tasks.complete(self._load(size))
         end = self._index(before)
-        blocks = list(self._chat.transcript.blocks.values())
+        blocks = list(self._transcript.blocks.values())
         start = end
         while start > max(end - size, 0) and characters > 0:
             start -= 1
@@ -55,11 +59,11 @@ class History:
 
     async def everything(self) -> list[Block]:
         while self._source:
-            await self._chat.tasks.complete(self._load(5000))
-        return list(self._chat.transcript.blocks.values())
+            await self._tasks.complete(self._load(5000))
+        return list(self._transcript.blocks.values())
 
     def _index(self, block_id: str | None) -> int:
-        blocks = self._chat.transcript.blocks
+        blocks = self._transcript.blocks
         if block_id is not None and block_id not in blocks:
             raise BadInput(f"This chat has no block {block_id}. Ask for a new snapshot.")
         return len(blocks) if block_id is None else list(blocks).index(block_id)
@@ -71,7 +75,7 @@ class History:
             entries = self._entries or await source()
             blocks, exhausted = await asyncio.to_thread(self._fold, entries, count)
             if self._source is source:
-                self._chat.transcript.prepend(blocks)
+                self._transcript.prepend(blocks)
                 self._source, self._entries = (None, None) if exhausted else (source, entries)
 
     def _fold(self, entries: Iterator[Entry], count: int) -> tuple[list[Block], bool]:
@@ -84,7 +88,7 @@ class History:
                 exhausted = False
                 break
         transcript = Transcript()
-        fold = Fold(transcript, self._chat)
+        fold = Fold(transcript, self._surroundings)
         fold.entries(reversed(taken))
-        fold.settle("cancelled")
+        fold.end_open_blocks("cancelled")
         return list(transcript.blocks.values()), exhausted

@@ -1,38 +1,53 @@
-"""What pi's extensions show and ask."""
+"""What pi's extensions show and ask: dialogs, messages, status texts, widgets and a title."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import Literal
 
-from bridge.chat.drafts import Draft
-from bridge.chat.editor import Level
-from bridge.chat.questions import Answer, Question
-from bridge.chat.state import Widget
+from attrs import frozen
+
+from bridge.panel.composer import Composer
+from bridge.panel.drafts import Draft
+from bridge.panel.questions import Answer, Question, Questions
 from bridge.pi.events import UiMethod, UiRequest
 from bridge.pi.messages import plain
-from bridge.pi.process import PiProcess
 from bridge.transcript.blocks import TextInput
 
-if TYPE_CHECKING:
-    from bridge.chat.chat import Chat
+Level = Literal["info", "warning", "error"]
+# Shows a message in the editor, outside the chat.
+Notify = Callable[[Level, str], None]
+# Gives pi the answer to the dialog with that id. None cancels the dialog.
+AnswerDialog = Callable[[str, str | bool | None], None]
 
 _LEVELS: dict[str | None, Level] = {"warning": "warning", "error": "error"}
 
 
+@frozen
+class Widget:
+    """Lines that an extension wants shown next to the composer."""
+
+    key: str
+    lines: list[str]
+    placement: Literal["aboveEditor", "belowEditor"]
+
+
 class ExtensionUi:
-    def __init__(self, chat: "Chat") -> None:
-        self._chat = chat
+    def __init__(self, questions: Questions, composer: Composer, notify: Notify) -> None:
         self.statuses: dict[str, str] = {}
         self.widgets: dict[str, Widget] = {}
         self.title: str | None = None
+        self._questions = questions
+        self._composer = composer
+        self._notify = notify
 
     def clear(self) -> None:
         self.statuses, self.widgets, self.title = {}, {}, None
 
-    def handle(self, request: UiRequest, process: PiProcess) -> None:
+    def handle(self, request: UiRequest, answer_dialog: AnswerDialog) -> None:
         match request.method:
             case _ if request.is_dialog:
-                self._dialog(request, process)
+                self._ask(request, answer_dialog)
             case UiMethod.NOTIFY:
-                self._chat.editor.notify(_LEVELS.get(request.notify_type, "info"), plain(request.message or ""))
+                self._notify(_LEVELS.get(request.notify_type, "info"), plain(request.message or ""))
             case UiMethod.STATUS if request.status_text:
                 self.statuses[request.status_key] = " ".join(plain(request.status_text).split())
             case UiMethod.STATUS:
@@ -47,20 +62,22 @@ class ExtensionUi:
             case UiMethod.TITLE:
                 self.title = plain(request.title or "")
             case UiMethod.COMPOSER_TEXT:
-                self._chat.offer(Draft(request.text))
+                self._composer.add(Draft(request.text))
 
-    def _dialog(self, request: UiRequest, process: PiProcess) -> None:
+    def _ask(self, request: UiRequest, answer_dialog: AnswerDialog) -> None:
         title, _, rest = plain(request.title or "").strip().partition("\n")
         body = "\n".join(filter(None, [rest.strip("\n"), plain(request.message or "")]))
+        # From each option as it is shown to the value that the extension expects back.
         values: dict[str, str | bool] = {"Yes": True, "No": False} if request.method == UiMethod.CONFIRM else {}
         for option in request.options:
             values[" ".join(plain(option).split())] = option
-        typed = None
+        text_input = None
         if request.method in (UiMethod.INPUT, UiMethod.EDITOR):
-            typed = TextInput(request.method == UiMethod.EDITOR, request.placeholder or "", request.prefill or "")
+            text_input = TextInput(request.method == UiMethod.EDITOR, request.placeholder or "", request.prefill or "")
 
-        def reply(answer: Answer) -> None:
-            process.answer(request.id, answer.value if typed or answer.value is None else values[answer.value])
+        def on_answer(answer: Answer) -> None:
+            answer_dialog(request.id, answer.value if text_input or answer.value is None else values[answer.value])
 
         seconds = request.timeout / 1000 if request.timeout else None
-        self._chat.questions.pose(Question(title, body, list(values), typed, seconds=seconds), reply)
+        question = Question(title, body, list(values), text_input, timeout_seconds=seconds)
+        self._questions.ask_with_callback(question, on_answer)

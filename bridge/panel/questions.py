@@ -1,0 +1,134 @@
+"""Asking the user.
+
+A question is a block in the transcript, and is also offered to the editor as a dialog. It is closed once, by whichever
+comes first: the dialog's answer, a button on the block, a timeout, or being withdrawn.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from bridge.base.errors import BadInput, Refusal
+from bridge.base.tasks import Tasks
+from bridge.panel.links import Links
+from bridge.transcript.blocks import Block, TextInput
+from bridge.transcript.transcript import Transcript, new_id
+
+
+class NoDialog(Exception):
+    """The editor shows no dialog for this question, which stays open in the transcript."""
+
+
+# Gives the answer, or None if the user dismissed the dialog. Cancelling it closes the dialog. Raises NoDialog.
+ShowDialog = Callable[[Block], Awaitable[str | None]]
+
+
+class Question(NamedTuple):
+    title: str
+    body: str = ""
+    options: Sequence[str] = ()
+    # Set if it is answered with text.
+    input: TextInput | None = None
+    is_diff: bool = False
+    # The option to which the user may add a reason.
+    reason_for: str | None = None
+    timeout_seconds: float | None = None
+
+
+class Answer(NamedTuple):
+    """What the user said. `value` is None if the question was dismissed or withdrawn, which never means yes."""
+
+    value: str | None
+    reason: str = ""
+
+
+class _OpenQuestion(NamedTuple):
+    block: Block
+    on_answer: Callable[[Answer], None]
+    # Its dialog and its timeout, which end with it.
+    waits: list[asyncio.Task[None] | asyncio.TimerHandle]
+
+
+class Questions:
+    def __init__(self, links: Links, transcript: Transcript, show_dialog: ShowDialog, tasks: Tasks) -> None:
+        self._links = links
+        self._transcript = transcript
+        self._show_dialog = show_dialog
+        self._tasks = tasks
+        self._open: dict[str, _OpenQuestion] = {}
+        self._withdraws_at_once = False
+
+    @property
+    def open(self) -> list[Block]:
+        """The questions that wait for an answer, oldest first."""
+        return [question.block for question in self._open.values()]
+
+    async def ask(self, question: Question) -> Answer:
+        """Ask and wait for the answer. Cancelling this withdraws the question."""
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        question_id = self.ask_with_callback(
+            question, lambda given: None if answer.done() else answer.set_result(given)
+        )
+        try:
+            return await answer
+        finally:
+            self._withdraw(question_id)
+
+    def ask_with_callback(self, question: Question, on_answer: Callable[[Answer], None]) -> str:
+        """Ask without waiting, and return the question's id. `on_answer` is called exactly once."""
+        block = Block(new_id(), "question", "waiting", question.title, question.body)
+        block.format = "diff" if question.is_diff else "plain"
+        block.input, block.reason_for = question.input, question.reason_for
+        block.actions = [self._links.answer_button(block.id, option) for option in question.options]
+        self._transcript.put(block)
+        opened = self._open[block.id] = _OpenQuestion(block, on_answer, [self._tasks.spawn(self._run_dialog(block))])
+        if question.timeout_seconds:
+            loop = asyncio.get_running_loop()
+            opened.waits.append(loop.call_later(question.timeout_seconds, self._withdraw, block.id, "Timed out"))
+        if self._withdraws_at_once:
+            self._withdraw(block.id)
+        return block.id
+
+    def answer(self, question_id: str, answer: Answer) -> None:
+        if question_id not in self._open:
+            raise Refusal("That question is no longer open.")
+        block = self._open[question_id].block
+        options = [action.title for action in block.actions]
+        if answer.value is None:
+            self._withdraw(question_id, "Dismissed")
+        elif block.input or answer.value in options:
+            self._close(question_id, answer, f"{answer.value}: {answer.reason}" if answer.reason else answer.value)
+        else:
+            raise BadInput(f"The answer must be one of: {', '.join(options)}.")
+
+    def withdraw_all(self) -> None:
+        for question_id in list(self._open):
+            self._withdraw(question_id)
+
+    @contextlib.contextmanager
+    def withdrawing(self) -> Iterator[None]:
+        """Withdraw the open questions, and any that is asked meanwhile. An open one could keep pi from stopping."""
+        self._withdraws_at_once = True
+        self.withdraw_all()
+        try:
+            yield
+        finally:
+            self._withdraws_at_once = False
+
+    def _withdraw(self, question_id: str, why: str = "Withdrawn") -> None:
+        if question_id in self._open:
+            self._close(question_id, Answer(None), why)
+
+    def _close(self, question_id: str, answer: Answer, shown: str) -> None:
+        block, on_answer, waits = self._open.pop(question_id)
+        for wait in waits:
+            wait.cancel()
+        block.status = "cancelled" if answer.value in (None, block.reason_for) else "done"
+        block.answer, block.actions, block.input, block.reason_for = shown, [], None, None
+        self._transcript.put(block)
+        on_answer(answer)
+
+    async def _run_dialog(self, block: Block) -> None:
+        with contextlib.suppress(NoDialog):
+            self.answer(block.id, Answer(await self._show_dialog(block)))
