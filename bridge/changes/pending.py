@@ -32,7 +32,7 @@ class Pending(NamedTuple):
         return self.base is None or self.last is None or is_binary(self.base) or is_binary(self.last)
 
     def hunks(self, now: bytes | None) -> dict[str, Edit]:
-        """The edits to `now` that would reject each hunk. One that clashes holds typing of the user's."""
+        """The edits to `now` that would reject each hunk. One that is a conflict holds typing of the user's."""
         if self.base == self.last or now == self.base or is_binary(self.base) or is_binary(self.last):
             return {}
         if now is None:
@@ -51,7 +51,7 @@ class Pending(NamedTuple):
         return hunks
 
     def without(self, hunk_ids: set[str], now: bytes | None) -> "Pending":
-        """Rebased on `now`, with some hunks kept."""
+        """What is left to review when those hunks have been kept, with the user's typing in `now` taken in."""
         if self.is_whole:
             return NOTHING_PENDING if hunk_ids or now == self.base or (now is None and self.last is not None) else self
         left = [edit for hunk_id, edit in self.hunks(now).items() if hunk_id not in hunk_ids]
@@ -61,7 +61,7 @@ class Pending(NamedTuple):
         return Pending(splice_from(now, left, self.base or b""), splice_from(now, untyped, self.last or b""))
 
     def then(self, before: bytes | None, after: bytes | None) -> "Pending":
-        """With one more change of pi's."""
+        """What there is to review after one more change of pi's."""
         base, last = self if before == self.last else self.without(set(), before)
         # Deleting a file of its own, pi may delete what the user has added to it.
         if base == last or (base is None and after is None and before != last):

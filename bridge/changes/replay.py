@@ -1,4 +1,7 @@
-"""Each file's pending changes and its undoing, worked out from the journal. It blocks: call it off the event loop."""
+"""Replaying the journal: forwards for a file's unreviewed changes, and backwards for its content without them.
+
+All of this blocks: call it off the event loop.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,13 +10,13 @@ from typing import NamedTuple
 from bridge.changes.pending import Pending, reverted
 from bridge.workspace.journal import Change, Journal, content_hash
 
-# Folding is repeated at every pause in typing, so a longer tail is saved as a checkpoint.
+# Replaying is repeated at every pause in typing, so a longer tail is saved as a checkpoint.
 _LONGEST_TAIL = 2
 
 
 class FileReview(NamedTuple):
     pending: Pending
-    # The last change that is folded in.
+    # The last change that is part of `pending`.
     upto: int
     # For bringing back a file that was deleted.
     mode: int | None
@@ -28,7 +31,7 @@ def _review(journal: Journal, session: str, path: Path) -> FileReview:
     pending, history = Pending(journal.blob(base), journal.blob(last)), journal.history(session, path)
     tail = [change for change in history if change.id > upto]
     for change in tail:
-        pending, upto = _folded(journal, pending, change), change.id
+        pending, upto = _replayed(journal, pending, change), change.id
     if len(tail) > _LONGEST_TAIL:
         journal.save_checkpoint(session, path, *pending, upto)
     return FileReview(pending, upto, next((change.mode for change in reversed(history) if change.mode), None))
@@ -49,7 +52,7 @@ def undone(journal: Journal, history: list[Change], now: bytes | None) -> bytes 
     return now
 
 
-def _folded(journal: Journal, pending: Pending, change: Change) -> Pending:
+def _replayed(journal: Journal, pending: Pending, change: Change) -> Pending:
     after = journal.blob(change.after)
     if change.kind in ("run", "redo"):
         return pending.then(journal.blob(change.before), after)

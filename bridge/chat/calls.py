@@ -122,12 +122,9 @@ async def _replace_session(chat: "Chat", command: Command) -> Any:
     while True:
         async with chat.runs.turn() as process:
             if not (chat.runs.current or chat.runs.queue.shown or chat.phase == "compacting"):
-                left = chat.session.id
                 data = await process.request(command)
                 break
         await chat.stopping.stop()  # pi would drop the queue without a word.
-    if isinstance(command, commands.Fork | commands.Clone) and chat.session.id != left:
-        await chat.review.inherit(left)
     await chat.agent.refresh()
     return data
 

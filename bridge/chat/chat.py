@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bridge.changes.changes import Changes
+from bridge.changes.undo import UndoResult
 from bridge.chat.agent import Agent
 from bridge.chat.approvals import Approvals
 from bridge.chat.feed import Feed
 from bridge.chat.prompts import Prompts
-from bridge.chat.review import Review
 from bridge.chat.runs import Runs
 from bridge.chat.session import Session
 from bridge.chat.state import TRANSITIONS, ChatState, Phase, Trigger
@@ -50,8 +51,9 @@ class Chat:
         self.stopping = Stopping(self)
         self.prompts = Prompts(self)
         self.approvals = Approvals(self)
+        self.changes = Changes(self.files, cwd, panel, lambda *files: self.editor.review_changed(self, *files))
+        self.review = self.changes.review
         self.tools = Tools(self)
-        self.review = Review(self)
 
     def state(self) -> ChatState:
         run, ui, questions = self.runs.current, self.extension_ui, len(self.questions.open)
@@ -74,7 +76,7 @@ class Chat:
             widgets=list(ui.widgets.values()),
             composer=self.panel.composer.latest,
             anchors=[now for anchor in run.anchors if (now := anchor.now)] if run else [],
-            undo=self.review.undo,
+            undo=self.review.next_undo,
             problem=self.agent.problem,
         )
 
@@ -123,11 +125,15 @@ class Chat:
         self.feed.flush()  # The block goes out before the dialog that names it.
         return await self.editor.ask(self, question)
 
+    async def undo(self) -> UndoResult:
+        self.runs.require_idle("undo")
+        return await self.changes.undo_last_step()
+
     async def close(self) -> None:
         self.move("close")
         self.agent.release()
         await self.stopping.ended()
-        await self.tools.finished()
+        await self.changes.wait_until_listed()
         self.feed.close()
         self.editor.chat_closed(self)
         self.panel.close()

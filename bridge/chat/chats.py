@@ -11,9 +11,9 @@ from attrs import frozen
 
 from bridge.base.errors import BadInput, Refusal
 from bridge.base.limits import OPEN_CHATS
+from bridge.changes.changed_files import ChangedFile
 from bridge.chat.chat import Chat
 from bridge.chat.editor import Editor
-from bridge.chat.review import ChangedFile
 from bridge.chat.settings import Settings
 from bridge.pi import config, sessions
 from bridge.pi.pool import Pool
@@ -86,9 +86,9 @@ class Chats:
     async def changes_in(self, path: Path | None) -> list[tuple[Chat, ChangedFile]]:
         """Each chat's unreviewed changes to a file, as of its present text."""
         for chat in self:
-            if path in chat.review.files:
-                await chat.review.refreshed()
-        return [(chat, chat.review.files[path]) for chat in self if path in chat.review.files]
+            if path in chat.review.changed_files:
+                await chat.review.refresh()
+        return [(chat, chat.review.changed_files[path]) for chat in self if path in chat.review.changed_files]
 
     def root_of(self, path: Path | None) -> Path | None:
         around = [root for root in self.roots if path and path.is_relative_to(root)]

@@ -8,9 +8,9 @@ from bridge.panel.extension_ui import Level
 from bridge.transcript.blocks import Block, Patch
 
 if TYPE_CHECKING:
+    from bridge.changes.changed_files import ChangedFile
     from bridge.chat.chat import Chat
     from bridge.chat.choices import Topic
-    from bridge.chat.review import ChangedFile
 
 
 class Editor(Protocol):

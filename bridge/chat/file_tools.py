@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bridge.base.errors import Refusal
-from bridge.base.limits import FILE_BYTES, MIB
+from bridge.base.limits import FILE_BYTES
 from bridge.pi import channel
 from bridge.workspace import disk, uris
 from bridge.workspace.diff import diff, unified
@@ -16,34 +16,20 @@ from bridge.workspace.text import MergeConflict, is_binary, merge, to_lines, to_
 if TYPE_CHECKING:
     from bridge.chat.chat import Chat
 
-_SEEN_BYTES = 64 * MIB
 _MERGED = "The file had changed since you read it. Your change was merged with the user's."
 
 
 class FileTools:
     def __init__(self, chat: "Chat") -> None:
         self._chat = chat
-        # Each file as the model knows it, which is the base for merging a `write`. Oldest first.
-        self._seen: dict[Path, bytes] = {}
+        self._seen = chat.changes.seen
         self._edit_bases: dict[str, bytes] = {}
-
-    def forget_all(self) -> None:
-        self._seen.clear()
 
     async def note_attached(self, paths: list[Path]) -> None:
         for path in paths:
             with contextlib.suppress(Refusal):
-                if path not in self._seen and (data := await self._chat.files.peek(path)) and not is_binary(data):
-                    self._remember(path, data)
-
-    async def note_known_change(self, path: Path, before: bytes | None, after: bytes | None) -> None:
-        """The model made this change, or is told of it. That shows it nothing of the user's typing."""
-        seen = self._seen.get(path)
-        if after is None:
-            self._seen.pop(path, None)
-        elif seen is not None:
-            with contextlib.suppress(Refusal):
-                self._remember(path, after if seen == before else await asyncio.to_thread(merge, before, after, seen))
+                if self._seen.get(path) is None and (data := await self._chat.files.peek(path)) and not is_binary(data):
+                    self._seen.remember(path, data)
 
     def call_ended(self, call_id: str) -> None:
         self._edit_bases.pop(call_id, None)
@@ -66,7 +52,7 @@ class FileTools:
             return to_text(data)
         if is_binary(data):
             return None
-        self._remember(path, data)
+        self._seen.remember(path, data)
         return to_text(data) if files.documents.at(path) else None
 
     async def write(self, request: channel.Write, step: Step) -> str | None:
@@ -94,11 +80,10 @@ class FileTools:
             return merged
 
         await chat.approvals.approve_write(request.call_id, path, lambda: _preview(now, plan(now)))
-        landed = await chat.files.change(path, plan, step)
-        chat.review.note_change(path)
-        self._remember(path, wanted if edit_base is None else known or b"")
+        landed = await chat.changes.apply(path, plan, step)
+        self._seen.remember(path, wanted if edit_base is None else known or b"")
         if edit_base is not None:
-            await self.note_known_change(path, edit_base, wanted)
+            await self._seen.apply_change(path, edit_base, wanted)
         if landed.before == base or await asyncio.to_thread(lambda: to_lines(landed.after) == to_lines(wanted)):
             return None
         return _MERGED
@@ -107,15 +92,9 @@ class FileTools:
         """For a file that the model never read, the saved text: what is unsaved is the user's."""
         if now is None or not now.strip():
             return now
-        if path in self._seen:
-            return self._seen[path]
+        if (seen := self._seen.get(path)) is not None:
+            return seen
         return await self._chat.files.last_saved(path) if self._chat.files.documents.at(path) else now
-
-    def _remember(self, path: Path, data: bytes) -> None:
-        self._seen.pop(path, None)
-        self._seen[path] = data
-        while sum(map(len, self._seen.values())) > _SEEN_BYTES:
-            del self._seen[next(iter(self._seen))]
 
 
 def _preview(before: bytes | None, after: bytes) -> str:

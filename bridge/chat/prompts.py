@@ -120,7 +120,7 @@ class Prompts:
         if disposition != Disposition.STARTED or not run:
             return PromptResult("queued" if disposition == Disposition.QUEUED else "handled")
         result = await asyncio.shield(run.ended)
-        await chat.tools.finished()
+        await chat.changes.wait_until_listed()
         return result
 
     async def _known(self, command: typed.Slash) -> replies.SlashCommand | None:
@@ -156,7 +156,7 @@ class Prompts:
                 chat.feed.touch()
                 return outcome
             await chat.session.guard(process)
-            notes = {} if is_template and runs.current else dict(chat.review.notes)
+            notes = {} if is_template and runs.current else await chat.changes.unsent_notes()
             attached = gathered.attached + [Attached("note", "\n".join(notes.values()))] * bool(notes)
             apart, inline = (attached, []) if is_template else ([], attached)
             await _attach_apart(process, apart)
@@ -165,7 +165,7 @@ class Prompts:
                 prompt = commands.Prompt(compose(text, inline), gathered.images or None, sending.delivery)
                 await process.request(prompt, on_reply=on_reply)
         if notes and outcome[0] == Disposition.STARTED:  # A queued message may yet be taken back.
-            chat.review.forget_notes(max(notes))
+            chat.changes.mark_notes_sent(max(notes))
         return outcome
 
     async def _extension_command(self, sending: Sending, text: str, gathered: context.Gathered) -> PromptResult:

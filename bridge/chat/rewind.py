@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Literal
 
 from bridge.base.errors import BadInput
-from bridge.chat import calls, undo
+from bridge.changes import undo
+from bridge.chat import calls
 from bridge.panel.drafts import ContextItem, Draft
 from bridge.panel.questions import Question
 from bridge.pi.channel import Navigate
@@ -38,7 +39,7 @@ async def rewind(chat: "Chat", prompt: str, scope: Scope | None) -> undo.UndoRes
     if scope in ("both", "conversation"):
         await calls.order(chat, "rewind", Navigate(entry.id or ""))
     if scope in ("both", "files"):
-        result = await undo.undo_since(chat, entry.time, tell_pi=scope == "files")
+        result = await chat.changes.undo_runs_since(entry.time, tell_pi=scope == "files")
     if scope:
         chat.panel.composer.add(draft)
     return result

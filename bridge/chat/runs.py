@@ -16,7 +16,6 @@ from bridge.pi import commands, events, replies
 from bridge.pi.messages import Message, Role, StopReason
 from bridge.pi.process import PiProcess
 from bridge.transcript import tools
-from bridge.workspace.journal import Step
 
 if TYPE_CHECKING:
     from bridge.chat.chat import Chat
@@ -34,7 +33,6 @@ class PromptResult:
 
 @define
 class Run:
-    step: Step
     ended: asyncio.Future[PromptResult]
     # The prompt, until pi has echoed it into the session.
     unstored: Draft | None = None
@@ -102,7 +100,8 @@ class Runs:
 
     def begin(self, process: PiProcess) -> Run:
         if not self.current:
-            self.current = Run(Step.new(self._chat.session.id), asyncio.get_running_loop().create_future())
+            self._chat.changes.run_started()
+            self.current = Run(asyncio.get_running_loop().create_future())
             process.busy_since = process.busy_since or time.time()
             self._chat.move("run")
         return self.current

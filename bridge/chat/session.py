@@ -53,7 +53,7 @@ class Session:
         tip = await asyncio.to_thread(_newest_message, file)
         self._tip = tip.id if tip else None
         self._show(None)
-        self._chat.review.load()
+        self._chat.changes.open_session(self.id, is_stored=True)
 
     def adopt(self, hello: Hello, *, is_new_process: bool) -> None:
         """pi is now on this session, at this leaf."""
@@ -71,10 +71,12 @@ class Session:
                 chat.panel.replace_transcript(None)
         elif is_other and self._has_written and self.first_message:
             chat.fold.notice("pi has started afresh. The messages above were not stored, and it does not know them.")
-        if is_other:
-            chat.review.load()
+        if is_other and hello.is_fork:
+            chat.changes.open_fork(self.id, original_is_in_use=False)
+        elif is_other:
+            chat.changes.open_session(self.id, is_stored=self.stored_file is not None)
         if not is_new_process:
-            chat.tools.files.forget_all()
+            chat.changes.seen.forget_all()
         if is_other and not is_new_process:  # pi has dropped its queue without a word.
             chat.panel.composer.add(joined(chat.runs.queue.take_all()))
         chat.tools.note_takeover(hello.taken_over)

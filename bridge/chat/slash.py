@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast, get_args
 
 from bridge.base.errors import BadInput, Refusal
-from bridge.chat import calls, rewind, trust, undo, verdicts
+from bridge.chat import calls, rewind, trust
 from bridge.chat.choices import Topic, choices
 from bridge.chat.settings import ApprovalLevel
 from bridge.chat.typed import Slash
@@ -177,17 +177,17 @@ async def _rewind(chat: "Chat", argument: str) -> None:
 
 @_command("Undo the last run's changes to files; again, to redo them")
 async def _undo(chat: "Chat", _: str) -> None:
-    await undo.undo_run(chat)
+    await chat.undo()
 
 
 @_command("Keep pi's changes", "[file]")
 async def _keep(chat: "Chat", file: str) -> None:
-    await verdicts.keep(chat, _file(chat, file))
+    await chat.changes.keep(_file(chat, file))
 
 
 @_command("Reject pi's changes", "[file]")
 async def _reject(chat: "Chat", file: str) -> None:
-    await verdicts.reject(chat, _file(chat, file))
+    await chat.changes.reject(_file(chat, file))
 
 
 @_command("Name the session, or show its name", "[name]")

@@ -5,6 +5,7 @@ from typing import Literal
 from attrs import Factory, frozen
 
 from bridge.base.errors import Refusal, SetupProblem
+from bridge.changes.changed_files import ReviewTotals
 from bridge.chat.settings import ApprovalLevel
 from bridge.panel.composer import ComposerDraft
 from bridge.panel.extension_ui import Widget
@@ -56,15 +57,6 @@ class Usage:
     """`cost`, for display."""
     context_text: str | None = None
     """`contextPercent`, for display, such as "12%"."""
-
-
-@frozen
-class ReviewTotals:
-    """The unreviewed changes of all files, added up."""
-
-    files: int = 0
-    added: int = 0
-    removed: int = 0
 
 
 @frozen
@@ -124,7 +116,7 @@ class ChatState:
     widgets: list[Widget] = Factory(list)
     composer: ComposerDraft | None = None
     anchors: list[Anchor] = Factory(list)
-    review: ReviewTotals = ReviewTotals()
+    review: ReviewTotals = Factory(ReviewTotals)
     undo: Literal["undo", "redo"] | None = None
     """What `pi/undoRun` would do."""
     problem: Problem | None = None

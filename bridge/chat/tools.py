@@ -6,14 +6,11 @@ import time
 from typing import TYPE_CHECKING
 
 from bridge.base.errors import Refusal
-from bridge.base.tasks import Tasks
 from bridge.chat import context
-from bridge.chat.command_watch import CommandWatch
 from bridge.chat.file_tools import FileTools
 from bridge.pi import channel
 from bridge.pi.process import PiProcess
 from bridge.workspace import uris
-from bridge.workspace.journal import Step
 
 if TYPE_CHECKING:
     from bridge.chat.chat import Chat
@@ -28,9 +25,7 @@ class Tools:
     def __init__(self, chat: "Chat") -> None:
         self._chat = chat
         self.files = FileTools(chat)
-        self._commands = CommandWatch(chat)
         self._serving: dict[str, asyncio.Task[None]] = {}
-        self._aftermath = Tasks(chat.panel.report)
 
     def serve(self, request: channel.Request, process: PiProcess) -> None:
         self._serving[request.call_id] = self._chat.tasks.spawn(self._serve(request, process))
@@ -40,18 +35,12 @@ class Tools:
         if task := self._serving.pop(call_id, None):
             task.cancel()
         self.files.call_ended(call_id)
-        if self._commands.has(call_id):
-            self._aftermath.spawn(self._commands.after(call_id))
+        self._chat.changes.call_ended(call_id)
 
     def run_ended(self) -> None:
         for call_id in list(self._serving):
             self.call_ended(call_id)
-        self._aftermath.spawn(self._commands.after(None))
-
-    async def finished(self) -> None:
-        """Wait until what the tools changed is in the journal, the buffers and the review."""
-        await self._aftermath.wait()
-        await self._chat.review.refreshed()
+        self._chat.changes.run_ended()
 
     def note_takeover(self, names: list[str]) -> None:
         if new := [name for name in names if name not in self._chat.shared.taken_over]:
@@ -61,7 +50,7 @@ class Tools:
 
     async def _serve(self, request: channel.Request, process: PiProcess) -> None:
         try:
-            await self._aftermath.wait()
+            await self._chat.changes.wait_until_recorded()
             process.reply(request, await self._answer(request))
         except Refusal as error:
             process.reply(request, error=str(error))
@@ -70,8 +59,7 @@ class Tools:
             process.reply(request, error=f"pi-bridge failed: {error!r}")
 
     async def _answer(self, request: channel.Request) -> object:
-        run = self._chat.runs.current
-        step = run.step if run else Step.new(self._chat.session.id)
+        step = self._chat.changes.current_step()
         match request:
             case channel.IsOpen():
                 return self.files.is_open(request)
@@ -85,7 +73,7 @@ class Tools:
                 await self._chat.approvals.approve_tool(request)
                 await self._chat.files.write_unsaved_edits()
                 if not request.is_read_only:
-                    await self._commands.before(request.call_id, step)
+                    await self._chat.changes.before_command(request.call_id, step)
         return None
 
     async def _diagnostics(self, only: str | None) -> str:

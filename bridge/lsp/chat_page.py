@@ -37,7 +37,7 @@ class ChatPage:
         if state.usage.context_percent is not None:
             facts.append(f"{state.usage.context_percent:.0f}% of context, ${state.usage.cost:.2f}")
         rows = [f"{'Steer' if queued.delivery == 'steer' else 'Then'}: {queued.text}" for queued in state.queue]
-        rows += [f"To review: {f.path} +{f.added} −{f.removed}" for f in self._chat.review.files.values()]
+        rows += [f"To review: {f.path} +{f.added} −{f.removed}" for f in self._chat.review.changed_files.values()]
         rows += [line for widget in state.widgets for line in widget.lines]
         rows += [state.problem.message] if state.problem else []
         rows += ["Answer with a code action, or type the answer and send it."] * bool(state.questions)

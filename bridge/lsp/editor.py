@@ -4,9 +4,9 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from bridge.changes.changed_files import ChangedFile
 from bridge.chat.chat import Chat
 from bridge.chat.choices import Topic
-from bridge.chat.review import ChangedFile
 from bridge.chat.state import ChatState
 from bridge.lsp import messages, wire
 from bridge.lsp.chat_file import ChatFile

@@ -2,8 +2,8 @@
 
 from lsprotocol import types
 
+from bridge.changes.changed_files import Hunk
 from bridge.chat.chat import Chat
-from bridge.chat.review import Hunk
 from bridge.chat.state import Anchor, ChatState
 from bridge.lsp.client import Client
 from bridge.transcript.blocks import Block
@@ -65,7 +65,7 @@ class Hints:
             for anchor in anchors:
                 add(anchor.uri, anchor.range.start.line, label)
         for chat in changed.shared:
-            for file in chat.review.files.values():
+            for file in chat.review.changed_files.values():
                 for hunk in file.hunks:
                     was = f", was: {hunk.removed[0].strip()[:60]}" if hunk.removed else ""
                     add(file.uri, hunk.start, f"pi's change ({hunk_label(hunk)}){was}")

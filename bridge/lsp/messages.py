@@ -4,10 +4,10 @@ from typing import ClassVar
 
 from attrs import Factory, frozen
 
+from bridge.changes.changed_files import ChangedFile
 from bridge.chat.chats import StoredSession
 from bridge.chat.choices import Topic
 from bridge.chat.grants import Grant
-from bridge.chat.review import ChangedFile
 from bridge.chat.rewind import Scope
 from bridge.chat.settings import ApprovalLevel
 from bridge.chat.state import ChatState

@@ -24,6 +24,8 @@ class Hello(Event, tag="hello"):
     leaf: str | None = None
     # The newest message on the branch.
     tip: str | None = None
+    # The session is a fork or a copy of the one that this pi was on.
+    is_fork: bool = False
     trust_undecided: bool = False
     taken_over: list[str] = msgspec.field(default_factory=list)
 

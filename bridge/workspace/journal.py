@@ -152,6 +152,23 @@ class Journal:
                 for table in ("changes", "reviews", "gaps", "notes"):
                     db.execute(f"UPDATE {table} SET session = ? WHERE session = ?", (to, session))
 
+    def copy(self, session: str, to: str) -> None:
+        """Give a copy of the session the same changes, reviews and notes, and leave the original its own."""
+        if not self._exists():
+            return
+        with self._transaction() as db:
+            new_ids = {}
+            for old_id, _, *rest in db.execute(
+                "SELECT * FROM changes WHERE session = ? ORDER BY id", (session,)
+            ).fetchall():
+                new_ids[old_id] = db.execute(
+                    "INSERT INTO changes VALUES (NULL,?,?,?,?,?,?,?,?,?)", (to, *rest)
+                ).lastrowid
+            for _, *rest, upto in db.execute("SELECT * FROM reviews WHERE session = ?", (session,)).fetchall():
+                db.execute("REPLACE INTO reviews VALUES (?,?,?,?,?)", (to, *rest, new_ids.get(upto, 0)))
+            db.execute("REPLACE INTO gaps SELECT ?, run, time, reason FROM gaps WHERE session = ?", (to, session))
+            db.execute("INSERT INTO notes SELECT NULL, ?, text FROM notes WHERE session = ? ORDER BY id", (to, session))
+
     def _prune(self, db: "Connection", newest: int) -> None:
         """Drop the oldest runs, whole, until the journal is within its limit. The newest stays."""
         while _size(db) > self._limit:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from lsprotocol import types
 
+from bridge.changes.changed_files import ChangedFile
 from bridge.chat.chat import Chat
-from bridge.chat.review import ChangedFile
 from bridge.lsp import wire
 from bridge.lsp.capabilities import FIX, OTHER, REWRITE
 from bridge.lsp.chat_file import ChatFile
@@ -109,10 +109,10 @@ def _urgent(chat: Chat | None, *, is_in_view: bool = False) -> Offered:
 
 
 def _on_changes(chat: Chat | None) -> Offered:
-    if chat and chat.review.files:
+    if chat and chat.review.changed_files:
         yield from ((OTHER, one) for one in verdict_buttons("pi: {} all changes", chat=chat.id))
-    if chat and chat.review.undo:
-        yield OTHER, button(f"pi: {chat.review.undo.title()} run", "pi.undoRun", chat=chat.id)
+    if chat and chat.review.next_undo:
+        yield OTHER, button(f"pi: {chat.review.next_undo.title()} run", "pi.undoRun", chat=chat.id)
 
 
 def _in_chat_file(file: ChatFile) -> Offered:

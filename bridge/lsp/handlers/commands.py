@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from lsprotocol import types
 
 from bridge.base.errors import BadInput, Refusal
-from bridge.chat import anchors, undo, verdicts
+from bridge.chat import anchors
 from bridge.chat.chat import Chat
 from bridge.lsp import messages as m
 from bridge.lsp import wire
@@ -126,20 +126,20 @@ def answer(server: "Server", params: m.AnswerArguments) -> None:
 def keep(server: "Server", params: m.ReviewParams) -> None:
     """As `pi/keep`."""
     chat, path = reviewed(server, params)
-    server.client.tasks.spawn(verdicts.keep(chat, path, params.hunk))
+    server.client.tasks.spawn(chat.changes.keep(path, params.hunk))
 
 
 @command("pi.reject")
 def reject(server: "Server", params: m.ReviewParams) -> None:
     """As `pi/reject`."""
     chat, path = reviewed(server, params)
-    server.client.tasks.spawn(verdicts.reject(chat, path, params.hunk))
+    server.client.tasks.spawn(chat.changes.reject(path, params.hunk))
 
 
 @command("pi.undoRun")
 def undo_run(server: "Server", params: m.AnyChat) -> None:
     """As `pi/undoRun`. The result is a notice in the transcript."""
-    server.client.tasks.spawn(undo.undo_run(_open_chat(server, params.chat)))
+    server.client.tasks.spawn(_open_chat(server, params.chat).undo())
 
 
 async def _about(server: "Server", params: m.AskArguments, prefix: str, question: str | None) -> None:

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bridge.base.errors import BadInput, Refusal
-from bridge.chat import rewind, undo, verdicts
+from bridge.changes.decisions import RejectResult
+from bridge.changes.undo import UndoResult
+from bridge.chat import rewind
 from bridge.chat.chat import Chat
-from bridge.chat.undo import UndoResult
-from bridge.chat.verdicts import RejectResult
 from bridge.lsp import messages as m
 from bridge.lsp.registry import request
 from bridge.workspace import uris
@@ -21,7 +21,7 @@ async def get_changes(server: "Server", params: m.ChatParams) -> m.ChangedFiles:
     """Everything that pi changed in this chat and the user has not reviewed."""
     review = server.chats.get(params.chat).review
     review.recheck()
-    await review.refreshed()
+    await review.refresh()
     return m.ChangedFiles(review.listed)
 
 
@@ -29,21 +29,21 @@ async def get_changes(server: "Server", params: m.ChatParams) -> m.ChangedFiles:
 async def keep(server: "Server", params: m.ReviewParams) -> None:
     """Marks a hunk, a file or everything as reviewed."""
     chat, path = reviewed(server, params)
-    await verdicts.keep(chat, path, params.hunk)
+    await chat.changes.keep(path, params.hunk)
 
 
 @request("pi/reject")
 async def reject(server: "Server", params: m.ReviewParams) -> RejectResult:
     """Takes back a hunk, a file or everything. pi is told with the next prompt."""
     chat, path = reviewed(server, params)
-    return await chat.tasks.complete(verdicts.reject(chat, path, params.hunk))
+    return await chat.tasks.complete(chat.changes.reject(path, params.hunk))
 
 
 @request("pi/undoRun")
 async def undo_run(server: "Server", params: m.ChatParams) -> UndoResult:
     """Restores what the last run that changed files changed. Straight after an undo, it undoes that."""
     chat = server.chats.get(params.chat)
-    return await chat.tasks.complete(undo.undo_run(chat))
+    return await chat.tasks.complete(chat.undo())
 
 
 @request("pi/rewind")
@@ -80,6 +80,6 @@ def reviewed(server: "Server", params: m.ReviewParams) -> tuple[Chat, Path | Non
     if params.chat:
         return server.chats.get(params.chat), path
     for chat in reversed(list(server.chats)):
-        if path in chat.review.files if path else chat.review.files:
+        if path in chat.review.changed_files if path else chat.review.changed_files:
             return chat, path
     raise Refusal("There are no changes to review.")

@@ -11,10 +11,10 @@ const shared = (globalThis[Symbol.for(NAME)] ??= { diagnostics: false, watchdog:
 export default function companion(pi) {
   const routed = new Set();
 
-  pi.on("session_start", (_event, ctx) => {
+  pi.on("session_start", (event, ctx) => {
     routeFileTools(pi, ctx, routed);
     if (shared.diagnostics) addDiagnosticsTool(pi, routed);
-    hello(pi, ctx, routed);
+    hello(pi, ctx, routed, event.reason === "fork");
   });
   pi.on("session_tree", (_event, ctx) => hello(pi, ctx, routed));
   pi.on("model_select", (_event, ctx) => tell(ctx, { type: "model" }));
@@ -53,7 +53,7 @@ export default function companion(pi) {
   });
 }
 
-function hello(pi, ctx, routed) {
+function hello(pi, ctx, routed, isFork = false) {
   const session = ctx.sessionManager;
   let tip = session.getLeafEntry();
   while (tip && tip.type !== "message") tip = tip.parentId && session.getEntry(tip.parentId);
@@ -64,6 +64,7 @@ function hello(pi, ctx, routed) {
     sessionFile: session.getSessionFile(),
     leaf: session.getLeafId(),
     tip: tip?.id,
+    isFork,
     trustUndecided: isTrustUndecided(pi, ctx),
     takenOver: ["read", "edit", "write"].filter((name) => toolNamed(pi, name) && !isOurs(pi, name, routed)),
   });
