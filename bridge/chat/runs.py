@@ -10,13 +10,12 @@ from attrs import Factory, define, frozen
 
 from bridge.base.errors import Refusal
 from bridge.chat.anchors import LiveAnchor
-from bridge.chat.drafts import Draft, joined
 from bridge.chat.queue import Queue
+from bridge.panel.drafts import Draft, joined
 from bridge.pi import commands, events, replies
 from bridge.pi.messages import Message, Role, StopReason
 from bridge.pi.process import PiProcess
 from bridge.transcript import tools
-from bridge.workspace.journal import Step
 
 if TYPE_CHECKING:
     from bridge.chat.chat import Chat
@@ -34,7 +33,6 @@ class PromptResult:
 
 @define
 class Run:
-    step: Step
     ended: asyncio.Future[PromptResult]
     # The prompt, until pi has echoed it into the session.
     unstored: Draft | None = None
@@ -102,7 +100,8 @@ class Runs:
 
     def begin(self, process: PiProcess) -> Run:
         if not self.current:
-            self.current = Run(Step.new(self._chat.session.id), asyncio.get_running_loop().create_future())
+            self._chat.changes.run_started()
+            self.current = Run(asyncio.get_running_loop().create_future())
             process.busy_since = process.busy_since or time.time()
             self._chat.move("run")
         return self.current
@@ -141,7 +140,7 @@ class Runs:
 
     def lost_pi(self, report: str | None) -> None:
         run = self.current
-        self._chat.offer(joined([*filter(None, [run.unstored if run else None]), *self.queue.take_all()]))
+        self._chat.panel.composer.add(joined([*filter(None, [run.unstored if run else None]), *self.queue.take_all()]))
         if run:
             self._end(run, PromptResult("failed", error=report) if report else PromptResult("aborted"))
 
@@ -167,7 +166,7 @@ class Runs:
             case events.CompactionStart() | events.SummaryRetryAttempt():
                 run.activity = "Compacting"
             case events.AgentSettled():
-                self._chat.fold.settle("cancelled")
+                self._chat.fold.end_open_blocks("cancelled")
                 self._chat.move("settle")
                 self._end(run, _result(run, event.aborted))
                 self._chat.prompts.send_held()

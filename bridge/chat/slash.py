@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast, get_args
 
 from bridge.base.errors import BadInput, Refusal
-from bridge.chat import calls, rewind, trust, undo, verdicts
+from bridge.chat import calls, rewind, trust
 from bridge.chat.choices import Topic, choices
-from bridge.chat.drafts import joined
-from bridge.chat.questions import Question
 from bridge.chat.settings import ApprovalLevel
 from bridge.chat.typed import Slash
+from bridge.panel.drafts import joined
+from bridge.panel.questions import Question
 from bridge.pi import channel, commands, replies
 from bridge.workspace import uris
 
@@ -161,7 +161,7 @@ async def _clone(chat: "Chat", _: str) -> None:
 async def _fork(chat: "Chat", prompt: str) -> None:
     entry = await rewind.find_prompt(chat, prompt)
     await _replace(chat, commands.Fork(entry.id or ""))
-    chat.offer(rewind.draft_of(chat, entry))
+    chat.panel.composer.add(rewind.draft_of(chat, entry))
 
 
 @_command("Go to another point in the session's tree")
@@ -177,17 +177,17 @@ async def _rewind(chat: "Chat", argument: str) -> None:
 
 @_command("Undo the last run's changes to files; again, to redo them")
 async def _undo(chat: "Chat", _: str) -> None:
-    await undo.undo_run(chat)
+    await chat.undo()
 
 
 @_command("Keep pi's changes", "[file]")
 async def _keep(chat: "Chat", file: str) -> None:
-    await verdicts.keep(chat, _file(chat, file))
+    await chat.changes.keep(_file(chat, file))
 
 
 @_command("Reject pi's changes", "[file]")
 async def _reject(chat: "Chat", file: str) -> None:
-    await verdicts.reject(chat, _file(chat, file))
+    await chat.changes.reject(_file(chat, file))
 
 
 @_command("Name the session, or show its name", "[name]")
@@ -242,7 +242,7 @@ async def _stop(chat: "Chat", _: str) -> None:
 
 @_command("Take the queued messages back into the composer")
 async def _dequeue(chat: "Chat", _: str) -> None:
-    chat.offer(joined(await chat.runs.take_queue(await chat.agent.ready())))
+    chat.panel.composer.add(joined(await chat.runs.take_queue(await chat.agent.ready())))
 
 
 @_command("List the commands")

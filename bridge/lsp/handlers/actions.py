@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from lsprotocol import types
 
+from bridge.changes.changed_files import ChangedFile
 from bridge.chat.chat import Chat
-from bridge.chat.drafts import Diagnostic
-from bridge.chat.review import ChangedFile
 from bridge.lsp import wire
 from bridge.lsp.capabilities import FIX, OTHER, REWRITE
 from bridge.lsp.chat_file import ChatFile
 from bridge.lsp.handlers.documents import to_range
 from bridge.lsp.hints import SOURCE, gist, hunk_label
 from bridge.lsp.registry import feature
+from bridge.panel.drafts import Diagnostic
 from bridge.workspace import uris
 from bridge.workspace.positions import Range
 
@@ -109,10 +109,10 @@ def _urgent(chat: Chat | None, *, is_in_view: bool = False) -> Offered:
 
 
 def _on_changes(chat: Chat | None) -> Offered:
-    if chat and chat.review.files:
+    if chat and chat.review.changed_files:
         yield from ((OTHER, one) for one in verdict_buttons("pi: {} all changes", chat=chat.id))
-    if chat and chat.review.undo:
-        yield OTHER, button(f"pi: {chat.review.undo.title()} run", "pi.undoRun", chat=chat.id)
+    if chat and chat.review.next_undo:
+        yield OTHER, button(f"pi: {chat.review.next_undo.title()} run", "pi.undoRun", chat=chat.id)
 
 
 def _in_chat_file(file: ChatFile) -> Offered:
