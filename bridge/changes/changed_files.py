@@ -21,7 +21,7 @@ class Hunk:
     """The lines that they replaced; at most 200."""
     removed_count: int
     edited: bool
-    """The user has typed in it, so it is rejected only on its own."""
+    """The user has typed in it, so rejecting it asks first."""
 
     @classmethod
     def of(cls, hunk_id: str, reversal: Edit) -> "Hunk":
@@ -44,6 +44,8 @@ class ChangedFile:
     """Empty for a binary file."""
     version: int | None = None
     """The version of the open document that `hunks` is for."""
+    cause: str | None = None
+    """To show beside the path, if pi did not edit the file itself: "changed while `make` ran"."""
 
 
 @frozen

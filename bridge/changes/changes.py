@@ -5,18 +5,28 @@ awaits. Whoever depends on them, such as the next tool call or the next prompt, 
 """
 
 import asyncio
+from collections.abc import Awaitable, Callable, Hashable
+from functools import partial
 from pathlib import Path
+from typing import Literal, TypeVar
 
 from bridge.base.tasks import Tasks
 from bridge.changes.command_watch import CommandWatch
+from bridge.changes.confirmations import Confirmations
 from bridge.changes.decisions import Decisions, RejectResult
 from bridge.changes.notes import Notes
+from bridge.changes.restorer import Restorer
 from bridge.changes.review import Review, ReviewListener
 from bridge.changes.seen import SeenFiles
+from bridge.changes.steps import NextStep
 from bridge.changes.undo import Undo, UndoResult
+from bridge.changes.whole import WholeSteps
 from bridge.panel.panel import Panel
 from bridge.workspace.files import Applied, Files, Plan
 from bridge.workspace.journal import Step
+
+T = TypeVar("T")
+_TITLE_LENGTH = 200
 
 
 class Changes:
@@ -24,37 +34,58 @@ class Changes:
         self.review = Review(files, cwd, panel, on_review_change)
         self.seen = SeenFiles()
         self._files = files
+        self._cwd = cwd
         self._panel = panel
         self._notes = Notes(files.journal)
         self._commands = CommandWatch(files, cwd, self.review, self.seen)
-        self._decisions = Decisions(files, cwd, self.review, self._notes, self.seen, panel.notify)
-        self._undo = Undo(files, cwd, self.review, self._notes, self.seen, panel)
         # Set during a run.
         self._run_step: Step | None = None
+        # A tool may have added to the journal since the next undo was last worked out.
+        self._has_new_steps = False
         # Recording what commands changed.
         self._recording = Tasks(panel.report)
         # Whatever changes the notes: loading a session, a reject, an undo, and removing those that were sent.
         self._noting = Tasks(panel.report)
+        self._confirmations = confirmations = Confirmations(panel.questions, self._noting)
+        self._decisions = Decisions(files, cwd, self.review, self._notes, self.seen, confirmations, panel.notify)
+        whole = WholeSteps(files.journal, cwd, Restorer(files, self.review, self.seen), confirmations, self.review.lock)
+        self._undo = Undo(files, cwd, whole, self._notes, panel)
 
-    def open_session(self, session: str, *, is_stored: bool) -> None:
+    @property
+    def next_undo(self) -> NextStep | None:
+        return self._undo.next_undo
+
+    @property
+    def next_redo(self) -> NextStep | None:
+        return self._undo.next_redo
+
+    def open_session(self, session: str, file: Path | None, *, is_stored: bool) -> None:
         """Show another session's review. One that pi has not stored yet has nothing in the journal."""
-        self.review.session, self._notes.unsent = session, {}
+        self._switch_to(session, file)
+        self._notes.unsent, self._undo.next_undo, self._undo.next_redo = [], None, None
         if is_stored:
             self._noting.spawn(self._load())
         else:
             self.review.recheck()
 
-    def open_fork(self, session: str, *, original_is_in_use: bool) -> None:
+    def open_fork(self, session: str, file: Path | None, *, original_is_in_use: bool) -> None:
         """Take the review, the undo and the notes along to a fork or a copy of the present session."""
-        original, self.review.session = self.review.session, session
+        original = self.review.session
+        self._switch_to(session, file)
         self._noting.spawn(self._take_along(original, session, original_is_in_use))
 
     def run_started(self) -> None:
+        self._confirmations.withdraw()
         self._run_step = Step.new(self.review.session)
+
+    def name_run(self, prompt: str) -> None:
+        """Say what the run is about, for the buttons that undo and redo it. Its first prompt counts."""
+        if self._run_step and not self._run_step.title:
+            self._run_step = self._run_step._replace(title=prompt[:_TITLE_LENGTH])
 
     def run_ended(self) -> None:
         self._run_step = None
-        self._recording.spawn(self._commands.after(None))
+        self._recording.spawn(self._record_commands(None))
 
     def current_step(self) -> Step:
         """The step that a tool's change belongs to. Outside a run, as in an extension's command, it has its own."""
@@ -64,6 +95,8 @@ class Changes:
         """Make a change of pi's, and put it up for review."""
         applied = await self._files.change(path, plan, step)
         self.review.note_change(path)
+        self._has_new_steps = True
+        await self._list_new_steps()
         return applied
 
     async def before_command(self, call_id: str, step: Step) -> None:
@@ -72,7 +105,7 @@ class Changes:
 
     def call_ended(self, call_id: str) -> None:
         if self._commands.has(call_id):
-            self._recording.spawn(self._commands.after(call_id))
+            self._recording.spawn(self._record_commands(call_id))
 
     async def wait_until_recorded(self) -> None:
         """Wait until what the commands so far have changed is in the journal and in the open buffers."""
@@ -87,31 +120,82 @@ class Changes:
         await self._decisions.keep(path, hunk)
 
     async def reject(self, path: Path | None = None, hunk: str | None = None) -> RejectResult:
-        return await self._noting.complete(self._decisions.reject(path, hunk))
+        try:
+            return await self._once(("reject", path, hunk), partial(self._decisions.reject, path, hunk))
+        finally:
+            if self._run_step:  # Steps are undone in order, so what the run does from here on is another.
+                self._run_step = Step.new(self.review.session, title=self._run_step.title)
 
-    async def undo_last_step(self) -> UndoResult:
+    async def undo(self, kind: Literal["undo", "redo"], expected: str | None = None) -> UndoResult:
+        """Undo or redo the next step. With `expected`, only if that is the one."""
         await self._recording.wait()
-        return await self._noting.complete(self._undo.last_step())
+        return await self._once(kind, partial(self._undo.take_next, kind, expected))
 
-    async def undo_runs_since(self, time: int, *, tell_pi: bool) -> UndoResult:
+    async def undo_since(self, time: int) -> UndoResult | None:
+        """Put the files back to how they were at a time. None if the user, when asked, chose not to."""
         await self._recording.wait()
-        return await self._noting.complete(self._undo.runs_since(time, tell_pi=tell_pi))
+        return await self._once(("rewind", time), partial(self._rewind, time))
+
+    async def forget_notes_since(self, time: int) -> None:
+        """The conversation has gone back to a time, so pi need not hear about changes that it made after that."""
+        await self._once(("forget", time), partial(self._notes.withdraw_since, self.review.session, time))
 
     async def unsent_notes(self) -> dict[int, str]:
         """What pi has yet to be told, by number, once any reject or undo that is under way has added its own."""
-        await self._noting.wait()
-        return dict(self._notes.unsent)
+        with self._confirmations.declining():
+            await self._noting.wait()
+        return self._notes.texts()
 
     def mark_notes_sent(self, upto: int) -> None:
-        self._noting.spawn(self._notes.remove(self.review.session, upto))
+        self._noting.spawn(self._notes.remove_sent(self.review.session, upto))
+
+    def _switch_to(self, session: str, file: Path | None) -> None:
+        self._confirmations.withdraw()
+        self.review.session = self._undo.session = session
+        self._files.journal.locate(session, self._cwd, file)
+
+    async def _once(self, key: Hashable, work: Callable[[], Awaitable[T]]) -> T:
+        """Do work that adds steps, and then bring the review and the buttons up to date."""
+
+        async def work_and_refresh() -> T:
+            try:
+                return await work()
+            finally:
+                await self.review.refresh()
+                await self._undo.refresh()
+
+        return await self._confirmations.once(key, work_and_refresh)
+
+    async def _rewind(self, time: int) -> UndoResult | None:
+        if not (undone := await self._undo.since(time)):
+            return None
+        result, rejects = undone
+        for reject in rejects:
+            await self._decisions.reject_again(reject, time)
+        return result
+
+    async def _record_commands(self, call_id: str | None) -> None:
+        self._has_new_steps |= call_id is not None
+        await self._commands.after(call_id)
+        await self._list_new_steps()
+
+    async def _list_new_steps(self) -> None:
+        """During a run this can wait, since nothing can be undone until it ends."""
+        if self._has_new_steps and not self._run_step:
+            self._has_new_steps = False
+            await self._undo.refresh()
+            self._panel.tasks.spawn(asyncio.to_thread(self._files.journal.delete_expired))
 
     async def _load(self) -> None:
         async with self.review.lock:
+            await asyncio.to_thread(self._files.journal.note_opened, self.review.session)
             await self._notes.load(self.review.session)
             if self._notes.unsent:  # The stored transcript shows those changes as made.
-                first_lines = "\n".join(note.partition("\n")[0] for note in self._notes.unsent.values())
+                first_lines = "\n".join(note.partition("\n")[0] for note in self._notes.texts().values())
                 self._panel.notice("pi will be told this with your next prompt", first_lines)
             await self.review.load()
+        if (await self._undo.refresh()).unfinished:
+            await self._once("undo", self._undo.finish_interrupted)
 
     async def _take_along(self, original: str, fork: str, original_is_in_use: bool) -> None:
         # Whoever else works in the original may need its undo, so then it keeps it.

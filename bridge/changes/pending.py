@@ -1,16 +1,21 @@
 """What pi changed in one file and the user has not reviewed. Pure: contents in, hunks out."""
 
+import contextlib
 import zlib
 from collections import Counter
 from typing import NamedTuple
 
+from bridge.base.errors import Refusal
 from bridge.workspace.diff import Edit
 from bridge.workspace.text import (
+    UNDECODABLE,
     MergeConflict,
     is_binary,
+    is_utf8,
     merge,
     merge_edits,
     narrowed,
+    splice,
     splice_from,
     to_bytes,
     to_lines,
@@ -41,13 +46,17 @@ class Pending(NamedTuple):
             lines, written = to_lines(now), to_lines(self.last)
             return {"created": Edit(0, len(lines), [], None if written == lines else written)}
         skipped, (last, base, now) = narrowed(self.last or b"", self.base, now)
-        lines, hunks = to_lines(now), {}
-        twins: Counter[int] = Counter()
-        for edit in merge_edits(last, base, now):
+        lines, edits = to_lines(now), merge_edits(last, base, now)
+        contents = []
+        for edit in edits:
             written = lines[edit.start : edit.end] if edit.expected is None else edit.expected
-            content = zlib.crc32(to_bytes([*edit.lines, "\0", *written]))
+            contents.append(zlib.crc32(to_bytes([*edit.lines, "\0", *written])))
+        # Among hunks that are alike, none takes over the id of one that goes, or a double click would reject both.
+        totals, hunks = Counter(contents), {}
+        twins: Counter[int] = Counter()
+        for content, edit in zip(contents, edits, strict=True):
             twins[content] += 1
-            hunks[f"{content:08x}-{twins[content]}"] = edit.moved(skipped)
+            hunks[f"{content:08x}-{twins[content]}-{totals[content]}"] = edit.moved(skipped)
         return hunks
 
     def without(self, hunk_ids: set[str], now: bytes | None) -> "Pending":
@@ -72,6 +81,30 @@ class Pending(NamedTuple):
         edits = [edit for edit in merge_edits(before, after, last) if not edit.is_conflict]
         return Pending(base, splice_from(last, edits, after))
 
+    def accepted(self, now: bytes | None) -> bytes | None:
+        """`now` without the hunks: the file as far as the user has written or kept it."""
+        base, last = self if now == self.last else self.without(set(), now)
+        return now if base == last else base
+
+    def accepting(self, before: bytes | None, after: bytes | None) -> "Pending":
+        """With a change made in `base` wherever it fits, so that there it is not up for review."""
+        if self.base == self.last:
+            return self
+        base = carried(before, after, self.base)
+        return NOTHING_PENDING if base == self.last else Pending(base, self.last)
+
+    def rejected(self, now: bytes | None, hunk: str | None, *, overwrite: bool) -> bytes | None:
+        """`now` without one hunk or all. Only with `overwrite` does that drop what the user typed."""
+        if self.is_whole or now is None:
+            return self.base if overwrite else reverted(self.base, self.last, now)
+        if now == self.last and not hunk:
+            return self.base
+        hunks = self.hunks(now)
+        edits = [edit for key, edit in hunks.items() if hunk in (None, key) and (overwrite or not edit.is_conflict)]
+        if not is_utf8(self.base) and any(UNDECODABLE in "".join(edit.lines) for edit in edits):
+            raise Refusal("Those lines were not UTF-8. Undo the run to get them back.")
+        return splice(now, edits)
+
 
 NOTHING_PENDING = Pending(None, None)
 
@@ -87,3 +120,21 @@ def reverted(before: bytes | None, after: bytes | None, now: bytes | None) -> by
     if after is not None and to_lines(now) == to_lines(after):
         return None
     raise MergeConflict("the whole file")
+
+
+def reverted_anyway(before: bytes | None, after: bytes | None, now: bytes | None) -> bytes | None:
+    """Like `reverted`, but later edits that overlap the change are dropped. The others stay, if lines can be told."""
+    with contextlib.suppress(Refusal):
+        return reverted(before, after, now)
+    if now is None or before is None or after is None or is_binary(now) or is_binary(before):
+        return before
+    return splice_from(now, merge_edits(after, before, now), before)
+
+
+def carried(before: bytes | None, after: bytes | None, onto: bytes | None) -> bytes | None:
+    """`onto` with those parts of the change from `before` to `after` that overlap nothing else."""
+    if onto == before:
+        return after
+    if before is None or after is None or onto is None or any(map(is_binary, (before, after, onto))):
+        return onto
+    return splice_from(onto, [edit for edit in merge_edits(before, after, onto) if not edit.is_conflict], after)

@@ -1,59 +1,103 @@
-"""Replaying the journal: forwards for a file's unreviewed changes, and backwards for its content without them.
+"""Replaying the journal, for a file's unreviewed changes. All of this blocks: call it off the event loop."""
 
-All of this blocks: call it off the event loop.
-"""
-
-from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.changes.pending import Pending, reverted
-from bridge.workspace.journal import Change, Journal, content_hash
+from bridge.base.errors import Refusal
+from bridge.changes.pending import NOTHING_PENDING, Pending
+from bridge.workspace.journal import Change, Checkpoint, Journal
 
 # Replaying is repeated at every pause in typing, so a longer tail is saved as a checkpoint.
 _LONGEST_TAIL = 2
+_START = Checkpoint(0, False, None, None)
 
 
 class FileReview(NamedTuple):
     pending: Pending
     # The last change that is part of `pending`.
     upto: int
-    # For bringing back a file that was deleted.
-    mode: int | None
+    # The changes of runs that `pending` comes from, oldest first.
+    sources: list[Change]
+
+    @property
+    def mode(self) -> int | None:
+        """For bringing back a file that was deleted."""
+        return next((one.before_mode for one in reversed(self.sources) if one.file_before and one.before_mode), None)
+
+    @property
+    def command(self) -> str | None:
+        """The last command during which the file changed."""
+        return next((change.command for change in reversed(self.sources) if change.command), None)
 
 
-def reviews(journal: Journal, session: str, paths: Iterable[Path]) -> dict[Path, FileReview]:
-    return {path: _review(journal, session, path) for path in sorted(paths)}
+def reviews(journal: Journal, session: str, paths: list[Path]) -> tuple[dict[Path, FileReview], dict[Path, Refusal]]:
+    """Each file's review. One that the journal has lost is empty, and has its cause in the second result."""
+    found, errors = {}, {}
+    for path in sorted(paths):
+        replay = _Replay(journal, session, path)
+        try:
+            found[path] = replay.review()
+        except Refusal as error:
+            found[path], errors[path] = FileReview(NOTHING_PENDING, 0, []), error
+    return found, errors
 
 
-def _review(journal: Journal, session: str, path: Path) -> FileReview:
-    base, last, upto = journal.checkpoint(session, path)
-    pending, history = Pending(journal.blob(base), journal.blob(last)), journal.history(session, path)
-    tail = [change for change in history if change.id > upto]
-    for change in tail:
-        pending, upto = _replayed(journal, pending, change), change.id
-    if len(tail) > _LONGEST_TAIL:
-        journal.save_checkpoint(session, path, *pending, upto)
-    return FileReview(pending, upto, next((change.mode for change in reversed(history) if change.mode), None))
+class _Replay:
+    def __init__(self, journal: Journal, session: str, path: Path) -> None:
+        self._journal, self._session, self._path = journal, session, path
+        self._changes = [one for one in journal.history(session, path) if one.file_before != one.file_after]
+        self._checkpoints = [_START, *journal.checkpoints(session, path)]
+
+    def review(self) -> FileReview:
+        upto = max([self._checkpoints[-1].upto, *(change.id for change in self._changes[-1:])])
+        pending = self._pending_at(upto, with_keeps=True)
+        since = max(one.upto for one in self._checkpoints if one.base == one.last and one.upto < max(upto, 1))
+        recent = {change.origin for change in self._changes if change.id > since}
+        sources = [change for change in self._changes if change.kind == "run" and change.origin in recent]
+        return FileReview(pending, upto, sources or [change for change in self._changes if change.kind == "run"])
+
+    def _pending_at(self, upto: int, *, with_keeps: bool) -> Pending:
+        """The review after the change with that id: straight after, or with what the user kept before the next."""
+        start = max((one for one in self._checkpoints if one[:2] <= (upto, with_keeps)), key=lambda one: one[:2])
+        pending = Pending(self._journal.blob(start.base), self._journal.blob(start.last))
+        tail = [change for change in self._changes if start.upto < change.id <= upto]
+        for change in tail:
+            pending = self._after(pending, change)
+            # Replaying an undo looks back, and a checkpoint ends that.
+            if change.kind != "run" or (change is tail[-1] and len(tail) > _LONGEST_TAIL):
+                saved = self._journal.save_checkpoint(self._session, self._path, *pending, change.id, is_kept=False)
+                self._checkpoints.append(saved)
+        return pending
+
+    def _after(self, pending: Pending, change: Change) -> Pending:
+        before, after = self._journal.blob(change.file_before), self._journal.blob(change.file_after)
+        if change.kind == "run":
+            return pending.then(before, after)
+        if change.kind == "reject":
+            return pending.without(set(), after)
+        related = [one for one in self._changes if one.origin == change.origin and one.id < change.id]
+        reversed_changes = [one for one in related if one.step == related[-1].step]
+        if not reversed_changes:
+            return pending.then(before, after).accepting(before, after)
+        return self._after_reversal(pending, reversed_changes, before, after)
+
+    def _after_reversal(
+        self, pending: Pending, changes: list[Change], before: bytes | None, after: bytes | None
+    ) -> Pending:
+        """The review when these changes have been reversed, so that what was kept stays kept, and no more."""
+        first, last = changes[0], changes[-1]
+        earlier, later = self._pending_at(first.id - 1, with_keeps=True), self._pending_at(last.id, with_keeps=False)
+        was_kept_between = any(one.is_kept and first.id <= one.upto < last.id for one in self._checkpoints)
+        if _normal(pending) == _normal(later) and not was_kept_between:
+            return earlier
+        if first.kind == "run":
+            return pending.then(before, after).accepting(before, after)
+        # What that undo or redo did to the text that the user had accepted is reversed too.
+        accepted_later = later.accepted(self._journal.blob(last.file_after))
+        return pending.then(before, after).accepting(
+            accepted_later, earlier.accepted(self._journal.blob(first.file_before))
+        )
 
 
-def undone(journal: Journal, history: list[Change], now: bytes | None) -> bytes | None:
-    """A file's content without these changes. Raises MergeConflict."""
-    here = content_hash(now)
-    # What came after the present text has been taken back already.
-    last = next((index for index in reversed(range(len(history))) if history[index].after == here), len(history))
-    # Unbroken runs of changes are reversed as one, which also works once a part of them has been rejected.
-    steps: list[tuple[bytes | None, bytes | None]] = []
-    for change in history[: last + 1]:
-        before = steps.pop()[0] if steps and steps[-1][1] == change.before else change.before
-        steps.append((before, change.after))
-    for before, after in reversed(steps):
-        now = reverted(journal.blob(before), journal.blob(after), now)
-    return now
-
-
-def _replayed(journal: Journal, pending: Pending, change: Change) -> Pending:
-    after = journal.blob(change.after)
-    if change.kind in ("run", "redo"):
-        return pending.then(journal.blob(change.before), after)
-    return pending.without(set(), after)
+def _normal(pending: Pending) -> Pending:
+    return NOTHING_PENDING if pending.base == pending.last else pending

@@ -8,12 +8,11 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
-from typing import Literal
 
 from bridge.base.errors import Refusal
+from bridge.base.naming import shortened
 from bridge.changes import replay
 from bridge.changes.changed_files import ChangedFile, Hunk, ReviewTotals
-from bridge.changes.pending import Pending
 from bridge.changes.replay import FileReview
 from bridge.panel.panel import Panel
 from bridge.workspace import uris
@@ -22,6 +21,7 @@ from bridge.workspace.files import Files
 from bridge.workspace.text import is_binary, to_lines
 
 _TYPING_PAUSE_SECONDS = 0.05
+_COMMAND_LENGTH = 40
 
 # Is given the files whose changes are new or have moved, and the URIs of those that have none left.
 ReviewListener = Callable[[list[ChangedFile], list[str]], None]
@@ -32,8 +32,6 @@ class Review:
         self.session = ""
         self.changed_files: dict[Path, ChangedFile] = {}
         self.totals = ReviewTotals()
-        # What undoing would do now. None if there is nothing to undo.
-        self.next_undo: Literal["undo", "redo"] | None = None
         # Held while the list is worked out, and while a decision or an undo changes what it is derived from.
         self.lock = asyncio.Lock()
         self._files = files
@@ -43,6 +41,8 @@ class Review:
         # Every file that pi has changed, with its number in the URI of its base.
         self._numbers: dict[Path, int] = {}
         self._stale: set[Path] = set()
+        # The files whose review the journal has lost, of which the user has been told.
+        self._damaged: set[Path] = set()
         self._refreshing: asyncio.Task[None] | None = None
 
     @property
@@ -115,17 +115,19 @@ class Review:
             delay = _TYPING_PAUSE_SECONDS
 
     async def _reviews(self, paths: list[Path]) -> dict[Path, FileReview]:
-        return await asyncio.to_thread(replay.reviews, self._files.journal, self.session, paths)
+        reviews, errors = await asyncio.to_thread(replay.reviews, self._files.journal, self.session, paths)
+        for path in errors.keys() - self._damaged:
+            self._damaged.add(path)
+            self._panel.report(errors[path], f"The changes to {uris.display(path, self._cwd)} cannot be reviewed")
+        return reviews
 
     async def _update_stale(self) -> None:
         if not self._stale:
             return
         stale, self._stale = self._stale, set()
-        last = await asyncio.to_thread(self._files.journal.last_undoable, self.session)
-        self.next_undo = None if last is None else "redo" if last.kind == "undo" else "undo"
         changed, gone = [], []
         for path, review in (await self._reviews(list(stale))).items():
-            file, known = await self._describe(path, review.pending), self.changed_files.get(path)
+            file, known = await self._describe(path, review), self.changed_files.get(path)
             if known and (not file or file.uri != known.uri):
                 gone.append(self.changed_files.pop(path).uri)
             if file and file != known:
@@ -136,7 +138,8 @@ class Review:
         if changed or gone:
             self._listener(changed, gone)
 
-    async def _describe(self, path: Path, pending: Pending) -> ChangedFile | None:
+    async def _describe(self, path: Path, review: FileReview) -> ChangedFile | None:
+        pending = review.pending
         if pending.base == pending.last:
             return None
         document = self._files.documents.at(path)
@@ -156,4 +159,10 @@ class Review:
             sum(len(edit.lines) for edit in reversals.values()),
             [Hunk.of(hunk_id, edit) for hunk_id, edit in reversals.items()],
             version,
+            _cause(review.command),
         )
+
+
+def _cause(command: str | None) -> str | None:
+    """Nothing tells who wrote a file during a command, so it is not put down to pi."""
+    return f"changed while `{shortened(command, _COMMAND_LENGTH)}` ran" if command else None

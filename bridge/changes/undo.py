@@ -1,26 +1,19 @@
-"""Taking back what runs did to files, and keeping what the user did since."""
+"""Undo, redo and rewind: which steps they take, and what the user and pi are told of it."""
 
 import asyncio
-import contextlib
-from collections.abc import AsyncIterator
-from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from attrs import frozen
 
-from bridge.base.errors import Refusal
-from bridge.base.naming import counted
-from bridge.changes import replay
+from bridge.changes import undo_texts
 from bridge.changes.notes import Notes
-from bridge.changes.review import Review
-from bridge.changes.seen import SeenFiles
+from bridge.changes.steps import NextStep, Stacks
+from bridge.changes.whole import Done, WholeSteps
 from bridge.panel.panel import Panel
 from bridge.workspace import uris
 from bridge.workspace.files import Files
-from bridge.workspace.journal import Change, Kind, Step
-from bridge.workspace.text import MergeConflict
-
-_NO_CHANGES = "No run of this session has changed a file. To undo an earlier session's, resume it first."
+from bridge.workspace.journal import Kind, Step, StoredStep
 
 
 @frozen
@@ -28,84 +21,117 @@ class UndoResult:
     restored: list[str]
     """URIs."""
     conflicts: list[str]
-    """URIs of the files that were left alone, above all where later edits overlap pi's."""
+    """URIs of the files that stood in the way and were left alone, above all where later edits overlap."""
     note: str | None = None
-    """What the undo could not cover."""
+    """What the undo could not cover, and what it leaves as it is, such as commits."""
 
 
 class Undo:
-    def __init__(self, files: Files, cwd: Path, review: Review, notes: Notes, seen: SeenFiles, panel: Panel) -> None:
+    def __init__(self, files: Files, cwd: Path, whole: WholeSteps, notes: Notes, panel: Panel) -> None:
+        self.session = ""
+        self.next_undo: NextStep | None = None
+        self.next_redo: NextStep | None = None
         self._files = files
+        self._journal = files.journal
         self._cwd = cwd
-        self._review = review
+        self._whole = whole
         self._notes = notes
-        self._seen = seen
         self._panel = panel
+        # The session of whose dropped steps the chat has told.
+        self._told_of_dropped: str | None = None
+        self._refreshing = asyncio.Lock()
 
-    async def last_step(self) -> UndoResult:
-        """Undo the last step that changed files. If that was an undo, this is a redo."""
-        async with self._session_changes() as changes:
-            last = await asyncio.to_thread(self._files.journal.last_undoable, self._review.session)
-            chosen = [change for change in changes if last and change.run == last.run]
-            kind: Kind = "redo" if last and last.kind == "undo" else "undo"
-            return await self._revert(chosen, kind, chosen[0].time if chosen else 0, tell_pi=True)
+    async def refresh(self) -> Stacks:
+        """Read from the journal what the next undo and the next redo would do."""
+        async with self._refreshing:
+            session = self.session
+            stacks, dropped = await asyncio.to_thread(
+                lambda: (Stacks(self._journal.steps(session)), self._journal.dropped_steps(session))
+            )
+            if session == self.session:
+                self.next_undo, self.next_redo = stacks.describe_next("undo"), stacks.describe_next("redo")
+                if dropped and self._told_of_dropped != session:
+                    self._told_of_dropped = session
+                    self._panel.notice("Older steps can no longer be undone", undo_texts.DROPPED)
+                self._panel.changed()
+            return stacks
 
-    async def runs_since(self, time: int, *, tell_pi: bool) -> UndoResult:
-        """Undo every run since a time. Rejects and undos are left out: reversing one would bring a change back."""
-        async with self._session_changes() as changes:
-            chosen = [change for change in changes if change.time >= time and change.kind == "run"]
-            return await self._revert(chosen, "undo", time, tell_pi=tell_pi)
+    async def take_next(self, kind: Literal["undo", "redo"], expected: str | None) -> UndoResult:
+        """Undo or redo one step. With `expected`, only if that is the next one: a button may be out of date."""
+        stacks = await self.refresh()
+        if stacks.unfinished:
+            return await self.finish_interrupted()
+        stored = stacks.next(kind)
+        if expected and not (stored and stored.step.origin == expected):
+            return UndoResult([], [])
+        if not stored:
+            why = undo_texts.nothing_to(kind, stacks, has_dropped=self._told_of_dropped == self.session)
+            self._panel.notice(undo_texts.nothing_was(kind), why)
+            return UndoResult([], [])
+        return await self._report(await self._whole.take([_step_for(kind, stored)]), kind, stacks)
 
-    @contextlib.asynccontextmanager
-    async def _session_changes(self) -> AsyncIterator[list[Change]]:
-        async with self._review.lock:
-            yield await asyncio.to_thread(self._files.journal.changes, self._review.session)
-        await self._review.refresh()
+    async def finish_interrupted(self) -> UndoResult:
+        """Finish the undo or the redo that a server died in, if there is one."""
+        stacks = await self.refresh()
+        if not stacks.unfinished:
+            return UndoResult([], [])
+        return await self._report(await self._whole.resume(stacks.unfinished), stacks.unfinished[-1].kind, stacks)
 
-    async def _revert(self, changes: list[Change], kind: Kind, since: int, *, tell_pi: bool) -> UndoResult:
-        step = Step.new(self._review.session, kind)
-        restored, conflicts = await self._restore(changes, step)
-        undone_step = changes[0].run if changes else ""
-        uncovered = await asyncio.to_thread(self._files.journal.uncovered, step.session, since, undone_step)
-        if restored and tell_pi:
-            names = ", ".join(uris.display(path, self._cwd) for path in restored)
-            verb = "restored" if kind == "redo" else "undid"
-            await self._notes.add(step.session, f"The user {verb} your changes to: {names}.")
-        why_not = "The files are as they were before." if changes else _NO_CHANGES
-        self._show_result(kind, restored, conflicts, uncovered if restored or conflicts else [why_not, *uncovered])
+    async def since(self, time: int) -> tuple[UndoResult, list[Step]] | None:
+        """Undo every step since a time, and give the rejects among them. None if the user chose not to."""
+        await self.finish_interrupted()
+        await asyncio.to_thread(self._split_at, time)
+        stacks = await self.refresh()
+        chosen = [stored for stored in reversed(stacks.done.values()) if stored.time >= time]
+        if not chosen:
+            return UndoResult([], []), []
+        done = await self._whole.take([_step_for("undo", stored) for stored in chosen])
+        result = await self._report(done, "undo", stacks)
+        return (result, [one.step for one in reversed(chosen) if one.step.kind == "reject"]) if done.restored else None
+
+    def _split_at(self, time: int) -> None:
+        """A run goes on through the prompts that were queued during it, so a prompt can be in the middle of a step."""
+        earlier = {stored.step.id: stored.step for stored in self._journal.steps(self.session) if stored.time < time}
+        for change in self._journal.changes(self.session):
+            if change.kind == "run" and change.time >= time and change.step in earlier:
+                self._journal.split(earlier.pop(change.step), change)
+
+    async def _report(self, done: Done, kind: Kind, stacks: Stacks) -> UndoResult:
+        origins = {step: stored for step in done.restored if (stored := stacks.find(step.origin))}
+        for step, stored in origins.items():
+            await self._tell_pi(step, done, of_reject=stored.step.kind == "reject")
+        restored = list(dict.fromkeys(path for paths in done.restored.values() for path in paths))
+        remarks = list(dict.fromkeys(text for one in origins.values() for text in [*one.uncovered, *one.remarks]))
+        is_uncovered = any(stored.uncovered for stored in origins.values())
+        body = [
+            undo_texts.rows([self._row(path) for path in restored]),
+            undo_texts.rows(
+                [f"Left alone: {self._name(path)} ({undo_texts.cause(why)})" for path, why in done.left_alone.items()]
+            ),
+            *remarks,
+        ]
+        of_reject = all(stored.step.kind == "reject" for stored in origins.values())
+        title = undo_texts.title(kind, len(restored), of_reject=of_reject)
+        status: Literal["failed", "done"] = "failed" if done.left_alone or (is_uncovered and not restored) else "done"
+        self._panel.notice(title, "\n".join(filter(None, body)) or undo_texts.UNCHANGED, status)
         uri_of = self._files.documents.uri_of
-        return UndoResult(list(map(uri_of, restored)), list(map(uri_of, conflicts)), " ".join(uncovered) or None)
+        return UndoResult(list(map(uri_of, restored)), list(map(uri_of, done.left_alone)), " ".join(remarks) or None)
 
-    async def _restore(self, changes: list[Change], step: Step) -> tuple[list[Path], dict[Path, str]]:
-        """Reverse the changes file by file. Returns the files that went back, and why each other one did not."""
-        histories: dict[Path, list[Change]] = {}
-        for change in changes:
-            histories.setdefault(change.path, []).append(change)
-        restored: list[Path] = []
-        conflicts: dict[Path, str] = {}
-        # Created files go last: one may be the new name of a file that cannot be put back.
-        for path, history in sorted(histories.items(), key=lambda item: item[1][0].before is None):
-            stranded = {change.before for other in conflicts for change in histories[other]} - {None}
-            try:
-                if history[0].before is None and any(change.after in stranded for change in history):
-                    raise Refusal("it holds the text of a file that could not be put back")
-                plan = partial(replay.undone, self._files.journal, history)
-                applied = await self._files.change(path, plan, step, history[0].mode)
-            except Refusal as error:
-                conflicts[path] = f"later edits overlap {error}" if isinstance(error, MergeConflict) else str(error)
-                continue
-            if applied.before != applied.after:
-                restored.append(path)
-            await self._seen.apply_change(path, *applied)
-            self._review.note_change(path)
-        return restored, conflicts
+    async def _tell_pi(self, step: Step, done: Done, *, of_reject: bool) -> None:
+        """If pi has not heard of what this step takes back, it need not hear of either."""
+        if not done.left_alone and await self._notes.withdraw(step.session, {step.origin}):
+            return
+        if names := [self._name(path) for path in done.restored[step]]:
+            await self._notes.add(step.session, step.origin, undo_texts.note(step.kind, names, of_reject=of_reject))
 
-    def _show_result(self, kind: Kind, restored: list[Path], conflicts: dict[Path, str], remarks: list[str]) -> None:
-        rows = []
-        for path in restored:
-            name = uris.display(path, self._cwd)
-            rows.append(f"{name} (in its buffer: save it)" if self._files.has_unsaved_edits(path) else name)
-        rows += [f"Left alone: {uris.display(path, self._cwd)} ({cause})" for path, cause in conflicts.items()]
-        verb = "Redid" if kind == "redo" else "Undid"
-        title = f"{verb} the changes to {counted(len(restored), 'file')}" if restored else "Nothing was undone"
-        self._panel.notice(title, "\n".join([*rows, *remarks]), "failed" if conflicts else "done")
+    def _name(self, path: Path) -> str:
+        return uris.display(path, self._cwd)
+
+    def _row(self, path: Path) -> str:
+        return (
+            f"{self._name(path)} (in its buffer: save it)" if self._files.has_unsaved_edits(path) else self._name(path)
+        )
+
+
+def _step_for(kind: Kind, stored: StoredStep) -> Step:
+    return Step.new(stored.step.session, kind, stored.step.title, stored.step.origin)

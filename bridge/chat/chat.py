@@ -76,7 +76,9 @@ class Chat:
             widgets=list(ui.widgets.values()),
             composer=self.panel.composer.latest,
             anchors=[now for anchor in run.anchors if (now := anchor.now)] if run else [],
-            undo=self.review.next_undo,
+            undo="undo" if self.changes.next_undo else None,
+            next_undo=self.changes.next_undo,
+            next_redo=self.changes.next_redo,
             problem=self.agent.problem,
         )
 
@@ -125,9 +127,13 @@ class Chat:
         self.feed.flush()  # The block goes out before the dialog that names it.
         return await self.editor.ask(self, question)
 
-    async def undo(self) -> UndoResult:
+    async def undo(self, step: str | None = None) -> UndoResult:
         self.runs.require_idle("undo")
-        return await self.changes.undo_last_step()
+        return await self.changes.undo("undo", step)
+
+    async def redo(self, step: str | None = None) -> UndoResult:
+        self.runs.require_idle("redo")
+        return await self.changes.undo("redo", step)
 
     async def close(self) -> None:
         self.move("close")

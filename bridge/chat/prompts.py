@@ -140,6 +140,7 @@ class Prompts:
             disposition = replies.read(data, replies.Accepted).disposition
             if disposition == Disposition.STARTED:
                 runs.begin(process).unstored = draft
+                chat.changes.name_run(draft.message)
                 chat.panel.composer.drop_if_sent()
             elif disposition == Disposition.QUEUED:
                 runs.queue.identify(draft, sending.delivery)

@@ -36,10 +36,13 @@ async def rewind(chat: "Chat", prompt: str, scope: Scope | None) -> undo.UndoRes
         )
         scope = _SCOPES.get((await chat.questions.ask(question)).value)
     result = undo.UndoResult([], [])
+    if scope in ("both", "files"):  # First, as the user may yet choose to do nothing.
+        if not (undone := await chat.changes.undo_since(entry.time)):
+            return result
+        result = undone
     if scope in ("both", "conversation"):
         await calls.order(chat, "rewind", Navigate(entry.id or ""))
-    if scope in ("both", "files"):
-        result = await chat.changes.undo_runs_since(entry.time, tell_pi=scope == "files")
+        await chat.changes.forget_notes_since(entry.time)
     if scope:
         chat.panel.composer.add(draft)
     return result

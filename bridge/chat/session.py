@@ -53,7 +53,7 @@ class Session:
         tip = await asyncio.to_thread(_newest_message, file)
         self._tip = tip.id if tip else None
         self._show(None)
-        self._chat.changes.open_session(self.id, is_stored=True)
+        self._chat.changes.open_session(self.id, file, is_stored=True)
 
     def adopt(self, hello: Hello, *, is_new_process: bool) -> None:
         """pi is now on this session, at this leaf."""
@@ -72,9 +72,9 @@ class Session:
         elif is_other and self._has_written and self.first_message:
             chat.fold.notice("pi has started afresh. The messages above were not stored, and it does not know them.")
         if is_other and hello.is_fork:
-            chat.changes.open_fork(self.id, original_is_in_use=False)
+            chat.changes.open_fork(self.id, self.file, original_is_in_use=False)
         elif is_other:
-            chat.changes.open_session(self.id, is_stored=self.stored_file is not None)
+            chat.changes.open_session(self.id, self.file, is_stored=self.stored_file is not None)
         if not is_new_process:
             chat.changes.seen.forget_all()
         if is_other and not is_new_process:  # pi has dropped its queue without a word.

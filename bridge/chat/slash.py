@@ -175,9 +175,14 @@ async def _rewind(chat: "Chat", argument: str) -> None:
     await rewind.rewind(chat, prompt, _one_of(scope, get_args(rewind.Scope)) if scope else None)
 
 
-@_command("Undo the last run's changes to files; again, to redo them")
+@_command("Undo the last run or reject; again, to go further back")
 async def _undo(chat: "Chat", _: str) -> None:
     await chat.undo()
+
+
+@_command("Redo what was undone last")
+async def _redo(chat: "Chat", _: str) -> None:
+    await chat.redo()
 
 
 @_command("Keep pi's changes", "[file]")

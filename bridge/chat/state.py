@@ -6,6 +6,7 @@ from attrs import Factory, frozen
 
 from bridge.base.errors import Refusal, SetupProblem
 from bridge.changes.changed_files import ReviewTotals
+from bridge.changes.steps import NextStep
 from bridge.chat.settings import ApprovalLevel
 from bridge.panel.composer import ComposerDraft
 from bridge.panel.extension_ui import Widget
@@ -118,5 +119,9 @@ class ChatState:
     anchors: list[Anchor] = Factory(list)
     review: ReviewTotals = Factory(ReviewTotals)
     undo: Literal["undo", "redo"] | None = None
+    """It is "undo" if there is a `nextUndo`, and never "redo" any more."""
+    next_undo: NextStep | None = None
     """What `pi/undoRun` would do."""
+    next_redo: NextStep | None = None
+    """What `pi/redoRun` would do."""
     problem: Problem | None = None

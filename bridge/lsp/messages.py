@@ -139,6 +139,12 @@ class Texts:
 
 
 @frozen
+class StepParams(ChatParams):
+    step: str | None = None
+    """From the state's `nextUndo` or `nextRedo`. If another step is next by now, nothing happens."""
+
+
+@frozen
 class ReviewParams:
     chat: str | None = None
     """By default, the last used chat that has such changes."""
@@ -182,6 +188,12 @@ class RevokeParams:
 class AnyChat:
     chat: str | None = None
     """By default, the last used one."""
+
+
+@frozen
+class AnyChatStep(AnyChat):
+    step: str | None = None
+    """As in `pi/undoRun`."""
 
 
 @frozen

@@ -62,10 +62,10 @@ def set_mode(journal: Journal, step: Step, path: Path, mode: int) -> None:
             path.chmod(stat.S_IMODE(mode))
 
 
-def remove_empty_parents(path: Path, count: int) -> None:
-    """Remove up to `count` of the folders above a path, innermost first, as long as they are empty."""
-    with contextlib.suppress(OSError):
-        for folder in path.parents[:count]:
+def remove_empty_parents(counts: dict[Path, int]) -> None:
+    """Remove that many of the folders above each path, innermost first, as far as they are empty."""
+    for folder in sorted({folder for path, count in counts.items() for folder in path.parents[:count]}, reverse=True):
+        with contextlib.suppress(OSError):
             folder.rmdir()
 
 

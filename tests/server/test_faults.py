@@ -158,7 +158,7 @@ async def test_a_damaged_journal_is_set_aside(sandbox, start, editor, chat, mode
     model.script(edit("a.txt", "one", "two"))
     await chat.prompt()
     await editor.stop()
-    journal = sandbox.state / "journal.sqlite3"
+    journal = sandbox.state / "journal-2.sqlite3"
     journal.write_bytes(damage(journal.read_bytes()))
     later = await (await start()).open_chat(sessionFile=chat.state["sessionFile"])
     await until(lambda: "journal was damaged" in later.notices)

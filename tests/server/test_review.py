@@ -1,6 +1,9 @@
 """Keeping and rejecting pi's changes."""
 
+import asyncio
+
 import pytest
+from pygls.exceptions import JsonRpcException
 
 from tests.harness.editor import span, until
 from tests.harness.model import bash, call, edit
@@ -51,7 +54,9 @@ async def test_rejecting_everything_spares_a_hunk_that_the_user_typed_in(chat, b
     assert buffer.text == TEXT.replace("line 2", "two\nand more of mine")
     (hunk,) = chat.changes["a.txt"]["hunks"]
     assert hunk["edited"]
-    await chat.request("reject", uri=buffer.uri, hunk=hunk["id"])
+    rejecting = chat.request("reject", uri=buffer.uri, hunk=hunk["id"])
+    await chat.answer("Reject everything")
+    await rejecting
     assert buffer.text == TEXT
 
 
@@ -143,3 +148,62 @@ async def test_a_resumed_chat_says_what_was_taken_back_since_its_last_prompt(edi
     await chat.request("closeChat")
     resumed = await (await editor.open_chat(sessionFile=chat.state["sessionFile"])).ready()
     await until(lambda: resumed.bodies("notice") == ["The user rejected your change to a.txt."])
+
+
+async def test_rejecting_a_new_file_that_the_user_has_added_to_asks_and_can_be_undone(sandbox, editor, chat, model):
+    model.script(call("write", path="new.txt", content="pi\n"))
+    await chat.prompt()
+    path, mine = sandbox.project / "new.txt", "".join(f"mine {number}\n" for number in range(200))
+    buffer = editor.open(path)
+    buffer.type("pi\n", mine)
+    buffer.save()
+    for answer in (None, "Reject everything"):
+        assert path.read_text() == "pi\n" + mine
+        clicks = [chat.request("reject", uri=buffer.uri, hunk="created") for _ in range(2)]
+        assert "new.txt" in (await chat.answer(answer))["title"]
+        await asyncio.gather(*clicks)
+    assert not path.exists() and len(chat.blocks("question")) == 2
+    await chat.request("undoRun")
+    assert path.read_text() == "pi\n" + mine and chat.changes["new.txt"]["hunks"][0]["edited"]
+
+
+async def test_a_second_click_on_a_hunk_does_not_reject_its_twin(sandbox, chat, model):
+    path = sandbox.write("a.txt", "x\nsame\nsame\nx\n")
+    model.script(call("write", path="a.txt", content="y\nsame\nsame\ny\n"))
+    await chat.prompt()
+    first = {"uri": path.as_uri(), "hunk": chat.changes["a.txt"]["hunks"][0]["id"]}
+    assert await chat.request("reject", **first) == {"conflicts": []}
+    with pytest.raises(JsonRpcException, match="no longer there"):
+        await chat.request("reject", **first)
+    assert path.read_text() == "x\nsame\nsame\ny\n"
+
+
+async def test_pi_gets_a_short_note_however_many_files_were_rejected(sandbox, trusting, model):
+    paths = [sandbox.write(f"file{number}.txt", TEXT * 10) for number in range(200)]
+    sandbox.commit_all()
+    model.script(bash("sed -i s/line/row/ *.txt"))
+    await trusting.prompt()
+    await trusting.request("reject")
+    await trusting.prompt()
+    told = model.said("user")[-1]
+    assert {path.read_text() for path in paths} == {TEXT * 10} and "and 180 more" in told and len(told) < 1000
+
+
+async def test_undoing_a_reject_drops_its_note_or_tells_pi_if_it_was_sent(chat, buffer, model):
+    await chat.request("reject")
+    await chat.request("undoRun")
+    await chat.prompt("next")
+    assert model.said("user")[-1] == "next" and len(hunks(chat)) == 2
+    await chat.request("reject")
+    await chat.prompt()
+    await chat.request("undoRun")
+    await chat.prompt()
+    assert "restored your rejected changes to: a.txt" in model.said("user")[-1]
+
+
+@pytest.mark.parametrize("scope", ["both", "conversation"])
+async def test_a_rewind_past_a_reject_drops_its_note(chat, buffer, model, scope):
+    await chat.request("reject")
+    await chat.request("rewind", prompt=chat.blocks("user")[0]["id"], scope=scope)
+    await chat.prompt("anew")
+    assert model.said("user") == ["anew"] and buffer.text == TEXT

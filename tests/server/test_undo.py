@@ -18,7 +18,7 @@ def work_tree(sandbox):
     return {name: content for name, content in tree(sandbox.project).items() if not name.startswith(".git/")}
 
 
-async def test_undo_keeps_later_edits_and_can_itself_be_undone(sandbox, editor, chat, model):
+async def test_undo_keeps_later_edits_and_can_be_redone(sandbox, editor, chat, model):
     buffer, new = editor.open(sandbox.write("a.txt", TEXT)), sandbox.project / "new.txt"
     model.script(edit("a.txt", "two", "2"), edit("a.txt", "2", "22"), call("write", path="new.txt", content="x"))
     await chat.prompt()
@@ -26,8 +26,8 @@ async def test_undo_keeps_later_edits_and_can_itself_be_undone(sandbox, editor, 
     buffer.type("three", " later")
     assert await chat.request("undoRun") == {"restored": [buffer.uri, new.as_uri()], "conflicts": []}
     assert buffer.text == "one\ntwo\nthree later\n" and not new.exists() and chat.changes == {}
-    await until(lambda: chat.state["undo"] == "redo")
-    await chat.request("undoRun")
+    await until(lambda: "nextRedo" in chat.state)
+    await chat.request("redoRun")
     assert buffer.text == "one\n22\nthree later\n" and new.read_text() == "x" and len(chat.changes) == 2
 
 
@@ -38,7 +38,9 @@ async def test_a_real_overlap_is_reported_and_left_alone(sandbox, chat, model):
     edited.write_text("one\n2 mine\nthree\n")
     created.write_text("x and mine")
     before = work_tree(sandbox)
-    assert await chat.request("undoRun") == {"restored": [], "conflicts": [edited.as_uri(), created.as_uri()]}
+    undoing = chat.request("undoRun")
+    await chat.answer("Undo nothing")
+    assert await undoing == {"restored": [], "conflicts": [edited.as_uri(), created.as_uri()]}
     assert work_tree(sandbox) == before
 
 
@@ -54,7 +56,7 @@ async def test_undo_after_the_server_was_killed(sandbox, start, editor, chat, mo
     assert path.read_text() == "one unsaved\ntwo\nthree\n"
     await later.prompt()
     assert "The user undid your changes to: a.txt" in model.said("user")[-1]
-    assert all(path.stat().st_mode & 0o077 == 0 for path in (sandbox.state, sandbox.state / "journal.sqlite3"))
+    assert all(path.stat().st_mode & 0o077 == 0 for path in (sandbox.state, sandbox.state / "journal-2.sqlite3"))
 
 
 async def test_a_created_file_that_is_open_is_undone_and_redone(sandbox, editor, chat, model):
@@ -64,7 +66,7 @@ async def test_a_created_file_that_is_open_is_undone_and_redone(sandbox, editor,
     editor.open(path)
     await chat.request("undoRun")
     assert not path.exists()
-    await chat.request("undoRun")
+    await chat.request("redoRun")
     assert path.read_text() == "x\n"
 
 

@@ -162,7 +162,7 @@ def test_a_session_is_deleted_once_its_file_has_been_gone_for_30_days(tmp_path, 
 
     def left_on(day):
         monkeypatch.setattr(sessions, "now", lambda: day * DAY)
-        journal.delete_expired()
+        Journal(lambda: tmp_path).delete_expired()
         return [name for name in ("stays", "goes", "returns") if journal.changes(name) or journal.notes(name)]
 
     assert left_on(100) == left_on(129) == ["stays", "goes", "returns"]

@@ -111,8 +111,11 @@ def _urgent(chat: Chat | None, *, is_in_view: bool = False) -> Offered:
 def _on_changes(chat: Chat | None) -> Offered:
     if chat and chat.review.changed_files:
         yield from ((OTHER, one) for one in verdict_buttons("pi: {} all changes", chat=chat.id))
-    if chat and chat.review.next_undo:
-        yield OTHER, button(f"pi: {chat.review.next_undo.title()} run", "pi.undoRun", chat=chat.id)
+    if chat:
+        for command, next_step in (("pi.undoRun", chat.changes.next_undo), ("pi.redoRun", chat.changes.next_redo)):
+            if next_step:
+                title = f"pi: {next_step.label} ({next_step.detail})"
+                yield OTHER, button(title, command, chat=chat.id, step=next_step.step)
 
 
 def _in_chat_file(file: ChatFile) -> Offered:

@@ -137,9 +137,15 @@ def reject(server: "Server", params: m.ReviewParams) -> None:
 
 
 @command("pi.undoRun")
-def undo_run(server: "Server", params: m.AnyChat) -> None:
+def undo_run(server: "Server", params: m.AnyChatStep) -> None:
     """As `pi/undoRun`. The result is a notice in the transcript."""
-    server.client.tasks.spawn(_open_chat(server, params.chat).undo())
+    server.client.tasks.spawn(_open_chat(server, params.chat).undo(params.step))
+
+
+@command("pi.redoRun")
+def redo_run(server: "Server", params: m.AnyChatStep) -> None:
+    """As `pi/redoRun`. The result is a notice in the transcript."""
+    server.client.tasks.spawn(_open_chat(server, params.chat).redo(params.step))
 
 
 async def _about(server: "Server", params: m.AskArguments, prefix: str, question: str | None) -> None:

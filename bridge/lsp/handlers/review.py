@@ -40,10 +40,17 @@ async def reject(server: "Server", params: m.ReviewParams) -> RejectResult:
 
 
 @request("pi/undoRun")
-async def undo_run(server: "Server", params: m.ChatParams) -> UndoResult:
-    """Restores what the last run that changed files changed. Straight after an undo, it undoes that."""
+async def undo_run(server: "Server", params: m.StepParams) -> UndoResult:
+    """Takes back the newest run or reject that is not undone yet. If later edits overlap, it asks the user first."""
     chat = server.chats.get(params.chat)
-    return await chat.tasks.complete(chat.undo())
+    return await chat.tasks.complete(chat.undo(params.step))
+
+
+@request("pi/redoRun")
+async def redo_run(server: "Server", params: m.StepParams) -> UndoResult:
+    """Brings back what was undone last."""
+    chat = server.chats.get(params.chat)
+    return await chat.tasks.complete(chat.redo(params.step))
 
 
 @request("pi/rewind")

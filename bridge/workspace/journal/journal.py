@@ -12,7 +12,7 @@ from bridge.base.limits import JOURNAL_BYTES, MIB
 from bridge.workspace.entries import Difference
 from bridge.workspace.journal import blobs, rows, sessions
 from bridge.workspace.journal.database import Database
-from bridge.workspace.journal.records import Change, Checkpoint, Note, Step, StoredStep
+from bridge.workspace.journal.records import Change, Checkpoint, Note, Step, StoredStep, now
 from bridge.workspace.journal.version1 import Version1
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 # A command's differences are written in batches, which bound the memory, and how long other servers wait.
 _BATCH_BYTES, _BATCH_PATHS = 8 * MIB, 500
+_DAY_MILLISECONDS = 24 * 60 * 60 * 1000
 
 
 class Journal:
@@ -30,11 +31,15 @@ class Journal:
         self._version1 = Version1(folder, self._database)
         # Each session's project and file. They are stored with its changes, so a chat that makes none stores nothing.
         self._places: dict[str, tuple[bytes, bytes]] = {}
+        self._next_expiry = 0
 
     def locate(self, session: str, project: Path, file: Path | None) -> None:
-        """Say which project's limit a session counts against, and where its file is, if it has one."""
+        """Say which project's limit a session counts against, and where its file is. This alone does not block."""
         self._places[session] = (os.fsencode(project), os.fsencode(file or ""))
-        if self._select(session, "SELECT 1 FROM sessions WHERE session = ?"):
+
+    def note_opened(self, session: str) -> None:
+        """Store what `locate` was told, if the session has a history. Its file may have moved."""
+        if self._has(session):
             with self._writing(session, is_durable=False):
                 pass
 
@@ -94,7 +99,8 @@ class Journal:
 
     def remove_uncovered(self, step: Step, reason: str) -> None:
         statement = "DELETE FROM remarks WHERE session = ? AND step = ? AND is_uncovered AND text = ?"
-        self._execute(step.session, statement, step.id, rows.storable(reason))
+        with self._writing(step.session) as db:
+            db.execute(statement, (step.session, step.id, rows.storable(reason)))
 
     def add_remark(self, step: Step, text: str) -> None:
         """Keep something to say when this step is undone, such as that a command moved HEAD."""
@@ -107,8 +113,9 @@ class Journal:
             for step in steps:
                 rows.add_step(db, step, is_finished=False)
 
-    def finish(self, step: Step) -> None:
-        self._execute(step.session, "UPDATE steps SET is_finished = 1 WHERE session = ? AND step = ?", step.id)
+    def finish(self, steps: list[Step]) -> None:
+        with self._writing(steps[0].session) as db:
+            db.executemany("UPDATE steps SET is_finished = 1 WHERE session = ? AND step = ?", [s[:2] for s in steps])
 
     def split(self, step: Step, first: Change) -> None:
         """Make a step of its own of this step's changes from `first` on."""
@@ -133,9 +140,9 @@ class Journal:
         """How many of the session's oldest steps had to go, for lack of room."""
         return sum(count for (count,) in self._select(session, "SELECT dropped FROM sessions WHERE session = ?"))
 
-    def changes(self, session: str, after: int = 0) -> list[Change]:
-        """Oldest first. `after` is the id of a change."""
-        return self._read(session, lambda db: rows.changes(db, "session = ? AND id > ?", session, after))
+    def changes(self, session: str) -> list[Change]:
+        """Oldest first."""
+        return self._read(session, lambda db: rows.changes(db, "session = ?", session))
 
     def history(self, session: str, path: Path) -> list[Change]:
         return self._read(session, lambda db: rows.changes(db, "session = ? AND path = ?", session, os.fsencode(path)))
@@ -174,27 +181,32 @@ class Journal:
 
     def copy(self, session: str, to: str) -> None:
         """Give a new session the history, review and notes of another, which keeps them too."""
-        if self._select(session, "SELECT 1 FROM sessions WHERE session = ?"):
+        if self._has(session):
             with self._writing(to) as db:
                 sessions.copy(db, session, to)
 
     def move(self, session: str, to: str) -> None:
         """Hand everything over to a fork or copy of the session."""
-        if session != to and self._select(session, "SELECT 1 FROM sessions WHERE session = ?"):
+        if session != to and self._has(session):
             with self._writing(to) as db:
                 sessions.copy(db, session, to)
                 sessions.delete(db, session)
 
     def delete_expired(self) -> None:
-        """Delete what belongs to sessions that have been gone for 30 days, and a journal of version 1 as old."""
+        """Delete what belongs to sessions that have been gone for 30 days, and a journal of version 1 as old.
+
+        It looks at most once a day, so it is cheap to call.
+        """
+        if now() < self._next_expiry:
+            return
+        self._next_expiry = now() + _DAY_MILLISECONDS
         self._version1.retire()
         if self._database.exists:
             with self._database.writing(is_durable=False) as db:
                 sessions.delete_gone(db)
 
-    def _execute(self, session: str, statement: str, *values: object) -> None:
-        with self._writing(session) as db:
-            db.execute(statement, (session, *values))
+    def _has(self, session: str) -> bool:
+        return bool(self._select(session, "SELECT 1 FROM sessions WHERE session = ?"))
 
     def _select(self, session: str, query: str, *values: object) -> list[Any]:
         return self._read(session, lambda db: db.execute(query, (session, *values)).fetchall())

@@ -21,7 +21,7 @@ def copy(db: "Connection", session: str, to: str) -> None:
     inherited = "(SELECT coalesce(new.project, project), dropped FROM sessions WHERE session = ?)"
     if db.execute("SELECT 1 FROM sessions WHERE session = ?", (session,)).fetchone():
         db.execute(f"UPDATE sessions AS new SET (project, dropped) = {inherited} WHERE session = ?", (session, to))
-    new_ids = {}
+    new_ids: dict[object, int] = {}
     for table in HISTORY_TABLES:
         cursor = db.execute(f"SELECT * FROM {table} WHERE session = ? ORDER BY 1", (session,))
         names = [column[0] for column in cursor.description]

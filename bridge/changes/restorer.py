@@ -1,0 +1,210 @@
+"""Carrying out reversals on the user's files, and checking the result on disk."""
+
+import asyncio
+import contextlib
+import stat
+from pathlib import Path
+from typing import NamedTuple
+
+from bridge.base.errors import Refusal
+from bridge.changes.pending import carried
+from bridge.changes.reversal import Reversal, has_landed
+from bridge.changes.review import Review
+from bridge.changes.seen import SeenFiles
+from bridge.workspace import disk, restoring, uris
+from bridge.workspace.entries import Entry
+from bridge.workspace.files import Applied, Files
+from bridge.workspace.journal import Change, Step
+from bridge.workspace.text import MergeConflict
+
+_OWNER_WRITES = stat.S_IWUSR
+
+
+class Outcome(NamedTuple):
+    # The paths that changed, folders aside.
+    restored: list[Path]
+    failed: dict[Path, Refusal]
+
+
+class Restorer:
+    def __init__(self, files: Files, review: Review, seen: SeenFiles) -> None:
+        self._files = files
+        self._journal = files.journal
+        self._review = review
+        self._seen = seen
+
+    async def obstacles(self, planned: list[Reversal]) -> dict[Path, Refusal]:
+        """Try the reversals in order, writing nothing. A MergeConflict is a later edit, which could be overwritten."""
+        by_path: dict[Path, list[Reversal]] = {}
+        for reversal in planned:
+            by_path.setdefault(reversal.path, []).append(reversal)
+        found = {}
+        for path, chain in by_path.items():
+            try:
+                present, chain[0] = await self._present(chain[0])
+                await asyncio.to_thread(self._try, chain, present)
+            except Refusal as error:
+                found[path] = error
+        return found
+
+    async def apply(self, step: Step, planned: list[Reversal], overwrite: set[Path]) -> Outcome:
+        """What is in the way goes first, innermost first. Then come contents, outermost first, and last the modes."""
+        outermost_first = sorted(planned, key=lambda reversal: reversal.path)
+        removals = [reversal for reversal in reversed(outermost_first) if reversal.is_removal]
+        others = [reversal for reversal in outermost_first if not reversal.is_removal]
+        changed: set[Path] = set()
+        failed: dict[Path, Refusal] = {}
+        await asyncio.to_thread(self._make_writable, step, outermost_first)
+        for group in (removals, others):
+            for reversal in group:
+                try:
+                    if await self._put_back(step, reversal, reversal.path in overwrite):
+                        changed.add(reversal.path)
+                except Refusal as error:
+                    failed[reversal.path] = error
+                self._review.note_change(reversal.path)
+            if group is removals:
+                made = {reversal.path: reversal.changes[0].new_folders for reversal in removals}
+                await asyncio.to_thread(restoring.remove_empty_parents, made)
+        await asyncio.to_thread(self._restore_modes, step, others[::-1], changed, failed)
+        await self._files.merge_disk_changes()
+        return Outcome([one.path for one in planned if one.path in changed and not _is_folder(one)], failed)
+
+    async def discard_if_not_landed(self, change: Change) -> None:
+        with contextlib.suppress(Refusal):
+            present, _ = await self._present(Reversal(change.path, [change]))
+            if not await asyncio.to_thread(has_landed, change, present):
+                await asyncio.to_thread(self._journal.discard, change.id)
+
+    async def _present(self, reversal: Reversal) -> tuple[Entry | None, Reversal]:
+        """What the path holds, in its buffer if it has one, and what is left to reverse given that."""
+        path = reversal.path
+        if not await asyncio.to_thread(_goes_through_files, reversal):
+            return await asyncio.to_thread(restoring.read_entry, path), reversal
+        data = await self._files.read(path)
+        return _file(data), await asyncio.to_thread(_given_buffer, reversal, data)
+
+    def _try(self, chain: list[Reversal], present: Entry | None) -> None:
+        overlap, now = None, present
+        for reversal in chain:
+            try:
+                now = reversal.result(self._journal, now, overwrite=False)
+            except MergeConflict as error:
+                overlap, now = overlap or error, reversal.result(self._journal, now, overwrite=True)
+        if present and present.kind == "file" and now != present and not _was_left_read_only(chain[0]):
+            disk.require_writable(chain[0].path)
+        if overlap:
+            raise overlap
+
+    async def _put_back(self, step: Step, reversal: Reversal, overwrite: bool) -> bool:
+        """Put back a path's content or kind, and say whether that changed it."""
+        if reversal.is_written:
+            return True
+        if not await asyncio.to_thread(_goes_through_files, reversal):
+            return await asyncio.to_thread(self._put_back_entry, step, reversal, overwrite)
+
+        def plan(now: bytes | None) -> bytes | None:
+            wanted = _given_buffer(reversal, now).result(self._journal, _file(now), overwrite=overwrite)
+            return wanted.data if wanted else None
+
+        path = reversal.path
+        existed = await asyncio.to_thread(restoring.mode_at, path) is not None
+        applied = await self._files.change(path, plan, step, reversal.mode_before)
+        await self._seen.apply_change(path, *applied)
+        if not uris.is_untitled(path) and not self._files.has_unsaved_edits(path):
+            await asyncio.to_thread(_check_on_disk, path, applied, is_open=self._files.documents.at(path) is not None)
+            return applied.before != applied.after or existed != (applied.after is not None)
+        return applied.before != applied.after
+
+    def _put_back_entry(self, step: Step, reversal: Reversal, overwrite: bool) -> bool:
+        path = reversal.path
+        present = restoring.read_entry(path)
+        wanted = reversal.result(self._journal, present, overwrite=overwrite)
+        if wanted == _without_mode(present):
+            return False
+        if wanted is None and present and present.kind == "folder" and _has_entries(path):
+            return False  # It holds something that is not this step's.
+        mode = stat.S_IMODE(reversal.mode_before or 0o644)
+        restoring.replace_entry(self._journal, step, path, present, wanted._replace(mode=mode) if wanted else None)
+        if _without_mode(restoring.read_entry(path)) != wanted:
+            raise _not_on_disk(path)
+        return True
+
+    def _make_writable(self, step: Step, planned: list[Reversal]) -> None:
+        """A file or a folder that the step itself left read-only must not stand in the way."""
+        for reversal in planned:
+            if reversal.mode_after and _was_left_read_only(reversal):
+                with contextlib.suppress(Refusal):  # Writing then fails, and says why.
+                    restoring.set_mode(self._journal, step, reversal.path, reversal.mode_after | _OWNER_WRITES)
+
+    def _restore_modes(
+        self, step: Step, planned: list[Reversal], changed: set[Path], failed: dict[Path, Refusal]
+    ) -> None:
+        for reversal in planned:
+            path, mode = reversal.path, reversal.mode_before
+            if mode and path not in failed and _is_mode_to_restore(reversal):
+                try:
+                    restoring.set_mode(self._journal, step, path, mode)
+                    if restoring.mode_at(path) == mode:  # Some file systems have no modes.
+                        changed.add(path)
+                except Refusal as error:
+                    failed[path] = error
+
+
+def _has_entries(folder: Path) -> bool:
+    with contextlib.suppress(OSError):
+        return any(folder.iterdir())
+    return False
+
+
+def _goes_through_files(reversal: Reversal) -> bool:
+    mode = restoring.mode_at(reversal.path)
+    is_file_or_missing = stat.S_ISREG(mode) if mode else not restoring.is_behind_link(reversal.path)
+    return reversal.is_plain_file and is_file_or_missing
+
+
+def _given_buffer(reversal: Reversal, now: bytes | None) -> Reversal:
+    """If a buffer has outlived its deleted file, its text is the one to bring back, unsaved typing included."""
+    *earlier, last = reversal.changes
+    if now is None or last.after is not None or restoring.mode_at(reversal.path) is not None:
+        return reversal
+    return reversal._replace(changes=[*earlier, last._replace(after=last.before, after_mode=last.before_mode)])
+
+
+def _was_left_read_only(reversal: Reversal) -> bool:
+    mode = reversal.mode_after
+    return mode is not None and not mode & _OWNER_WRITES and restoring.mode_at(reversal.path) == mode
+
+
+def _is_mode_to_restore(reversal: Reversal) -> bool:
+    """Not if the user has given the path another mode since."""
+    before, after, now = reversal.mode_before, reversal.mode_after, restoring.mode_at(reversal.path)
+    if before is None or now is None or now == before or stat.S_ISLNK(now) or stat.S_IFMT(now) != stat.S_IFMT(before):
+        return False
+    return after is None or stat.S_IFMT(after) != stat.S_IFMT(now) or now in (after, after | _OWNER_WRITES)
+
+
+def _check_on_disk(path: Path, applied: Applied, *, is_open: bool) -> None:
+    found = disk.read(path).data
+    if found == applied.after:
+        return
+    # The user may have typed between the edit and the save.
+    if not (is_open and found is not None and applied.after is not None and carried(*applied, found) == found):
+        raise _not_on_disk(path)
+
+
+def _not_on_disk(path: Path) -> Refusal:
+    return Refusal(f"{path} does not hold on disk what was just written to it.")
+
+
+def _is_folder(reversal: Reversal) -> bool:
+    modes = [mode for mode in (reversal.mode_before, reversal.mode_after) if mode]
+    return bool(modes) and all(map(stat.S_ISDIR, modes))
+
+
+def _file(data: bytes | None) -> Entry | None:
+    return None if data is None else Entry("file", 0, data)
+
+
+def _without_mode(entry: Entry | None) -> Entry | None:
+    return entry._replace(mode=0) if entry else None
