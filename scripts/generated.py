@@ -13,9 +13,10 @@ import attrs
 
 from bridge.base.naming import camel
 from bridge.chat import slash
-from bridge.chat.settings import APPROVAL_LEVELS, Settings
+from bridge.chat.settings import Settings
 from bridge.lsp import handlers, registry  # noqa: F401 (importing the handlers fills the registry)
 from bridge.lsp.messages import ChatParams
+from bridge.tools.policy import APPROVAL_LEVELS
 from scripts.toolchain import ROOT
 
 WARNING = "Written by scripts/generate. Do not edit."

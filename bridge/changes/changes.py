@@ -5,8 +5,10 @@ awaits. Whoever depends on them, such as the next tool call or the next prompt, 
 """
 
 import asyncio
+import contextlib
 from pathlib import Path
 
+from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
 from bridge.changes.command_watch import CommandWatch
 from bridge.changes.decisions import Decisions, RejectResult
@@ -17,6 +19,7 @@ from bridge.changes.undo import Undo, UndoResult
 from bridge.panel.panel import Panel
 from bridge.workspace.files import Applied, Files, Plan
 from bridge.workspace.journal import Step
+from bridge.workspace.text import is_binary
 
 
 class Changes:
@@ -65,6 +68,13 @@ class Changes:
         applied = await self._files.change(path, plan, step)
         self.review.note_change(path)
         return applied
+
+    async def note_attached(self, paths: list[Path]) -> None:
+        """The model is sent these files with a prompt, which counts as having read them."""
+        for path in paths:
+            with contextlib.suppress(Refusal):
+                if self.seen.get(path) is None and (data := await self._files.peek(path)) and not is_binary(data):
+                    self.seen.remember(path, data)
 
     async def before_command(self, call_id: str, step: Step) -> None:
         """Start watching for what a command, or a tool that we know nothing of, changes."""

@@ -1,5 +1,6 @@
 """One chat: its parts, the routing of pi's events to them, and the state that they add up to."""
 
+import functools
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,18 +8,18 @@ from typing import TYPE_CHECKING
 from bridge.changes.changes import Changes
 from bridge.changes.undo import UndoResult
 from bridge.chat.agent import Agent
-from bridge.chat.approvals import Approvals
 from bridge.chat.feed import Feed
 from bridge.chat.prompts import Prompts
 from bridge.chat.runs import Runs
 from bridge.chat.session import Session
 from bridge.chat.state import TRANSITIONS, ChatState, Phase, Trigger
 from bridge.chat.stopping import Stopping
-from bridge.chat.tools import Tools
 from bridge.panel.panel import Panel
 from bridge.pi import channel, events
 from bridge.pi.messages import Role
 from bridge.pi.process import TOO_LARGE, PiProcess
+from bridge.tools.approvals import Approvals
+from bridge.tools.tools import Tools
 from bridge.transcript import attachments
 from bridge.transcript.blocks import Block
 
@@ -50,10 +51,10 @@ class Chat:
         self.runs = Runs(self)
         self.stopping = Stopping(self)
         self.prompts = Prompts(self)
-        self.approvals = Approvals(self)
+        self.approvals = Approvals(cwd, panel, lambda: shared.settings.approval, lambda: shared.roots)
         self.changes = Changes(self.files, cwd, panel, lambda *files: self.editor.review_changed(self, *files))
         self.review = self.changes.review
-        self.tools = Tools(self)
+        self.tools = Tools(self.files, cwd, self.changes, self.approvals, panel, self.editor.diagnostics)
 
     def state(self) -> ChatState:
         run, ui, questions = self.runs.current, self.extension_ui, len(self.questions.open)
@@ -91,7 +92,7 @@ class Chat:
             case events.MessageEnd() if event.message.role == Role.USER:
                 self.note_prompt(event.message.text)
             case channel.Request():
-                self.tools.serve(event, process)
+                self.tools.serve(event, functools.partial(process.reply, event))
             case events.ToolEnd():
                 self.tools.call_ended(event.tool_call_id)
             case events.UiRequest():
@@ -124,6 +125,12 @@ class Chat:
     async def _show_dialog(self, question: Block) -> str | None:
         self.feed.flush()  # The block goes out before the dialog that names it.
         return await self.editor.ask(self, question)
+
+    def note_takeover(self, names: list[str]) -> None:
+        if new := [name for name in names if name not in self.shared.taken_over]:
+            self.shared.taken_over.update(new)
+            body = "It works on the disk, not on your buffers, and is approved like any other tool."
+            self.fold.notice(f"One of your extensions replaces pi's {' and '.join(new)} tool", body)
 
     async def undo(self) -> UndoResult:
         self.runs.require_idle("undo")

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Literal
 from attrs import frozen
 
 from bridge.chat import calls
-from bridge.chat.settings import APPROVAL_LEVELS
 from bridge.pi import commands, replies, sessions
 from bridge.pi.messages import Entry, Role, StopReason
+from bridge.tools.policy import APPROVAL_LEVELS
 from bridge.transcript import attachments
 from bridge.transcript.tools import one_line
 
@@ -116,7 +116,8 @@ async def _tree(chat: "Chat", topic: Topic) -> list[Choice]:
 
 async def _remembered(chat: "Chat", topic: Topic) -> list[Choice]:
     return [
-        Choice(one_line(grant.label), f"/{topic} {grant.id}", grant.scope) for grant in await chat.approvals.granted()
+        Choice(one_line(grant.label), f"/{topic} {grant.id}", grant.scope)
+        for grant in await chat.approvals.list_grants()
     ]
 
 

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from bridge.base.errors import BadInput, Refusal
 from bridge.base.limits import CONTEXT_BYTES, KIB
 from bridge.chat import typed
-from bridge.panel.drafts import ContextItem, Diagnostic, Draft
+from bridge.panel.drafts import ContextItem, Draft
 from bridge.pi.commands import Image
+from bridge.tools.diagnostics import describe
 from bridge.transcript.attachments import Attached, label
 from bridge.workspace import disk, uris
 from bridge.workspace.buffer import Buffer
@@ -25,8 +26,6 @@ IMAGE_TYPES = {
     ".gif": "image/gif",
     ".webp": "image/webp",
 }
-_SEVERITIES = {1: "error", 2: "warning", 3: "info", 4: "hint"}
-_MOST_DIAGNOSTICS = 200
 _TOO_LONG = f"[Not included, as the context would pass {CONTEXT_BYTES // KIB} KiB. Read it with the read tool.]"
 
 
@@ -55,16 +54,6 @@ async def gather(items: list[ContextItem], images: list[Image], cwd: Path, docum
         if item.diagnostics:
             attached.append(Attached("diagnostics", describe(item.diagnostics, content.path or ""), content.path))
     return Gathered(attached, images)
-
-
-def describe(diagnostics: list[Diagnostic], name: str) -> str:
-    rows = [
-        f"{name}:{item.range.start.line + 1}: {_SEVERITIES.get(item.severity or 1, 'error')}: "
-        + item.message[:2000]
-        + (f" ({item.source})" if item.source else "")
-        for item in diagnostics[:_MOST_DIAGNOSTICS]
-    ]
-    return "\n".join(rows + [f"... and {len(diagnostics) - len(rows)} more"] * (len(diagnostics) > len(rows)))
 
 
 def existing(name: str, cwd: Path, documents: Documents) -> Path | None:

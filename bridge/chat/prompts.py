@@ -103,7 +103,7 @@ class Prompts:
         try:
             gathered = await context.gather(items, draft.images, chat.cwd, chat.files.documents)
             await sending.wait_in_line()
-            await chat.tools.files.note_attached([path for item in items if (path := uris.to_path(item.uri))])
+            await chat.changes.note_attached([path for item in items if (path := uris.to_path(item.uri))])
             known = await self._known(command) if command else None
             # pi ends a command's name at a space only.
             text = f"/{command.name} {command.argument}" if command and known else draft.message

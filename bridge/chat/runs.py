@@ -178,7 +178,8 @@ class Runs:
             process.busy_since = None
         for anchor in run.anchors:
             anchor.release()
-        self._chat.tools.run_ended()
+        self._chat.tools.end_all_calls()
+        self._chat.changes.run_ended()
         run.ended.set_result(result)
 
 

@@ -79,7 +79,7 @@ class Session:
             chat.changes.seen.forget_all()
         if is_other and not is_new_process:  # pi has dropped its queue without a word.
             chat.panel.composer.add(joined(chat.runs.queue.take_all()))
-        chat.tools.note_takeover(hello.taken_over)
+        chat.note_takeover(hello.taken_over)
         chat.tasks.spawn(chat.agent.refresh())
 
     def note_exit(self) -> None:

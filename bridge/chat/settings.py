@@ -1,16 +1,8 @@
 """What the user can set from the editor. Nothing here decides which program runs."""
 
-from typing import Literal
-
 from attrs import frozen
 
-ApprovalLevel = Literal["commands", "all", "none"]
-
-APPROVAL_LEVELS: dict[ApprovalLevel, str] = {
-    "commands": "Ask before commands, and before writes outside the workspace",
-    "all": "Also show each edit first",
-    "none": "Never ask",
-}
+from bridge.tools.policy import ApprovalLevel
 
 
 @frozen

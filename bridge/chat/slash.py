@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast, get_args
 from bridge.base.errors import BadInput, Refusal
 from bridge.chat import calls, rewind, trust
 from bridge.chat.choices import Topic, choices
-from bridge.chat.settings import ApprovalLevel
 from bridge.chat.typed import Slash
 from bridge.panel.drafts import joined
 from bridge.panel.questions import Question
 from bridge.pi import channel, commands, replies
+from bridge.tools.policy import ApprovalLevel
 from bridge.workspace import uris
 
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ async def _thinking(chat: "Chat", level: str) -> None:
 
 @_command("Set what pi must ask for in this chat", "[commands|all|none]")
 async def _approval(chat: "Chat", level: str) -> None:
-    chat.approvals.switch(_one_of(level, get_args(ApprovalLevel)))
+    chat.approvals.set_level(_one_of(level, get_args(ApprovalLevel)))
 
 
 @_command("List the remembered approvals, and revoke one")

@@ -6,10 +6,10 @@ from attrs import Factory, frozen
 
 from bridge.base.errors import Refusal, SetupProblem
 from bridge.changes.changed_files import ReviewTotals
-from bridge.chat.settings import ApprovalLevel
 from bridge.panel.composer import ComposerDraft
 from bridge.panel.extension_ui import Widget
 from bridge.pi.commands import Delivery
+from bridge.tools.policy import ApprovalLevel
 from bridge.workspace.positions import Range
 
 Phase = Literal["starting", "idle", "running", "compacting", "stopping", "exited", "closed"]

@@ -7,13 +7,13 @@ from attrs import Factory, frozen
 from bridge.changes.changed_files import ChangedFile
 from bridge.chat.chats import StoredSession
 from bridge.chat.choices import Topic
-from bridge.chat.grants import Grant
 from bridge.chat.rewind import Scope
-from bridge.chat.settings import ApprovalLevel
 from bridge.chat.state import ChatState
 from bridge.lsp.registry import sent
 from bridge.panel.drafts import ContextItem, Diagnostic
 from bridge.pi.commands import Delivery, Image
+from bridge.tools.grants import Grant
+from bridge.tools.policy import ApprovalLevel
 from bridge.transcript.blocks import Block, Patch
 from bridge.workspace.positions import Range
 

@@ -1,4 +1,8 @@
-"""The one fold from what pi says, live or stored, to blocks. A reopened chat looks as it did live."""
+"""Turning what pi says into the blocks of a transcript.
+
+A fold takes pi's events or a session's entries one at a time, and updates the transcript with each. The same code does
+both, so that a reopened chat looks as it did live.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,6 +15,7 @@ from bridge.pi.messages import Content, Entry, EntryType, Message, Part, PartTyp
 from bridge.pi.tools import SHELLS, ToolCall
 from bridge.transcript import attachments, tools
 from bridge.transcript.blocks import Action, Attachment, Block, Status
+from bridge.transcript.open_calls import OpenCalls
 from bridge.transcript.tools import DIFF, OUTPUT, Bound
 from bridge.transcript.transcript import Transcript, new_id
 from bridge.workspace import uris
@@ -29,7 +34,7 @@ class Surroundings(Protocol):
 
 
 def live_prompt_id(message: Message) -> str:
-    """pi does not say which entry a live message became, but its time finds it again."""
+    """The id of a prompt's block while it is live: its time, since pi does not say which entry it became."""
     return f"t{message.time}"
 
 
@@ -39,8 +44,8 @@ class Fold:
         self._around = surroundings
         # The blocks of the message that is streaming, by content index.
         self._streaming: dict[int, Block] = {}
-        # Tool calls with no result yet.
-        self._calls: dict[str, tuple[Block, ToolCall]] = {}
+        self._calls = OpenCalls()
+        # The user's own commands that are running, with the end of their output, by the id of the command to pi.
         self._shells: dict[str, tuple[Block, str]] = {}
         self._compaction: Block | None = None
         # The notice of the last answer, if that failed.
@@ -52,12 +57,11 @@ class Fold:
                 self._delta(event.assistant_message_event)
             case events.MessageEnd(message=told) if told.role != Role.TOOL_RESULT or told.tool_call_id in self._calls:
                 self._message(told, live_prompt_id(told), live=True)
-            case events.ToolStart():
-                parent, _ = self._calls.get(event.parent_tool_call_id or "", (None, None))
-                self._call(event.tool_call_id, event.call, parent)
-            case events.ToolUpdate(partial_result=Content() as partial) if event.tool_call_id in self._calls:
-                block, _ = self._calls[event.tool_call_id]
-                self._show_progress(block, partial.text)
+            case events.ToolStart() if event.tool_call_id not in self._calls:  # Another tool has made this call.
+                self._call(event.tool_call_id, event.call, self._calls.block_of(event.parent_tool_call_id))
+            case events.ToolUpdate(partial_result=Content() as partial):
+                if block := self._calls.block_of(event.tool_call_id):
+                    self._show_progress(block, partial.text)
             case events.ToolEnd():
                 self._result(event.tool_call_id, event.result or Content(), event.is_error, event.duration_ms)
             case events.ShellUpdate() if event.id in self._shells:
@@ -115,20 +119,15 @@ class Fold:
             self._finish_shell(self._shells.pop(command_id)[0], result)
 
     def set_call_status(self, call_id: str, status: Status) -> None:
-        if call_id in self._calls:
-            self._transcript.set_status(self._calls[call_id][0], status)
+        if block := self._calls.block_of(call_id):
+            self._transcript.set_status(block, status)
 
     def end_open_blocks(self, status: Status) -> None:
         """End whatever the run left unfinished, so that nothing keeps spinning."""
-        unfinished = [
-            *self._streaming.values(),
-            *(block for block, _ in self._calls.values()),
-            self._compaction,
-        ]
-        for block in unfinished:
+        for block in [*self._streaming.values(), *self._calls.blocks(), self._compaction]:
             if block and block.is_open:
                 self._transcript.set_status(block, status)
-        self._streaming, self._calls, self._compaction, self._failure = {}, {}, None, None
+        self._streaming, self._calls, self._compaction, self._failure = {}, OpenCalls(), None, None
 
     def _message(self, message: Message, prompt_id: str, *, live: bool = False) -> None:
         match message.role:
@@ -173,15 +172,15 @@ class Fold:
             self._streaming[delta.content_index] = self._transcript.put(block)
 
     def _assistant(self, message: Message) -> None:
-        """The finished message is the truth: it corrects whatever was streamed."""
+        """Show a finished answer. It is the truth, and corrects whatever was streamed."""
         cut_short = message.stop_reason in (StopReason.ERROR, StopReason.ABORTED)
         streamed, self._streaming, self._failure = self._streaming, {}, None
         for index, part in enumerate(message.parts):
             if part.type == PartType.TOOL_CALL:
                 block = self._call(part.id, ToolCall(part.name, part.arguments), None, streamed.pop(index, None))
                 if cut_short:
-                    block.status = "cancelled"
-                    del self._calls[part.id]
+                    self._calls.take(part.id)
+                    self._transcript.set_status(block, "cancelled")
             elif (part.text or part.thinking).strip():
                 self._finish_prose(part, streamed.pop(index, None))
         for block in streamed.values():
@@ -203,18 +202,16 @@ class Fold:
             self._transcript.put(final)
 
     def _call(self, call_id: str, call: ToolCall, parent: Block | None, streamed: Block | None = None) -> Block:
-        if call_id in self._calls and not streamed:
-            return self._calls[call_id][0]
         cwd = self._around.cwd
         block = Block(streamed.id if streamed else new_id(), "tool", "running", tools.summary(call, cwd))
         block.tool, block.parent = call.name, parent.id if parent else None
         if call.path:
             block.uri, block.line = uris.to_uri(uris.resolve(call.path, cwd)), call.line
-        self._calls[call_id] = (block, call)
+        self._calls.add(call_id, block, call)
         return self._transcript.put(block)
 
     def _stored_result(self, message: Message) -> None:
-        parent, _ = self._calls.get(message.tool_call_id, (None, None))
+        parent = self._calls.block_of(message.tool_call_id)
         for call in message.nested_calls.calls if message.nested_calls else []:
             self._call(call.id, ToolCall(call.name, call.arguments), parent)
             self._result(call.id, Content(call.error), call.failed, call.duration_ms)
@@ -223,7 +220,7 @@ class Fold:
     def _result(self, call_id: str, result: Content, failed: bool, duration_ms: float | None) -> None:
         if call_id not in self._calls:
             return
-        block, call = self._calls.pop(call_id)
+        block, call = self._calls.take(call_id)
         block.status = "failed" if failed else "done"
         block.duration_ms = None if duration_ms is None else round(duration_ms)
         if diff := None if failed else tools.diff_of(call, result.patch):

@@ -207,7 +207,7 @@ class Journal:
         return self._folder() / "journal.sqlite3"
 
     def _exists(self) -> bool:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, Refusal):
             return self._db is not None or self._file.exists()
         return False
 

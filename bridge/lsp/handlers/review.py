@@ -58,13 +58,13 @@ async def rewind_to(server: "Server", params: m.RewindParams) -> UndoResult:
 @request("pi/setApproval")
 def set_approval(server: "Server", params: m.SetApprovalParams) -> None:
     """Switches the approval level of one chat."""
-    server.chats.get(params.chat).approvals.switch(params.level)
+    server.chats.get(params.chat).approvals.set_level(params.level)
 
 
 @request("pi/listApprovals")
 async def list_approvals(server: "Server", params: m.ChatParams) -> m.Grants:
     """What is remembered for this chat and its folder."""
-    return m.Grants(await server.chats.get(params.chat).approvals.granted())
+    return m.Grants(await server.chats.get(params.chat).approvals.list_grants())
 
 
 @request("pi/revokeApproval")

@@ -19,6 +19,8 @@ export default function companion(pi) {
   pi.on("session_tree", (_event, ctx) => hello(pi, ctx, routed));
   pi.on("model_select", (_event, ctx) => tell(ctx, { type: "model" }));
 
+  pi.on("message_end", ({ message }) => (message.role === "assistant" ? withUniqueCallIds(message) : undefined));
+
   pi.on("tool_call", async ({ toolCallId: callId, toolName: name, input }, ctx) => {
     if (isOurs(pi, name, routed)) return; // The bridge hears from the tool itself.
     const tool = toolNamed(pi, name);
@@ -68,6 +70,19 @@ function hello(pi, ctx, routed, isFork = false) {
     trustUndecided: isTrustUndecided(pi, ctx),
     takenOver: ["read", "edit", "write"].filter((name) => toolNamed(pi, name) && !isOurs(pi, name, routed)),
   });
+}
+
+// Some providers give two calls of a message one id, or none. Only the id tells a call's events and its result from
+// another's, for the bridge and for the model, so such a call gets a new one before it runs.
+function withUniqueCallIds(message) {
+  const taken = new Set();
+  const content = message.content.map((part) => {
+    if (part.type !== "toolCall") return part;
+    if (!part.id || taken.has(part.id)) return { ...part, id: `call_${crypto.randomUUID().replaceAll("-", "")}` };
+    taken.add(part.id);
+    return part;
+  });
+  return content.some((part, index) => part !== message.content[index]) ? { message: { ...message, content } } : undefined;
 }
 
 function isTrustUndecided(pi, ctx) {

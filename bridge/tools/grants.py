@@ -11,10 +11,11 @@ from typing import Literal
 from attrs import frozen
 
 from bridge.base.errors import Refusal
-from bridge.base.state_dir import state_dir
+from bridge.base.state_dir import state_dir, state_path
 from bridge.workspace import disk
 
 VERSION = 1
+_NAME = "approvals.json"
 
 
 @frozen
@@ -32,18 +33,20 @@ class Grant:
 
 
 def remembered(workspace: Path) -> list[str]:
+    """The labels of what is always allowed in a workspace."""
     return _load(disk.read(_file())).get(str(workspace), [])
 
 
 def remember(workspace: Path, label: str, *, allowed: bool) -> None:
+    """Add a label to what is always allowed in a workspace, or take it out."""
     import filelock
 
     try:
-        with filelock.FileLock(f"{_file()}.lock"):
+        with filelock.FileLock(state_dir() / f"{_NAME}.lock"):
             stored = disk.read(_file())
             workspaces = _load(stored)
             others = [other for other in workspaces.get(str(workspace), []) if other != label]
-            workspaces[str(workspace)] = others + [label] * allowed
+            workspaces[str(workspace)] = [*others, label] if allowed else others
             text = json.dumps({"version": VERSION, "workspaces": workspaces}, indent=2)
             disk.replace(_file(), text.encode(), stored.stamp, 0o600)
     except OSError as error:
@@ -51,7 +54,7 @@ def remember(workspace: Path, label: str, *, allowed: bool) -> None:
 
 
 def _file() -> Path:
-    return state_dir() / "approvals.json"
+    return state_path() / _NAME
 
 
 def _load(stored: disk.Stored) -> dict[str, list[str]]:

@@ -1,0 +1,109 @@
+"""The file operations of pi's read, edit and write tools, done on what the user sees.
+
+pi's edit tool reads a file, replaces text in it and writes the whole. Every write is merged, three-way, with what the
+user has changed since the model saw the file.
+"""
+
+import asyncio
+from pathlib import Path
+
+from bridge.base.errors import Refusal
+from bridge.base.limits import FILE_BYTES
+from bridge.changes.changes import Changes
+from bridge.pi import channel
+from bridge.tools.approvals import Approvals
+from bridge.workspace import disk, uris
+from bridge.workspace.diff import diff, unified
+from bridge.workspace.files import Files
+from bridge.workspace.journal import Step
+from bridge.workspace.text import MergeConflict, is_binary, merge, to_lines, to_text
+
+_MERGED = "The file had changed since you read it. Your change was merged with the user's."
+
+
+class FileTools:
+    def __init__(self, files: Files, cwd: Path, changes: Changes, approvals: Approvals) -> None:
+        self._files = files
+        self._cwd = cwd
+        self._changes = changes
+        self._approvals = approvals
+        # What each edit call that is under way has read, by the call's id.
+        self._read_for_edit: dict[str, bytes] = {}
+
+    def call_ended(self, call_id: str) -> None:
+        self._read_for_edit.pop(call_id, None)
+
+    def is_open(self, request: channel.IsOpen) -> bool:
+        return self._files.documents.at(uris.resolve(request.path, self._cwd)) is not None
+
+    async def read(self, request: channel.Read) -> str | None:
+        """The file's text, or None if pi is to read the disk itself, as it does for images and closed files."""
+        path = uris.resolve(request.path, self._cwd)
+        try:
+            data = await self._files.read(path)
+        except Refusal:
+            if request.for_edit or self._files.documents.at(path):
+                raise
+            return None
+        if data is None:
+            return None
+        if request.for_edit:
+            self._read_for_edit[request.call_id] = data
+            return to_text(data)
+        if is_binary(data):
+            return None
+        self._changes.seen.remember(path, data)
+        return to_text(data) if self._files.documents.at(path) else None
+
+    async def write(self, request: channel.Write, step: Step) -> str | None:
+        """Write a file once that is approved. Returns a note for the model if the result is not what it wrote."""
+        path, wanted = uris.resolve(request.path, self._cwd), request.text.encode()
+        if len(wanted) > FILE_BYTES:
+            raise disk.TooLarge(path)
+        read_for_edit = self._read_for_edit.pop(request.call_id, None)
+        name, now = uris.display(path, self._cwd), await self._files.read(path)
+        known = await self._known_to_model(path, now)
+        base = known if read_for_edit is None else read_for_edit
+
+        def plan(current: bytes | None) -> bytes:
+            if current is not None:
+                return _merged(name, base, wanted, current)
+            if read_for_edit is not None:
+                raise Refusal(f"{name} was deleted since you read it.")
+            return wanted
+
+        await self._approvals.approve_write(request.call_id, path, lambda: _unified_diff(now, plan(now)))
+        applied = await self._changes.apply(path, plan, step)
+        if read_for_edit is None:
+            self._changes.seen.remember(path, wanted)
+        else:  # An edit shows the model only its own change, and not all that the tool has read.
+            self._changes.seen.remember(path, known or b"")
+            await self._changes.seen.apply_change(path, read_for_edit, wanted)
+        if applied.before == base or await asyncio.to_thread(lambda: to_lines(applied.after) == to_lines(wanted)):
+            return None
+        return _MERGED
+
+    async def _known_to_model(self, path: Path, now: bytes | None) -> bytes | None:
+        """The file as the model knows it. If it never read it, that is the saved text: the rest is the user's."""
+        if now is None or not now.strip():
+            return now
+        if (seen := self._changes.seen.get(path)) is not None:
+            return seen
+        return await self._files.last_saved(path) if self._files.documents.at(path) else now
+
+
+def _merged(name: str, base: bytes | None, wanted: bytes, current: bytes) -> bytes:
+    """The model's change, made in the present text. Raises Refusal, with words for the model, if they overlap."""
+    try:
+        merged = merge(base, wanted, current)
+        if merged == current and to_lines(current) != to_lines(wanted) == to_lines(base):
+            raise MergeConflict("lines that you left as they were")
+    except MergeConflict as conflict:
+        cause = f"{name} has changes that you have not read, at {conflict}. Nothing was written"
+        raise Refusal(f"{cause}. Read the file again, and keep those changes.") from None
+    return merged
+
+
+def _unified_diff(before: bytes | None, after: bytes) -> str:
+    lines = to_lines(before)
+    return unified(lines, diff(lines, to_lines(after)))

@@ -1,0 +1,90 @@
+"""The tool calls that are in flight. The companion waits for an answer from here before and during each of them."""
+
+import asyncio
+import logging
+from pathlib import Path
+from typing import Protocol
+
+from bridge.base.errors import Refusal
+from bridge.changes.changes import Changes
+from bridge.panel.panel import Panel
+from bridge.pi import channel
+from bridge.tools.approvals import Approvals
+from bridge.tools.diagnostics import DiagnosticsTool, GetDiagnostics
+from bridge.tools.file_tools import FileTools
+from bridge.workspace.files import Files
+from bridge.workspace.journal import Step
+
+log = logging.getLogger(__name__)
+
+
+class Reply(Protocol):
+    """Answers one request of the companion. With `error`, the call fails, and the model gets that text."""
+
+    def __call__(self, result: object = None, *, error: str | None = None) -> None: ...
+
+
+class Tools:
+    def __init__(
+        self,
+        files: Files,
+        cwd: Path,
+        changes: Changes,
+        approvals: Approvals,
+        panel: Panel,
+        get_diagnostics: GetDiagnostics,
+    ) -> None:
+        self._files = files
+        self._changes = changes
+        self._approvals = approvals
+        self._panel = panel
+        self._file_tools = FileTools(files, cwd, changes, approvals)
+        self._diagnostics = DiagnosticsTool(files.documents, cwd, get_diagnostics)
+        # The latest request of each call that has not ended, by the call's id. The companion keeps ids unique.
+        self._serving: dict[str, asyncio.Task[None]] = {}
+
+    def serve(self, request: channel.Request, reply: Reply) -> None:
+        step = self._changes.current_step()
+        self._serving[request.call_id] = self._panel.tasks.spawn(self._serve(request, step, reply))
+
+    def call_ended(self, call_id: str) -> None:
+        """Stop serving a call, and withdraw its question. This is the only sign that pi has given up on one."""
+        if task := self._serving.pop(call_id, None):
+            task.cancel()
+        self._file_tools.call_ended(call_id)
+        self._changes.call_ended(call_id)
+
+    def end_all_calls(self) -> None:
+        for call_id in list(self._serving):
+            self.call_ended(call_id)
+
+    async def _serve(self, request: channel.Request, step: Step, reply: Reply) -> None:
+        try:
+            await self._changes.wait_until_recorded()
+            reply(await self._answer(request, step))
+        except Refusal as error:
+            reply(error=str(error))
+        except Exception as error:  # pi would otherwise wait for ever.
+            log.exception("Failed to serve a tool")
+            reply(error=f"pi-bridge failed: {error!r}")
+
+    async def _answer(self, request: channel.Request, step: Step) -> object:
+        match request:
+            case channel.IsOpen():
+                return self._file_tools.is_open(request)
+            case channel.Read():
+                return await self._file_tools.read(request)
+            case channel.Write():
+                return await self._file_tools.write(request, step)
+            case channel.Diagnostics():
+                return await self._diagnostics.report(request.path)
+            case channel.BeforeTool():
+                await self._prepare_for(request, step)
+        return None
+
+    async def _prepare_for(self, request: channel.BeforeTool, step: Step) -> None:
+        """Get ready for a tool that works on the disk by itself, such as a shell command."""
+        await self._approvals.approve_tool(request)
+        await self._files.write_unsaved_edits()
+        if not request.is_read_only:
+            await self._changes.before_command(request.call_id, step)
