@@ -5,11 +5,13 @@ awaits. Whoever depends on them, such as the next tool call or the next prompt, 
 """
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable, Hashable
 from functools import partial
 from pathlib import Path
 from typing import Literal, TypeVar
 
+from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
 from bridge.changes.command_watch import CommandWatch
 from bridge.changes.confirmations import Confirmations
@@ -24,6 +26,7 @@ from bridge.changes.whole import WholeSteps
 from bridge.panel.panel import Panel
 from bridge.workspace.files import Applied, Files, Plan
 from bridge.workspace.journal import Step
+from bridge.workspace.text import is_binary
 
 T = TypeVar("T")
 _TITLE_LENGTH = 200
@@ -98,6 +101,13 @@ class Changes:
         self._has_new_steps = True
         await self._list_new_steps()
         return applied
+
+    async def note_attached(self, paths: list[Path]) -> None:
+        """The model is sent these files with a prompt, which counts as having read them."""
+        for path in paths:
+            with contextlib.suppress(Refusal):
+                if self.seen.get(path) is None and (data := await self._files.peek(path)) and not is_binary(data):
+                    self.seen.remember(path, data)
 
     async def before_command(self, call_id: str, step: Step) -> None:
         """Start watching for what a command, or a tool that we know nothing of, changes."""

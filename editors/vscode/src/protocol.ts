@@ -40,6 +40,12 @@ export interface AnyChat {
   chat?: string;
 }
 
+export interface AnyChatStep {
+  chat?: string;
+  /** As in `pi/undoRun`. */
+  step?: string;
+}
+
 export interface AskArguments {
   uri?: string;
   range?: Range;
@@ -108,6 +114,8 @@ export interface ChangedFile {
   hunks: Hunk[];
   /** The version of the open document that `hunks` is for. */
   version?: number;
+  /** To show beside the path, if pi did not edit the file itself: "changed while `make` ran". */
+  cause?: string;
 }
 
 export interface ChangedFiles {
@@ -140,8 +148,12 @@ export interface ChatState {
   composer?: ComposerDraft;
   anchors: Anchor[];
   review: ReviewTotals;
-  /** What `pi/undoRun` would do. */
+  /** It is "undo" if there is a `nextUndo`, and never "redo" any more. */
   undo?: "undo" | "redo";
+  /** What `pi/undoRun` would do. */
+  nextUndo?: NextStep;
+  /** What `pi/redoRun` would do. */
+  nextRedo?: NextStep;
   problem?: Problem;
 }
 
@@ -314,7 +326,7 @@ export interface Hunk {
   /** The lines that they replaced; at most 200. */
   removed: string[];
   removedCount: number;
-  /** The user has typed in it, so it is rejected only on its own. */
+  /** The user has typed in it, so rejecting it asks first. */
   edited: boolean;
 }
 
@@ -347,6 +359,15 @@ export interface Model {
 export interface NewSessionParams {
   chat: string;
   parentSession?: string;
+}
+
+export interface NextStep {
+  /** For `pi/undoRun` or `pi/redoRun`. */
+  step: string;
+  /** For a button, such as "Undo run" or "Redo reject". */
+  label: string;
+  /** Which run or reject, and how many files. */
+  detail: string;
 }
 
 export type Nothing = Record<string, never>;
@@ -456,7 +477,7 @@ export interface Range {
 }
 
 export interface RejectResult {
-  /** URIs of files where changes stay, because the user has edited them since. */
+  /** URIs of files where changes stay, above all because the user has edited them since. */
   conflicts: string[];
 }
 
@@ -593,6 +614,12 @@ export interface SteerParams {
   images?: Image[];
 }
 
+export interface StepParams {
+  chat: string;
+  /** From the state's `nextUndo` or `nextRedo`. If another step is next by now, nothing happens. */
+  step?: string;
+}
+
 export interface StoredSession {
   sessionFile: string;
   firstMessage: string;
@@ -635,9 +662,9 @@ export interface TranscriptChanged {
 export interface UndoResult {
   /** URIs. */
   restored: string[];
-  /** URIs of the files that were left alone, above all where later edits overlap pi's. */
+  /** URIs of the files that stood in the way and were left alone, above all where later edits overlap. */
   conflicts: string[];
-  /** What the undo could not cover. */
+  /** What the undo could not cover, and what it leaves as it is, such as commits. */
   note?: string;
 }
 
@@ -707,7 +734,8 @@ export interface Requests {
   "pi/getChanges": { params: ChatParams; result: ChangedFiles };
   "pi/keep": { params: ReviewParams; result: null };
   "pi/reject": { params: ReviewParams; result: RejectResult };
-  "pi/undoRun": { params: ChatParams; result: UndoResult };
+  "pi/undoRun": { params: StepParams; result: UndoResult };
+  "pi/redoRun": { params: StepParams; result: UndoResult };
   "pi/rewind": { params: RewindParams; result: UndoResult };
   "pi/setApproval": { params: SetApprovalParams; result: null };
   "pi/listApprovals": { params: ChatParams; result: Grants };
@@ -728,7 +756,8 @@ export interface Commands {
   "pi.answer": { params: AnswerArguments; result: null };
   "pi.keep": { params: ReviewParams; result: null };
   "pi.reject": { params: ReviewParams; result: null };
-  "pi.undoRun": { params: AnyChat; result: null };
+  "pi.undoRun": { params: AnyChatStep; result: null };
+  "pi.redoRun": { params: AnyChatStep; result: null };
 }
 
 export interface ServerMessages {
