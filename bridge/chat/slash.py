@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast, get_args
 
 from bridge.base.errors import BadInput, Refusal
-from bridge.chat import calls, rewind, trust, undo, verdicts
+from bridge.chat import calls, rewind, trust
 from bridge.chat.choices import Topic, choices
-from bridge.chat.drafts import joined
-from bridge.chat.questions import Question
-from bridge.chat.settings import ApprovalLevel
 from bridge.chat.typed import Slash
+from bridge.panel.drafts import joined
+from bridge.panel.questions import Question
 from bridge.pi import channel, commands, replies
+from bridge.tools.policy import ApprovalLevel
 from bridge.workspace import uris
 
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ async def _thinking(chat: "Chat", level: str) -> None:
 
 @_command("Set what pi must ask for in this chat", "[commands|all|none]")
 async def _approval(chat: "Chat", level: str) -> None:
-    chat.approvals.switch(_one_of(level, get_args(ApprovalLevel)))
+    chat.approvals.set_level(_one_of(level, get_args(ApprovalLevel)))
 
 
 @_command("List the remembered approvals, and revoke one")
@@ -161,7 +161,7 @@ async def _clone(chat: "Chat", _: str) -> None:
 async def _fork(chat: "Chat", prompt: str) -> None:
     entry = await rewind.find_prompt(chat, prompt)
     await _replace(chat, commands.Fork(entry.id or ""))
-    chat.offer(rewind.draft_of(chat, entry))
+    chat.panel.composer.add(rewind.draft_of(chat, entry))
 
 
 @_command("Go to another point in the session's tree")
@@ -175,19 +175,24 @@ async def _rewind(chat: "Chat", argument: str) -> None:
     await rewind.rewind(chat, prompt, _one_of(scope, get_args(rewind.Scope)) if scope else None)
 
 
-@_command("Undo the last run's changes to files; again, to redo them")
+@_command("Undo the last run or reject; again, to go further back")
 async def _undo(chat: "Chat", _: str) -> None:
-    await undo.undo_run(chat)
+    await chat.undo()
+
+
+@_command("Redo what was undone last")
+async def _redo(chat: "Chat", _: str) -> None:
+    await chat.redo()
 
 
 @_command("Keep pi's changes", "[file]")
 async def _keep(chat: "Chat", file: str) -> None:
-    await verdicts.keep(chat, _file(chat, file))
+    await chat.changes.keep(_file(chat, file))
 
 
 @_command("Reject pi's changes", "[file]")
 async def _reject(chat: "Chat", file: str) -> None:
-    await verdicts.reject(chat, _file(chat, file))
+    await chat.changes.reject(_file(chat, file))
 
 
 @_command("Name the session, or show its name", "[name]")
@@ -242,7 +247,7 @@ async def _stop(chat: "Chat", _: str) -> None:
 
 @_command("Take the queued messages back into the composer")
 async def _dequeue(chat: "Chat", _: str) -> None:
-    chat.offer(joined(await chat.runs.take_queue(await chat.agent.ready())))
+    chat.panel.composer.add(joined(await chat.runs.take_queue(await chat.agent.ready())))
 
 
 @_command("List the commands")

@@ -5,9 +5,12 @@ from typing import Literal
 from attrs import Factory, frozen
 
 from bridge.base.errors import Refusal, SetupProblem
-from bridge.chat.drafts import Draft
-from bridge.chat.settings import ApprovalLevel
+from bridge.changes.changed_files import ReviewTotals
+from bridge.changes.steps import NextStep
+from bridge.panel.composer import ComposerDraft
+from bridge.panel.extension_ui import Widget
 from bridge.pi.commands import Delivery
+from bridge.tools.policy import ApprovalLevel
 from bridge.workspace.positions import Range
 
 Phase = Literal["starting", "idle", "running", "compacting", "stopping", "exited", "closed"]
@@ -58,39 +61,11 @@ class Usage:
 
 
 @frozen
-class ReviewTotals:
-    """The unreviewed changes of all files, added up."""
-
-    files: int = 0
-    added: int = 0
-    removed: int = 0
-
-
-@frozen
 class Queued:
     """A message that waits its turn."""
 
     text: str
     delivery: Delivery
-
-
-@frozen
-class Widget:
-    """Lines that an extension wants shown next to the composer."""
-
-    key: str
-    lines: list[str]
-    placement: Literal["aboveEditor", "belowEditor"]
-
-
-@frozen
-class Offer:
-    """A draft for the composer. Add it to what is there, once for each `serial`."""
-
-    serial: int
-    draft: Draft
-    labels: list[str]
-    """A name for each item of the draft's `context`."""
 
 
 @frozen
@@ -140,9 +115,13 @@ class ChatState:
     statuses: list[str] = Factory(list)
     """Status texts of extensions."""
     widgets: list[Widget] = Factory(list)
-    composer: Offer | None = None
+    composer: ComposerDraft | None = None
     anchors: list[Anchor] = Factory(list)
-    review: ReviewTotals = ReviewTotals()
+    review: ReviewTotals = Factory(ReviewTotals)
     undo: Literal["undo", "redo"] | None = None
+    """It is "undo" if there is a `nextUndo`, and never "redo" any more."""
+    next_undo: NextStep | None = None
     """What `pi/undoRun` would do."""
+    next_redo: NextStep | None = None
+    """What `pi/redoRun` would do."""
     problem: Problem | None = None

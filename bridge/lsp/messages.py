@@ -4,16 +4,16 @@ from typing import ClassVar
 
 from attrs import Factory, frozen
 
+from bridge.changes.changed_files import ChangedFile
 from bridge.chat.chats import StoredSession
 from bridge.chat.choices import Topic
-from bridge.chat.drafts import ContextItem, Diagnostic
-from bridge.chat.grants import Grant
-from bridge.chat.review import ChangedFile
 from bridge.chat.rewind import Scope
-from bridge.chat.settings import ApprovalLevel
 from bridge.chat.state import ChatState
 from bridge.lsp.registry import sent
+from bridge.panel.drafts import ContextItem, Diagnostic
 from bridge.pi.commands import Delivery, Image
+from bridge.tools.grants import Grant
+from bridge.tools.policy import ApprovalLevel
 from bridge.transcript.blocks import Block, Patch
 from bridge.workspace.positions import Range
 
@@ -139,6 +139,12 @@ class Texts:
 
 
 @frozen
+class StepParams(ChatParams):
+    step: str | None = None
+    """From the state's `nextUndo` or `nextRedo`. If another step is next by now, nothing happens."""
+
+
+@frozen
 class ReviewParams:
     chat: str | None = None
     """By default, the last used chat that has such changes."""
@@ -182,6 +188,12 @@ class RevokeParams:
 class AnyChat:
     chat: str | None = None
     """By default, the last used one."""
+
+
+@frozen
+class AnyChatStep(AnyChat):
+    step: str | None = None
+    """As in `pi/undoRun`."""
 
 
 @frozen

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 from lsprotocol import types
 
 from bridge.base.errors import BadInput, Refusal
-from bridge.chat import anchors, context, undo, verdicts
+from bridge.chat import anchors
 from bridge.chat.chat import Chat
-from bridge.chat.drafts import ContextItem, Draft
-from bridge.chat.questions import Answer
 from bridge.lsp import messages as m
 from bridge.lsp import wire
 from bridge.lsp.handlers.review import reviewed
 from bridge.lsp.registry import COMMANDS, command, feature
+from bridge.panel.drafts import ContextItem, Draft, label_of
+from bridge.panel.questions import Answer
 from bridge.workspace import uris
 
 if TYPE_CHECKING:
@@ -126,20 +126,26 @@ def answer(server: "Server", params: m.AnswerArguments) -> None:
 def keep(server: "Server", params: m.ReviewParams) -> None:
     """As `pi/keep`."""
     chat, path = reviewed(server, params)
-    server.client.tasks.spawn(verdicts.keep(chat, path, params.hunk))
+    server.client.tasks.spawn(chat.changes.keep(path, params.hunk))
 
 
 @command("pi.reject")
 def reject(server: "Server", params: m.ReviewParams) -> None:
     """As `pi/reject`."""
     chat, path = reviewed(server, params)
-    server.client.tasks.spawn(verdicts.reject(chat, path, params.hunk))
+    server.client.tasks.spawn(chat.changes.reject(path, params.hunk))
 
 
 @command("pi.undoRun")
-def undo_run(server: "Server", params: m.AnyChat) -> None:
+def undo_run(server: "Server", params: m.AnyChatStep) -> None:
     """As `pi/undoRun`. The result is a notice in the transcript."""
-    server.client.tasks.spawn(undo.undo_run(_open_chat(server, params.chat)))
+    server.client.tasks.spawn(_open_chat(server, params.chat).undo(params.step))
+
+
+@command("pi.redoRun")
+def redo_run(server: "Server", params: m.AnyChatStep) -> None:
+    """As `pi/redoRun`. The result is a notice in the transcript."""
+    server.client.tasks.spawn(_open_chat(server, params.chat).redo(params.step))
 
 
 async def _about(server: "Server", params: m.AskArguments, prefix: str, question: str | None) -> None:
@@ -152,13 +158,13 @@ async def _about(server: "Server", params: m.AskArguments, prefix: str, question
             raise Refusal(f"{error}\nNot sent: {params.message}" if params.message else str(error)) from error
         message = params.message
         if not message and question and server.client.abilities.input:
-            subject = context.label_of(items[0], chat.cwd) if items else "the project"
+            subject = label_of(items[0], chat.cwd) if items else "the project"
             message = await server.client.call(m.InputParams(f"{question} {subject}", chat=chat.id), None)
             if not message or not isinstance(message, str):
                 return
         items = followed()
     if not message and question:
-        chat.offer(Draft(prefix, items))
+        chat.panel.composer.add(Draft(prefix, items))
         await server.editor.show(chat, focus=True)
     else:
         draft = Draft((prefix + (message or "")).strip(), items)

@@ -11,13 +11,15 @@ const shared = (globalThis[Symbol.for(NAME)] ??= { diagnostics: false, watchdog:
 export default function companion(pi) {
   const routed = new Set();
 
-  pi.on("session_start", (_event, ctx) => {
+  pi.on("session_start", (event, ctx) => {
     routeFileTools(pi, ctx, routed);
     if (shared.diagnostics) addDiagnosticsTool(pi, routed);
-    hello(pi, ctx, routed);
+    hello(pi, ctx, routed, event.reason === "fork");
   });
   pi.on("session_tree", (_event, ctx) => hello(pi, ctx, routed));
   pi.on("model_select", (_event, ctx) => tell(ctx, { type: "model" }));
+
+  pi.on("message_end", ({ message }) => (message.role === "assistant" ? withUniqueCallIds(message) : undefined));
 
   pi.on("tool_call", async ({ toolCallId: callId, toolName: name, input }, ctx) => {
     if (isOurs(pi, name, routed)) return; // The bridge hears from the tool itself.
@@ -53,7 +55,7 @@ export default function companion(pi) {
   });
 }
 
-function hello(pi, ctx, routed) {
+function hello(pi, ctx, routed, isFork = false) {
   const session = ctx.sessionManager;
   let tip = session.getLeafEntry();
   while (tip && tip.type !== "message") tip = tip.parentId && session.getEntry(tip.parentId);
@@ -64,9 +66,23 @@ function hello(pi, ctx, routed) {
     sessionFile: session.getSessionFile(),
     leaf: session.getLeafId(),
     tip: tip?.id,
+    isFork,
     trustUndecided: isTrustUndecided(pi, ctx),
     takenOver: ["read", "edit", "write"].filter((name) => toolNamed(pi, name) && !isOurs(pi, name, routed)),
   });
+}
+
+// Some providers give two calls of a message one id, or none. Only the id tells a call's events and its result from
+// another's, for the bridge and for the model, so such a call gets a new one before it runs.
+function withUniqueCallIds(message) {
+  const taken = new Set();
+  const content = message.content.map((part) => {
+    if (part.type !== "toolCall") return part;
+    if (!part.id || taken.has(part.id)) return { ...part, id: `call_${crypto.randomUUID().replaceAll("-", "")}` };
+    taken.add(part.id);
+    return part;
+  });
+  return content.some((part, index) => part !== message.content[index]) ? { message: { ...message, content } } : undefined;
 }
 
 function isTrustUndecided(pi, ctx) {

@@ -23,6 +23,10 @@
 ---@class pi.AnyChat
 ---@field chat? string
 
+---@class pi.AnyChatStep
+---@field chat? string
+---@field step? string
+
 ---@class pi.AskArguments
 ---@field uri? string
 ---@field range? pi.Range
@@ -65,6 +69,7 @@
 ---@field removed integer
 ---@field hunks pi.Hunk[]
 ---@field version? integer
+---@field cause? string
 
 ---@class pi.ChangedFiles
 ---@field files pi.ChangedFile[]
@@ -87,10 +92,12 @@
 ---@field queue pi.Queued[]
 ---@field statuses string[]
 ---@field widgets pi.Widget[]
----@field composer? pi.Offer
+---@field composer? pi.ComposerDraft
 ---@field anchors pi.Anchor[]
 ---@field review pi.ReviewTotals
 ---@field undo? "undo" | "redo"
+---@field nextUndo? pi.NextStep
+---@field nextRedo? pi.NextStep
 ---@field problem? pi.Problem
 
 ---@class pi.Choice
@@ -116,6 +123,11 @@
 ---@class pi.Completions
 ---@field replaces string
 ---@field items pi.Completion[]
+
+---@class pi.ComposerDraft
+---@field serial integer
+---@field draft pi.Draft
+---@field labels string[]
 
 ---@class pi.ContextItem
 ---@field uri string
@@ -178,12 +190,12 @@
 ---@field id string
 ---@field name string
 
----@class pi.Nothing
+---@class pi.NextStep
+---@field step string
+---@field label string
+---@field detail string
 
----@class pi.Offer
----@field serial integer
----@field draft pi.Draft
----@field labels string[]
+---@class pi.Nothing
 
 ---@class pi.OlderBlocks
 ---@field blocks pi.Block[]
@@ -327,6 +339,10 @@
 ---@field chat string
 ---@field version integer
 ---@field state pi.ChatState
+
+---@class pi.StepParams
+---@field chat string
+---@field step? string
 
 ---@class pi.StoredSession
 ---@field sessionFile string
