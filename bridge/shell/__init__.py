@@ -1,0 +1,1 @@
+"""What a bash command would do, told from its text alone. It runs nothing, and knows nothing of pi or of chats."""
