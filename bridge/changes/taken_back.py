@@ -1,0 +1,47 @@
+"""Counting it as a reject when the user takes a hunk back in the editor, as with its own undo.
+
+This is looked for only when something is about to depend on it, such as a prompt or a command. Until then the user can
+redo in the editor, and the hunk is simply up for review again.
+"""
+
+import asyncio
+import contextlib
+from pathlib import Path
+
+from bridge.base.errors import Refusal
+from bridge.changes.notes import Notes, RejectNote
+from bridge.changes.pending import Pending, carried
+from bridge.changes.review import Review
+from bridge.changes.seen import SeenFiles
+from bridge.workspace import disk, uris
+from bridge.workspace.files import Applied, Files
+from bridge.workspace.journal import Step
+
+
+async def record_taken_back(files: Files, cwd: Path, review: Review, notes: Notes, seen: SeenFiles) -> bool:
+    """Journal it as one reject, make it on disk, and note it for pi. False if there was nothing."""
+    async with review.touched_in_editor() as reviews:
+        step, note = Step.new(review.session, "reject", "in the editor"), RejectNote(cwd)
+        for path, file_review in reviews.items():
+            with contextlib.suppress(Refusal):
+                now = await files.peek(path)
+                with_hunks = await asyncio.to_thread(_with_hunks, file_review.pending, now)
+                if with_hunks != now:
+                    await asyncio.to_thread(_record, files, step, path, Applied(with_hunks, now))
+                    await seen.apply_change(path, with_hunks, now)
+                    await note.add(path, Applied(with_hunks, now))
+                    review.note_change(path)
+                    await files.save_only(path, with_hunks, now)
+        if note.text:
+            await notes.add(step.session, step.id, note.text)
+        return note.text is not None
+
+
+def _with_hunks(pending: Pending, now: bytes | None) -> bytes | None:
+    """`now` with those hunks made again where it is back at what they replaced."""
+    return now if pending.base == pending.last or now == pending.last else carried(pending.base, pending.last, now)
+
+
+def _record(files: Files, step: Step, path: Path, change: Applied) -> None:
+    stored = disk.Stored() if uris.is_untitled(path) else disk.read(path)
+    files.journal.record(step, path, *change, stored.data, stored.stamp.mode if stored.stamp else None)
