@@ -11,15 +11,21 @@ from bridge.base.errors import Refusal
 from bridge.base.limits import FILE_BYTES, MIB
 from bridge.base.system import copy_ownership
 
-_STABLE_SECONDS, _STABLE_ATTEMPTS = 0.1, 10
+_STABLE_ATTEMPTS = 10
 
 
 class Stamp(NamedTuple):
+    """What the system says of a file without reading it. A write changes it."""
+
     modified: int
     changed: int
     size: int
     inode: int
     mode: int
+
+
+# No file has this stamp. It goes with bytes that the file is known not to hold any more.
+OUTDATED = Stamp(0, 0, -1, 0, 0)
 
 
 class Stored(NamedTuple):
@@ -35,10 +41,11 @@ class TooLarge(Refusal):
 
 
 class ChangedMeanwhile(Exception):
-    """The file changed between reading and writing it."""
+    """A file or buffer changed between reading and writing it. Nothing was written, so the caller can start again."""
 
 
 def stamp(path: Path | str) -> Stamp | None:
+    """The file's stamp, or None if there is no file."""
     try:
         status = os.lstat(path)
     except OSError:
@@ -47,6 +54,7 @@ def stamp(path: Path | str) -> Stamp | None:
 
 
 def read(path: Path) -> Stored:
+    """Read a whole file. The stamp is taken first, so a write during the read shows as a later change."""
     if not path.is_absolute() or not (found := stamp(path)):
         return Stored()
     if not stat.S_ISREG(found.mode):
@@ -59,25 +67,31 @@ def read(path: Path) -> Stored:
         raise Refusal(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def read_stable(path: Path) -> Stored:
-    """Most programs empty a file and then fill it. Caught in between, that would pass for a deletion."""
+def read_stable(path: Path, quiet_seconds: float) -> Stored:
+    """Read a file once it has stayed unchanged for a while.
+
+    Most programs empty a file and then fill it. Caught in between, that would pass for a deletion of its text.
+    """
     for _ in range(_STABLE_ATTEMPTS):
         stored = read(path)
-        if not stored.stamp or time.time() - stored.stamp.changed / 1e9 < _STABLE_SECONDS:
-            time.sleep(_STABLE_SECONDS)
+        if not stored.stamp or time.time() - stored.stamp.changed / 1e9 < quiet_seconds:
+            time.sleep(quiet_seconds)
         if stamp(path) == stored.stamp:
             return stored
     raise Refusal(f"Another program keeps writing to {path}. Try again when it has finished.")
 
 
 def require_writable(path: Path) -> None:
-    # Replacing a file needs no permission on the file itself, and root has them all.
+    """Refuse a read-only file. The system would not: a rename ignores the file's mode, and so does root."""
     if (found := stamp(path)) and not (found.mode & 0o222 and os.access(path, os.W_OK)):
         raise Refusal(f"{path} is read-only.")
 
 
-def replace(path: Path, data: bytes | None, expected: Stamp | None, mode: int | None = None) -> None:
-    """Write the file, or delete it if `data` is None. `mode` is for a file that does not exist."""
+def replace(path: Path, data: bytes | None, expected: Stamp | None, mode: int | None = None) -> Stamp | None:
+    """Write the file, or delete it if `data` is None, and return its new stamp. `mode` is for a new file.
+
+    Raises ChangedMeanwhile unless the file still has the `expected` stamp.
+    """
     draft = path.with_name(f".pi-bridge-{os.urandom(6).hex()}.tmp")
     try:
         if data is not None:
@@ -89,8 +103,12 @@ def replace(path: Path, data: bytes | None, expected: Stamp | None, mode: int | 
             raise ChangedMeanwhile
         if data is None:
             path.unlink(missing_ok=True)
-        else:
-            draft.replace(path)
+            return None
+        written = stamp(draft)
+        draft.replace(path)
+        # A rename changes only `changed`. Any other difference is another program's write.
+        found = stamp(path)
+        return found if found and written and found == written._replace(changed=found.changed) else OUTDATED
     except OSError as error:
         raise Refusal(f"Cannot write {path}: {error.strerror}.") from error
     finally:

@@ -1,93 +1,108 @@
-"""The documents that are open in the editor, each with what its file last held."""
+"""The documents that are open in the editor, kept up to date from its notifications."""
 
 import asyncio
 import contextlib
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from bridge.base.errors import Refusal
 from bridge.workspace import disk, uris
 from bridge.workspace.buffer import Buffer
-from bridge.workspace.diff import Lines
+from bridge.workspace.deadlines import Deadlines
+from bridge.workspace.diff import Edit, common_ends
 from bridge.workspace.positions import Encoding, Range
-from bridge.workspace.text import differs, to_text
+from bridge.workspace.reports import History, Report, ReportKind, take_report
+from bridge.workspace.sync_state import SyncState
+
+# How many changes an editor may make between writing a file and saying so.
+_CHANGES_DURING_A_SAVE = 32
 
 
 class Document:
-    def __init__(self, uri: str, path: Path | None, version: int, buffer: Buffer) -> None:
+    """One open buffer. `path` is None if it is no file, like a chat's composer."""
+
+    def __init__(self, uri: str, version: int, buffer: Buffer, deadlines: Deadlines) -> None:
         self.uri = uri
-        self.path = path
+        self.path = uris.to_path(uri)
         self.version = version
         self.buffer = buffer
+        self.deadlines = deadlines
         self.is_open = True
-        # The file's bytes when buffer and file last agreed. A deletion changes only the stamp.
-        self.saved = disk.Stored()
-        # pi's edits are in the buffer, and the editor cannot be asked to save them.
-        self.needs_flush = False
-        # The file is newer than the editor thinks: the bridge or a command has written it.
-        self.is_overtaken = False
-        # While the file may hold something that the buffer never had: its lines, in each form that a reload can give.
-        self._ahead: list[Lines] = []
-        self._compared: disk.Stamp | None = None
+        self.sync = SyncState()
+        # What the editor has said and `sync` does not reflect yet, oldest first.
+        self.reports: deque[Report] = deque()
+        # How often the editor has saved. Work that began before a save may rest on an outdated base.
+        self.save_count = 0
+        # For each of the latest changes, newest first, the edits that take it back.
+        self._history: deque[list[Edit]] = deque(maxlen=_CHANGES_DURING_A_SAVE)
+        # How many changes the buffer has had since the saved bytes in `sync` last changed.
+        self.changes_since_base = 0
         self._activity = asyncio.Event()
-        self.note_saved()
-        # The buffer as it was opened, until it has been compared with the file.
-        self.opened_with: Lines | None = list(buffer.lines)
 
     @property
     def data(self) -> bytes:
+        """The buffer's text as UTF-8."""
         return self.buffer.text.encode()
 
     @property
-    def file_has_moved_on(self) -> bool:
-        return self.path is not None and disk.stamp(self.path) != self.saved.stamp
+    def has_file_changed(self) -> bool:
+        """Whether the file was written, created or deleted since `sync` last saw it."""
+        return self.path is not None and disk.stamp(self.path) != self.sync.saved.stamp
 
-    @property
-    def is_behind(self) -> bool:
-        """Saving could wipe out a change to the file. That lasts until the user saves or reloads."""
-        return bool(self._ahead)
+    def change(self, version: int, changes: Iterable[tuple[Range | None, str]]) -> None:
+        self._history.appendleft([self._change(where, text) for where, text in changes][::-1])
+        self.version = version
+        self.changes_since_base += 1
 
-    def set_behind(self, is_behind: bool) -> None:
-        text = to_text(self.saved.data or b"") if is_behind else None
-        self._ahead = [] if text is None else [self.buffer.split(text), self.buffer.split(text.replace("\r\n", "\n"))]
+    def history_since_base(self) -> History:
+        """The part of the history that is unsaved. The last change is left out, as undoing it gives the base."""
+        return list(self._history)[: max(self.changes_since_base - 1, 0)]
 
-    def note_saved(self) -> None:
-        self.needs_flush = self.is_overtaken = False
-        self._ahead, self.opened_with = [], None
-        with contextlib.suppress(Refusal):  # The write path reads the file itself, and reports the cause.
-            self.saved = disk.read(self.path) if self.path else disk.Stored()
+    def report(self, kind: ReportKind) -> None:
+        """Record buffer and file as they are at this notification, to be compared off the event loop."""
+        if self.path:
+            self.reports.append(take_report(kind, self.path, self.buffer.lines, list(self._history)))
 
-    def note_activity(self) -> None:
+    def wake_waiters(self) -> None:
         self._activity.set()
         self._activity.clear()
 
-    def notice_reload(self) -> None:
-        """An editor that reloads a changed file says only that the buffer changed."""
-        if self.buffer.lines in self._ahead:
-            self._ahead = []
-        if self.path and self.file_has_moved_on and (stamp := disk.stamp(self.path)) != self._compared:
-            self._compared = stamp
-            with contextlib.suppress(Refusal):
-                stored = disk.read(self.path)
-                if stored.data is not None and not differs(self.data, stored.data):
-                    self.saved, self._ahead, self.opened_with = stored, [], None
-
     async def wait_until(self, condition: Callable[[], bool], seconds: float) -> bool:
+        """Wait for a notification that makes the condition true. False if time ran out or the buffer was closed."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while self.is_open and not condition():
                     await self._activity.wait()
         return condition()
 
+    def _change(self, where: Range | None, text: str) -> Edit:
+        """Make one change, and return the edit that takes it back."""
+        lines, count = self.buffer.lines, len(self.buffer.lines)
+        first, last = sorted((where.start.line, where.end.line)) if where else (0, count)
+        start = max(min(first, count - 1) - 1, 0)  # An LF may join the CR that ends the line before.
+        old = lines[start : max(last, 0) + 1]
+        self.buffer.change(where, text)
+        end = start + len(old) + len(self.buffer.lines) - count
+        head, tail = common_ends(old, self.buffer.lines[start:end])
+        return Edit(start + head, end - tail, old[head : len(old) - tail])
+
 
 class Documents:
-    def __init__(self, encoding: Encoding = Encoding.UTF16, *, lf_only: bool = False) -> None:
+    """All open documents, by URI and by path. Nothing here waits, or reads a large file."""
+
+    def __init__(
+        self, encoding: Encoding = Encoding.UTF16, *, lf_only: bool = False, deadlines: Deadlines | None = None
+    ) -> None:
         self.encoding = encoding
+        # Called with the path whenever a file's buffer opens, changes or closes, or the file is saved.
         self.listeners: list[Callable[[Path], None]] = []
+        # Called whenever a document has a new report.
+        self.report_listeners: list[Callable[[Document], None]] = []
         # When the editor or the bridge last wrote each file: that change is no shell command's.
         self.written_at: dict[Path, float] = {}
         self._lf_only = lf_only
+        self._deadlines = deadlines or Deadlines()
         self._by_uri: dict[str, Document] = {}
         self._by_path: dict[Path, Document] = {}
 
@@ -101,33 +116,37 @@ class Documents:
         return self._by_path.get(path)
 
     def uri_of(self, path: Path) -> str:
-        """In the editor's own spelling if it has the file open, perhaps through a symlink."""
+        """A file's URI, in the editor's own spelling if it has the file open, perhaps through a symlink."""
         document = self.at(path)
         return document.uri if document else uris.to_uri(path)
 
     def buffer_of(self, text: str) -> Buffer:
+        """A buffer that counts lines and columns as the editor does."""
         return Buffer(text, self.encoding, lf_only=self._lf_only)
 
     def opened(self, uri: str, version: int, text: str) -> None:
         self.closed(uri)
-        document = self._by_uri[uri] = Document(uri, uris.to_path(uri), version, self.buffer_of(text))
+        document = self._by_uri[uri] = Document(uri, version, self.buffer_of(text), self._deadlines)
         if document.path:
             self._by_path.setdefault(document.path, document)
+        self._report(document, ReportKind.OPENED)
         self._announce(document)
 
     def changed(self, uri: str, version: int, changes: Iterable[tuple[Range | None, str]]) -> None:
         if document := self._by_uri.get(uri):
-            for where, text in changes:
-                document.buffer.change(where, text)
-            document.version = version
-            document.notice_reload()
+            document.change(version, changes)
             if document.path:  # Of two names for one file, the one being typed in counts.
                 self._by_path[document.path] = document
+                # An editor that reloads a file says only that the buffer changed.
+                if document.has_file_changed or document.sync.may_lack_changes:
+                    self._report(document, ReportKind.CHANGED)
             self._announce(document)
 
     def saved(self, uri: str) -> None:
         if (document := self._by_uri.get(uri)) and document.path:
-            document.note_saved()
+            document.save_count += 1
+            self._report(document, ReportKind.SAVED)
+            document.wake_waiters()
             self.note_written(document.path)
 
     def closed(self, uri: str) -> None:
@@ -135,18 +154,25 @@ class Documents:
             document.is_open = False
             if document.path and self._by_path.get(document.path) is document:
                 del self._by_path[document.path]
-                for twin in self._by_uri.values():
-                    if twin.path == document.path:
-                        self._by_path[document.path] = twin
+                for other in self._by_uri.values():
+                    if other.path == document.path:
+                        self._by_path[document.path] = other
             self._announce(document)
 
     def note_written(self, path: Path) -> None:
+        """Record that the editor or the bridge has just written a file."""
         self.written_at[path] = time.monotonic()
         for listener in self.listeners:
             listener(path)
 
+    def _report(self, document: Document, kind: ReportKind) -> None:
+        document.report(kind)
+        if document.reports:
+            for listener in self.report_listeners:
+                listener(document)
+
     def _announce(self, document: Document) -> None:
-        document.note_activity()
+        document.wake_waiters()
         if document.path:
             for listener in self.listeners:
                 listener(document.path)

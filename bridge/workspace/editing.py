@@ -1,4 +1,4 @@
-"""Landing an edit in a buffer that the user may be typing in."""
+"""Applying an edit to a buffer that the user may be typing in."""
 
 import asyncio
 from collections.abc import Callable
@@ -13,9 +13,6 @@ from bridge.workspace.documents import Document
 from bridge.workspace.positions import TextEdit
 from bridge.workspace.text import merge_edits, to_bytes
 
-CONFIRM_SECONDS = 5.0
-# Time for a change that made the editor refuse an edit to reach us.
-_IN_FLIGHT_SECONDS = 0.5
 _ATTEMPTS = 50
 
 
@@ -29,24 +26,29 @@ class BufferHost(Protocol):
     def can_save(self) -> bool: ...
 
     async def apply_edit(self, uri: str, version: int | None, edits: list[TextEdit]) -> str | None:
-        """The reason if it refused. None does not prove that it applied them."""
+        """Ask for edits to a buffer. Returns the reason if it refused; None does not prove that it applied them."""
 
     async def save(self, uri: str, *, overwrite: bool) -> None:
-        """Raises Refusal with the cause. Without `overwrite`, one is that the file is newer than the buffer."""
+        """Save a buffer, or raise Refusal. Without `overwrite`, it refuses if the file is newer than the buffer."""
 
     async def reload(self, uri: str) -> str | None:
         """Read the file again. A buffer with unsaved changes stays, and gives its text without them if it can."""
 
 
+async def read_buffer(document: Document) -> bytes:
+    """The buffer's text as of this call, joined off the event loop."""
+    return await asyncio.to_thread(to_bytes, list(document.buffer.lines))
+
+
 async def edit_buffer(document: Document, host: BufferHost, plan: Callable[[bytes], bytes]) -> None:
-    """`plan` runs off the event loop. Raises ChangedMeanwhile if the user was first in those lines."""
+    """Change a buffer to what `plan` makes of its text, off the event loop. See `BufferEdit.apply`."""
     with BufferEdit(document, host) as edit:
         await asyncio.to_thread(lambda: edit.prepare(plan(edit.data)))
-        await edit.land()
+        await edit.apply()
 
 
 class BufferEdit:
-    """Entered when the text is read. It follows the user's typing until the edit has landed."""
+    """One edit, from reading the buffer until the editor has applied it. While entered, it follows the typing."""
 
     def __init__(self, document: Document, host: BufferHost) -> None:
         self._document = document
@@ -55,7 +57,7 @@ class BufferEdit:
         self._read = list(self._buffer.lines)
         self._typed: list[Splice] = []
         self._expected: list[str] | None = None
-        self._landed = False
+        self._is_applied = False
         self._edits: list[Edit] = []
 
     def __enter__(self) -> "BufferEdit":
@@ -67,21 +69,25 @@ class BufferEdit:
 
     @property
     def data(self) -> bytes:
+        """The text that the edit starts from. Slow on a large text, and safe to get off the event loop."""
         return to_bytes(self._read)
 
     def prepare(self, wanted: bytes) -> None:
-        """Slow on a large text, and safe to call off the event loop."""
+        """Work out the edits that give the wanted text. Slow on a large text, and safe off the event loop."""
         try:
             self._edits = diff(self._read, self._buffer.split(wanted.decode("utf-8-sig")))
         except UnicodeDecodeError:
             raise Refusal(f"{self._document.path} is open in the editor, and this text is not UTF-8.") from None
 
-    async def land(self) -> None:
-        """Raises ChangedMeanwhile if the user changed the same lines or closed the buffer, with nothing applied."""
+    async def apply(self) -> None:
+        """Have the editor make the edits, and wait until its notifications show them.
+
+        Raises ChangedMeanwhile, with nothing applied, if the user changed the same lines or closed the buffer.
+        """
         for _ in range(_ATTEMPTS):
-            if not self._edits or self._landed:
+            if not self._edits or self._is_applied:
                 return
-            if not self._document.is_open or not self._step_aside():
+            if not self._document.is_open or not self._rebase():
                 raise ChangedMeanwhile
             await self._attempt()
         raise Refusal(f"{self._document.path} kept changing in the editor. Try again.")
@@ -91,23 +97,23 @@ class BufferEdit:
         before = list(self._buffer.lines)
         expected = self._expected = apply(before, self._edits)
         refusal = await self._host.apply_edit(document.uri, version, list(map(self._buffer.text_edit, self._edits)))
-        patience = _IN_FLIGHT_SECONDS if refusal else CONFIRM_SECONDS
-        if not await document.wait_until(lambda: self._landed or document.version != version, patience):
+        patience = document.deadlines.in_flight if refusal else document.deadlines.edit
+        if not await document.wait_until(lambda: self._is_applied or document.version != version, patience):
             if not document.is_open:
                 raise ChangedMeanwhile
             raise Refusal(f"The editor did not take the edit to {document.path}: {refusal or 'nothing changed'}.")
-        if refusal or self._landed or self._step_aside():
+        if refusal or self._is_applied or self._rebase():
             return
         # Its own lines changed: it is arriving in parts or mixed with typing, or the user was first.
-        if not await document.wait_until(lambda: self._landed, _IN_FLIGHT_SECONDS):
-            texts = [to_bytes(lines) for lines in (before, expected, self._buffer.lines)]
-            self._landed = not await asyncio.to_thread(merge_edits, *texts)
+        if not await document.wait_until(lambda: self._is_applied, document.deadlines.in_flight):
+            versions = (before, expected, list(self._buffer.lines))
+            self._is_applied = not await asyncio.to_thread(lambda: merge_edits(*map(to_bytes, versions)))
 
     def _on_change(self, splice: Splice) -> None:
         self._typed.append(splice)
-        self._landed = self._landed or self._buffer.lines == self._expected
+        self._is_applied = self._is_applied or self._buffer.lines == self._expected
 
-    def _step_aside(self) -> bool:
+    def _rebase(self) -> bool:
         """Move the edits past what was typed meanwhile. False if that touched their lines."""
         while self._typed:
             typed = self._typed[0]
@@ -119,6 +125,7 @@ class BufferEdit:
 
 
 def _touches(typed: Splice) -> Callable[[Edit], bool]:
+    """A test for whether an edit's lines were typed in."""
     if typed.start == typed.end and not typed.size:
         return lambda _: False
     # Next to an edit counts too: an editor may report lines that it inserted at either side of their twin.

@@ -19,11 +19,12 @@ class MergeConflict(Refusal):
 
 
 def to_text(data: bytes) -> str:
+    """Decode UTF-8, with no BOM. Bytes that are not valid become UNDECODABLE."""
     return data.decode("utf-8-sig", "replace")
 
 
 def to_lines(data: bytes | None) -> Lines:
-    """With no BOM and with LF endings, so that texts compare alike however they were saved."""
+    """Split into lines with no BOM and with LF endings, so that texts compare alike however they were saved."""
     return list(io.TextIOWrapper(io.BytesIO(data or b""), "utf-8-sig", "replace"))
 
 
@@ -32,6 +33,7 @@ def to_bytes(lines: Lines) -> bytes:
 
 
 def is_binary(data: bytes | None) -> bool:
+    """Whether there is a NUL near the start, which is also git's test."""
     return data is not None and b"\0" in data[:8000]
 
 
@@ -72,7 +74,9 @@ def splice_from(data: bytes, edits: Sequence[Edit], source: bytes) -> bytes:
         for offset, line in enumerate(edit.lines):
             text = line.removesuffix("\n")
             neighbour = min(edit.start + offset, max(edit.end - 1, edit.start))
-            pieces += [legacy.get(text) or text.encode(), _ending(raw, neighbour) * (text != line)]
+            pieces.append(legacy.get(text) or text.encode())
+            if line.endswith("\n"):
+                pieces.append(_ending(raw, neighbour))
         position = edit.end
     return b"".join([*pieces, *raw[position:]])
 
@@ -132,6 +136,7 @@ def differs(text: bytes, saved: bytes | None) -> bool:
 
 
 def _ending(raw: list[bytes], near: int) -> bytes:
+    """The line ending in use at a line, or just above it."""
     for line in reversed(raw[max(near - 2, 0) : near + 1]):
         if ending := line[len(line.rstrip(b"\r\n")) :]:
             return ending
