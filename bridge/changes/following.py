@@ -8,7 +8,6 @@ import os
 import time
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 from bridge.base.errors import Refusal
 from bridge.changes import replay
@@ -21,13 +20,6 @@ from bridge.workspace.text import to_lines
 
 # Some editors save a file by renaming it to a backup, and then writing it anew.
 _SAVE_SECONDS = 0.2
-
-
-class Followed(NamedTuple):
-    # The files whose review has to be worked out again.
-    changed: set[Path]
-    # Each renamed file's new path, by its old one.
-    renamed: dict[Path, Path]
 
 
 class Following:
@@ -45,10 +37,10 @@ class Following:
     def may_have_committed(self) -> bool:
         return self._commits.may_have_moved()
 
-    def follow(self, paths: Collection[Path], unsaved: Collection[Path], *, after_command: bool) -> Followed:
+    def follow(self, paths: Collection[Path], unsaved: Collection[Path], *, after_command: bool) -> set[Path]:
         """Look for what became of these files, and of HEAD. `unsaved` have changes of pi's that are not on disk.
 
-        What pi's own command has committed stays up for review.
+        Returns the files whose review this may have changed. What pi's own command has committed stays up for review.
         """
         renamed = self._find_renamed(self._newly_missing(paths))
         for old, new in renamed.items():
@@ -56,23 +48,25 @@ class Following:
         for path in [*paths, *renamed.values()]:
             self._stamps[path] = disk.stamp(path) if path.is_absolute() else None
             self._commits.repository_of(path)
-        changed = set()
+        changed = {*renamed, *renamed.values()}
         for path, committed in self._commits.since_last_look().items():
             if path in self._stamps and path not in unsaved:
                 changed.add(path)
                 with contextlib.suppress(Refusal):
-                    pending, upto, _ = replay.review(self._journal, self._session, path)
+                    pending, upto, *_ = replay.review(self._journal, self._session, path)
                     if pending.base == pending.last:
                         continue
                     now = disk.read(path).data
                     if gone := in_head(pending, now, committed.content(now), only_foreign=after_command):
                         left = pending.without(gone, now)
                         self._journal.save_checkpoint(self._session, path, *left, upto, is_kept=True)
-        return Followed(changed, renamed)
+        return changed
 
     def _newly_missing(self, paths: Iterable[Path]) -> list[Path]:
         """Those that no step has removed. Each is searched for only once."""
-        missing = [path for path in paths if path.is_absolute() and self._stamps.get(path, True) and not disk.stamp(path)]
+        missing = [
+            path for path in paths if path.is_absolute() and self._stamps.get(path, True) and not disk.stamp(path)
+        ]
         histories = {path: self._journal.history(self._session, path) for path in missing}
         return [path for path, history in histories.items() if history and history[-1].file_after]
 
@@ -90,7 +84,7 @@ class Following:
 
     def _renamed_in_git(self, missing: list[Path]) -> dict[Path, Path]:
         """This also finds a rename that was made while no server ran."""
-        renamed = {}
+        renamed: dict[Path, Path] = {}
         for repository in filter(None, set(map(self._commits.repository_of, missing))):
             options = ["--cached", "-z", "-M", "--name-status", "--diff-filter=R"]
             with contextlib.suppress(Refusal):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bridge.base.errors import Refusal
 from bridge.changes.pending import NOTHING_PENDING, Pending
+from bridge.workspace import disk
 from bridge.workspace.journal import Change, Checkpoint, Journal
 
 # Replaying is repeated at every pause in typing, so a longer tail is saved as a checkpoint.
@@ -18,6 +19,8 @@ class FileReview(NamedTuple):
     upto: int
     # The changes of runs that `pending` comes from, oldest first.
     sources: list[Change]
+    # Set if a command moved the file here. `pending` then has the base of the old path.
+    move: "Move | None" = None
 
     @property
     def mode(self) -> int | None:
@@ -30,16 +33,42 @@ class FileReview(NamedTuple):
         return next((change.command for change in reversed(self.sources) if change.command), None)
 
 
+class Move(NamedTuple):
+    source: Path
+    review: FileReview
+
+
+def review(journal: Journal, session: str, path: Path) -> FileReview:
+    """One path's review, as if no file had been moved. Raises Refusal if a content that it needs is damaged."""
+    return _Replay(journal, session, path).review()
+
+
 def reviews(journal: Journal, session: str, paths: list[Path]) -> tuple[dict[Path, FileReview], dict[Path, Refusal]]:
     """Each file's review. One that the journal has lost is empty, and has its cause in the second result."""
     found, errors = {}, {}
     for path in sorted(paths):
-        replay = _Replay(journal, session, path)
         try:
-            found[path] = replay.review()
+            found[path] = _with_move(journal, session, path, review(journal, session, path))
         except Refusal as error:
             found[path], errors[path] = FileReview(NOTHING_PENDING, 0, []), error
     return found, errors
+
+
+def _with_move(journal: Journal, session: str, path: Path, target: FileReview) -> FileReview:
+    """A file that was deleted at one path and created at another is reviewed as one, so that its hunks follow it."""
+    if target.pending.base is not None or target.pending.last is None:
+        return target
+    visited, at = {path}, target
+    while source := next((one.renamed_from for one in reversed(at.sources) if one.file_before is None), None):
+        if source in visited or disk.stamp(source) or not disk.stamp(path):
+            break
+        visited.add(source)
+        at = review(journal, session, source)
+        if at.pending.base != at.pending.last:
+            if at.pending.last is None:
+                return target._replace(pending=Pending(at.pending.base, target.pending.last), move=Move(source, at))
+            break
+    return target
 
 
 class _Replay:

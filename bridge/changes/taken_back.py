@@ -20,7 +20,7 @@ from bridge.workspace.journal import Step
 
 async def record_taken_back(files: Files, cwd: Path, review: Review, notes: Notes, seen: SeenFiles) -> bool:
     """Journal it as one reject, make it on disk, and note it for pi. False if there was nothing."""
-    async with review.touched_in_editor() as reviews:
+    async with review.taken_back_in_editor() as reviews:
         step, note = Step.new(review.session, "reject", "in the editor"), RejectNote(cwd)
         for path, file_review in reviews.items():
             with contextlib.suppress(Refusal):

@@ -43,15 +43,19 @@ class FileIndex:
         self._fresh_until = time.monotonic() + max(_FRESH_SECONDS, 20 * (time.monotonic() - started))
 
 
-def _index(root: Path) -> list[_Page]:
+def file_names(root: Path) -> list[str]:
+    """The files below a folder that git does not ignore, relative to it. Blocks."""
     try:
         listing = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate")
-        names = listing.decode(errors="replace").split("\0")
+        return listing.decode(errors="replace").split("\0")[:-1]
     except Refusal:
-        names = list(islice(_walk(root, "", []), _MOST_FILES))
+        return list(islice(_walk(root, "", []), _MOST_FILES))
+
+
+def _index(root: Path) -> list[_Page]:
     by_length: dict[int, list[str]] = {}
-    for name in names:
-        if name and "\n" not in name:
+    for name in file_names(root):
+        if "\n" not in name:
             by_length.setdefault(len(name), []).append(name)
     names = [name for length in sorted(by_length) for name in by_length[length]]
     pages = (names[start : start + _NAMES_PER_PAGE] for start in range(0, len(names), _NAMES_PER_PAGE))

@@ -167,6 +167,27 @@ class Journal:
             rows.insert(db, "reviews", session=session, path=os.fsencode(path), **saved._asdict())
         return saved
 
+    def rename(self, session: str, old: Path, new: Path) -> None:
+        """The user has renamed a file, so its history and its review are now those of the new path."""
+        values = {"session": session, "old": os.fsencode(old), "new": os.fsencode(new)}
+        with self._writing(session) as db:
+            db.execute(
+                "UPDATE changes SET path = :new, new_folders = 0 WHERE session = :session AND path = :old", values
+            )
+            db.execute(
+                "UPDATE changes SET renamed_from = :new WHERE session = :session AND renamed_from = :old", values
+            )
+            db.execute("UPDATE OR REPLACE reviews SET path = :new WHERE session = :session AND path = :old", values)
+
+    def head(self, session: str, repository: Path) -> str | None:
+        """The commit at which the session's review last saw a repository."""
+        query = "SELECT head FROM heads WHERE session = ? AND repository = ?"
+        return next((head for (head,) in self._select(session, query, os.fsencode(repository))), None)
+
+    def save_head(self, session: str, repository: Path, head: str) -> None:
+        with self._writing(session, is_durable=False) as db:
+            rows.insert(db, "heads", session=session, repository=os.fsencode(repository), head=head)
+
     def add_note(self, session: str, text: str, origin: str | None = None) -> int:
         with self._writing(session) as db:
             return rows.insert(db, "notes", session=session, origin=origin, text=rows.storable(text))

@@ -1,0 +1,128 @@
+"""The review follows what the user does outside it: renames, commits, branch switches and the editor's own undo."""
+
+import pytest
+from pygls.exceptions import JsonRpcException
+
+from tests.harness.editor import until
+from tests.harness.model import bash, call, edit
+
+TEXT = "".join(f"line {number}\n" for number in range(10))
+EDITED = TEXT.replace("line 2", "two").replace("line 7", "seven")
+COMMIT = "git -c user.name=T -c user.email=t@example.invalid commit -qam x"
+
+
+@pytest.fixture
+async def path(sandbox, trusting, model):
+    """A committed file in which pi has made two hunks. The branch `other` has its own line in place of one."""
+    path = sandbox.write("src/a.txt", TEXT)
+    sandbox.commit_all()
+    sandbox.git("checkout", "-qb", "other")
+    path.write_text(TEXT.replace("line 2", "theirs"))
+    sandbox.git("commit", "-qam", "Theirs")
+    sandbox.git("checkout", "-q", "main")
+    model.script(edit("src/a.txt", "line 2", "two"), edit("src/a.txt", "line 7", "seven"))
+    await trusting.prompt()
+    return path
+
+
+def removed(chat):
+    return {name: [hunk["removed"] for hunk in file["hunks"]] for name, file in chat.changes.items()}
+
+
+BOTH = [["line 2"], ["line 7"]]
+
+
+@pytest.mark.parametrize("how", ["file", "folder", "git mv", "file, then an edit"])
+async def test_review_and_undo_follow_a_file_that_the_user_renames(sandbox, chat, path, how):
+    name = "lib/a.txt" if how == "folder" else "src/b.txt"
+    new, typed = sandbox.project / name, "mine\n" if how == "file, then an edit" else ""
+    if how == "git mv":
+        sandbox.git("mv", path, new)
+    elif how == "folder":
+        path.parent.rename(new.parent)
+    else:
+        path.rename(new)
+    if typed:
+        new.write_text(EDITED + typed)
+    await until(lambda: removed(chat) == {name: BOTH})
+    assert await chat.request("undoRun") == {"restored": [new.as_uri()], "conflicts": []}
+    assert new.read_text() == TEXT + typed and not path.exists()
+
+
+async def test_a_git_mv_while_the_editor_is_closed_is_followed(sandbox, start, editor, chat, path):
+    await editor.stop()
+    sandbox.git("mv", path, "b.txt")
+    later = await (await start()).open_chat(sessionFile=chat.state["sessionFile"])
+    await until(lambda: removed(later) == {"b.txt": BOTH})
+
+
+async def test_a_deleted_file_is_not_taken_for_its_twin(sandbox, chat, model):
+    twin = sandbox.write("old/__init__.py", "# package\n")
+    model.script(call("write", path="new/__init__.py", content="# package\n"))
+    await chat.prompt()
+    (sandbox.project / "new/__init__.py").unlink()
+    other = sandbox.write("other.txt", "It may get the inode of the deleted file.\n")
+    await chat.request("undoRun")
+    assert twin.exists() and other.exists()
+
+
+async def test_what_the_user_commits_leaves_the_review_and_can_still_be_undone(sandbox, chat, path):
+    path.write_text(TEXT.replace("line 2", "two"))
+    sandbox.git("add", path)
+    path.write_text(EDITED)
+    sandbox.git("commit", "-qm", "One of the hunks")
+    await until(lambda: removed(chat) == {"src/a.txt": [["line 7"]]})
+    await chat.request("undoRun")
+    assert path.read_text() == TEXT
+
+
+@pytest.mark.parametrize("by_pi", [False, True])
+async def test_after_a_commit_and_a_branch_switch_reject_leaves_that_branch_alone(sandbox, chat, model, path, by_pi):
+    if by_pi:
+        model.script(bash(COMMIT))
+        await chat.prompt()
+        assert removed(chat) == {"src/a.txt": BOTH}
+    else:
+        sandbox.git("commit", "-qam", "pi's work")
+    sandbox.git("checkout", "-q", "other")
+    with pytest.raises(JsonRpcException, match="no changes to review"):
+        await chat.request("reject", uri=path.as_uri())
+    assert chat.changes == {} and path.read_text() == TEXT.replace("line 2", "theirs")
+
+
+async def test_a_hunk_undone_in_the_editor_is_a_reject(editor, chat, model, path):
+    buffer = editor.open(path)
+    await until(lambda: "version" in chat.changes["src/a.txt"])
+    buffer.replace("seven", "line 7")
+    model.script(bash("cat src/a.txt"))
+    await chat.prompt()
+    assert "rejected your change to src/a.txt" in model.said("user")[-1] and "-seven" in model.said("user")[-1]
+    assert model.said("tool")[-1] == buffer.saved_text == TEXT.replace("line 2", "two")
+    await chat.request("undoRun")
+    assert path.read_text() == EDITED and removed(chat) == {"src/a.txt": BOTH}
+
+
+async def test_such_a_reject_does_not_save_other_typing(editor, chat, model, path):
+    buffer = editor.open(path)
+    await until(lambda: "version" in chat.changes["src/a.txt"])
+    buffer.replace("seven", "line 7")
+    buffer.type("line 4", " unsaved")
+    model.script(bash("cat src/a.txt"))
+    await chat.prompt()
+    assert model.said("tool")[-1] == path.read_text() == TEXT.replace("line 2", "two") and "unsaved" in buffer.text
+
+
+async def test_neither_a_redo_in_the_editor_nor_a_stash_is_a_reject(sandbox, editor, chat, model, path):
+    buffer = editor.open(path)
+    await until(lambda: "version" in chat.changes["src/a.txt"])
+    buffer.replace("seven", "line 7")
+    await until(lambda: removed(chat) == {"src/a.txt": [["line 2"]]})
+    buffer.replace("line 7", "seven")
+    await chat.prompt("after the redo")
+    sandbox.git("stash")
+    editor.reload({"uri": buffer.uri})
+    await chat.prompt("after the stash")
+    sandbox.git("stash", "pop")
+    editor.reload({"uri": buffer.uri})
+    await until(lambda: removed(chat) == {"src/a.txt": BOTH})
+    assert model.said("user")[-2:] == ["after the redo", "after the stash"]
