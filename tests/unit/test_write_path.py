@@ -1,4 +1,4 @@
-"""The write path under a full disk."""
+"""Replacing a file on disk."""
 
 import resource
 
