@@ -23,6 +23,10 @@
 ---@class pi.AnyChat
 ---@field chat? string
 
+---@class pi.AnyChatStep
+---@field chat? string
+---@field step? string
+
 ---@class pi.AskArguments
 ---@field uri? string
 ---@field range? pi.Range
@@ -65,6 +69,7 @@
 ---@field removed integer
 ---@field hunks pi.Hunk[]
 ---@field version? integer
+---@field cause? string
 
 ---@class pi.ChangedFiles
 ---@field files pi.ChangedFile[]
@@ -91,6 +96,8 @@
 ---@field anchors pi.Anchor[]
 ---@field review pi.ReviewTotals
 ---@field undo? "undo" | "redo"
+---@field nextUndo? pi.NextStep
+---@field nextRedo? pi.NextStep
 ---@field problem? pi.Problem
 
 ---@class pi.Choice
@@ -182,6 +189,11 @@
 ---@field provider string
 ---@field id string
 ---@field name string
+
+---@class pi.NextStep
+---@field step string
+---@field label string
+---@field detail string
 
 ---@class pi.Nothing
 
@@ -327,6 +339,10 @@
 ---@field chat string
 ---@field version integer
 ---@field state pi.ChatState
+
+---@class pi.StepParams
+---@field chat string
+---@field step? string
 
 ---@class pi.StoredSession
 ---@field sessionFile string
