@@ -1,13 +1,14 @@
 """Any order of typing, saves, closes, pi's edits, other programs' writes and late messages loses nothing.
 
 Everyone writes characters that occur only once, and nobody deletes any. So whatever the server does to the buffer or
-to the file must keep each character that was there.
+to the file must keep each character that was there, and must not double one.
 """
 
 import contextlib
 import itertools
 import logging
 import os
+from collections import Counter
 
 import pytest
 from hypothesis import settings
@@ -26,7 +27,7 @@ progress = st.lists(st.integers(0, 2), max_size=4) | st.integers(0, 40).map(lamb
 
 
 def marks(text):
-    return {character for character in text if not character.isascii()}
+    return Counter(character for character in text if not character.isascii())
 
 
 def inserted(text, place, new):
@@ -61,6 +62,7 @@ class WritePath(RuleBasedStateMachine):
             assert not before[0] - after[0], "lost from the file"
             # pi's edit is taken back if it cannot be saved.
             assert not before[1] - after[1] - marks(self.pi_is_writing), "lost from the buffer"
+            assert set((after[0] | after[1]).values()) <= {1}, "doubled"
             if not is_busy:
                 break
         if self.pi and self.pi.done():
@@ -154,7 +156,7 @@ class WritePath(RuleBasedStateMachine):
 
 
 @pytest.mark.timeout(1800)
-def test_nothing_that_anyone_wrote_is_lost(tmp_path, monkeypatch, caplog):
+def test_nothing_that_anyone_wrote_is_lost_or_doubled(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(os, "fsync", lambda _: None)
     run_state_machine_as_test(
         lambda: WritePath(tmp_path / "file.txt", monkeypatch), settings=settings(stateful_step_count=25)
