@@ -1,13 +1,19 @@
 """Unreviewed changes, as editors are sent them."""
 
 from collections.abc import Collection
-from typing import Literal
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 from attrs import frozen
 
+from bridge.base.naming import shortened
+from bridge.changes.replay import FileReview
+from bridge.workspace import uris
 from bridge.workspace.diff import Edit
+from bridge.workspace.text import is_binary
 
 _SHOWN_REMOVED_LINES = 200
+_COMMAND_LENGTH = 40
 
 
 @frozen
@@ -41,11 +47,11 @@ class ChangedFile:
     added: int
     removed: int
     hunks: list[Hunk]
-    """Empty for a binary file."""
+    """Empty for a binary file, and for one that was only moved."""
     version: int | None = None
     """The version of the open document that `hunks` is for."""
     cause: str | None = None
-    """To show beside the path, if pi did not edit the file itself: "changed while `make` ran"."""
+    """To show beside the path, if no edit explains the change: "changed while `make` ran", "moved from a.py"."""
 
 
 @frozen
@@ -59,3 +65,36 @@ class ReviewTotals:
     @classmethod
     def of(cls, files: Collection[ChangedFile]) -> "ReviewTotals":
         return cls(len(files), sum(file.added for file in files), sum(file.removed for file in files))
+
+
+class Place(NamedTuple):
+    """The fields of a `ChangedFile` that say which text it is about."""
+
+    uri: str
+    path: str
+    base_uri: str
+    version: int | None
+
+
+def describe(place: Place, review: FileReview, now: bytes | None, cwd: Path) -> ChangedFile | None:
+    """None if nothing of the review is in the present text. It compares texts, so call it off the event loop."""
+    pending = review.pending
+    reversals = pending.hunks(now)
+    if not (reversals or review.move or (any(map(is_binary, pending)) and now == pending.last)):
+        return None
+    cause = None
+    if review.move:
+        cause = f"moved from {uris.display(review.move.source, cwd)}"
+    elif review.command:  # Nothing tells who wrote a file during a command, so it is not put down to pi.
+        cause = f"changed while `{shortened(review.command, _COMMAND_LENGTH)}` ran"
+    return ChangedFile(
+        place.uri,
+        place.path,
+        place.base_uri,
+        "created" if pending.base is None else "deleted" if pending.last is None and not now else "modified",
+        sum(edit.end - edit.start for edit in reversals.values()),
+        sum(len(edit.lines) for edit in reversals.values()),
+        [Hunk.of(hunk_id, edit) for hunk_id, edit in reversals.items()],
+        place.version,
+        cause,
+    )

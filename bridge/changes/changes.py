@@ -21,6 +21,7 @@ from bridge.changes.restorer import Restorer
 from bridge.changes.review import Review, ReviewListener
 from bridge.changes.seen import SeenFiles
 from bridge.changes.steps import NextStep
+from bridge.changes.taken_back import record_taken_back
 from bridge.changes.undo import Undo, UndoResult
 from bridge.changes.whole import WholeSteps
 from bridge.panel.panel import Panel
@@ -43,6 +44,7 @@ class Changes:
         self._commands = CommandWatch(files, cwd, self.review, self.seen)
         # Set during a run.
         self._run_step: Step | None = None
+        self._running_commands: set[str] = set()
         # A tool may have added to the journal since the next undo was last worked out.
         self._has_new_steps = False
         # Recording what commands changed.
@@ -111,7 +113,9 @@ class Changes:
 
     async def before_command(self, call_id: str, step: Step) -> None:
         """Start watching for what a command, or a tool that we know nothing of, changes."""
-        await self._commands.before(call_id, step)
+        self._running_commands.add(call_id)
+        self.review.command_started()
+        await self._commands.before(call_id, self._run_step or step)
 
     def call_ended(self, call_id: str) -> None:
         if self._commands.has(call_id):
@@ -133,8 +137,7 @@ class Changes:
         try:
             return await self._once(("reject", path, hunk), partial(self._decisions.reject, path, hunk))
         finally:
-            if self._run_step:  # Steps are undone in order, so what the run does from here on is another.
-                self._run_step = Step.new(self.review.session, title=self._run_step.title)
+            self._split_run()
 
     async def undo(self, kind: Literal["undo", "redo"], expected: str | None = None) -> UndoResult:
         """Undo or redo the next step. With `expected`, only if that is the one."""
@@ -154,6 +157,7 @@ class Changes:
         """What pi has yet to be told, by number, once any reject or undo that is under way has added its own."""
         with self._confirmations.declining():
             await self._noting.wait()
+        await self.notice_user_changes()
         return self._notes.texts()
 
     def mark_notes_sent(self, upto: int) -> None:
@@ -161,7 +165,8 @@ class Changes:
 
     def _switch_to(self, session: str, file: Path | None) -> None:
         self._confirmations.withdraw()
-        self.review.session = self._undo.session = session
+        self.review.switch_to(session)
+        self._undo.session = session
         self._files.journal.locate(session, self._cwd, file)
 
     async def _once(self, key: Hashable, work: Callable[[], Awaitable[T]]) -> T:
@@ -169,12 +174,26 @@ class Changes:
 
         async def work_and_refresh() -> T:
             try:
+                await self.notice_user_changes()
                 return await work()
             finally:
                 await self.review.refresh()
                 await self._undo.refresh()
 
         return await self._confirmations.once(key, work_and_refresh)
+
+    async def notice_user_changes(self) -> None:
+        """Take in renames, commits and hunks that were taken back in the editor, before something depends on them."""
+        with contextlib.suppress(Refusal):  # With a full disk, a prompt or a command may be just what is needed.
+            await self.review.notice_other_programs()
+            if await record_taken_back(self._files, self._cwd, self.review, self._notes, self.seen):
+                self._split_run()
+                await self._undo.refresh()
+
+    def _split_run(self) -> None:
+        """Steps are undone in order, so what a run does after a reject is another step."""
+        if self._run_step:
+            self._run_step = Step.new(self.review.session, title=self._run_step.title)
 
     async def _rewind(self, time: int) -> UndoResult | None:
         if not (undone := await self._undo.since(time)):
@@ -186,7 +205,12 @@ class Changes:
 
     async def _record_commands(self, call_id: str | None) -> None:
         self._has_new_steps |= call_id is not None
-        await self._commands.after(call_id)
+        try:
+            await self._commands.after(call_id)
+        finally:
+            self._running_commands -= {call_id} if call_id else self._running_commands
+            if not self._running_commands:
+                self.review.commands_ended()
         await self._list_new_steps()
 
     async def _list_new_steps(self) -> None:

@@ -6,12 +6,18 @@ step, so that taking a step back can withdraw its note.
 
 import asyncio
 from collections.abc import Collection
+from pathlib import Path
 
 from bridge.base.naming import listed
 from bridge.changes.steps import Stacks
+from bridge.transcript.tools import DIFF
+from bridge.workspace import uris
+from bridge.workspace.diff import diff, unified
+from bridge.workspace.files import Applied
 from bridge.workspace.journal import Journal, Note
+from bridge.workspace.text import is_binary, to_lines
 
-_MOST_NAMES = 20
+_MOST_NAMES, _MOST_DIFFS = 20, 10
 _MOST_CHARACTERS = 8000
 
 
@@ -75,7 +81,30 @@ def names_for_pi(names: list[str]) -> str:
     return listed(names, _MOST_NAMES, ", ")
 
 
-def with_details(headline: str, details: list[str]) -> str:
-    """The details are left out if they would not fit."""
-    text = "\n".join([headline, *details])
-    return text if len(text) <= _MOST_CHARACTERS else headline
+class RejectNote:
+    """Gathers the files that one reject changes. pi is shown how each was changed back, if there are only a few."""
+
+    def __init__(self, cwd: Path) -> None:
+        self._cwd = cwd
+        self._names: list[str] = []
+        self._diffs: list[str] = []
+
+    async def add(self, path: Path, applied: Applied) -> None:
+        if applied.before == applied.after:
+            return
+        self._names.append(name := uris.display(path, self._cwd))
+        if len(self._names) <= _MOST_DIFFS and all(data is not None and not is_binary(data) for data in applied):
+            self._diffs.append(f"This reversed it in {name}:\n{DIFF.head(await asyncio.to_thread(_unified, *applied))}")
+
+    @property
+    def text(self) -> str | None:
+        if not self._names:
+            return None
+        headline = f"The user rejected your change to {names_for_pi(self._names)}."
+        whole = "\n".join([headline, *self._diffs])
+        return whole if len(self._names) <= _MOST_DIFFS and len(whole) <= _MOST_CHARACTERS else headline
+
+
+def _unified(before: bytes | None, after: bytes | None) -> str:
+    lines = to_lines(before)
+    return unified(lines, diff(lines, to_lines(after)), context=1)

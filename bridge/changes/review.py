@@ -6,22 +6,23 @@ are worked out again in the background.
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
 from bridge.base.errors import Refusal
-from bridge.base.naming import shortened
 from bridge.changes import replay
-from bridge.changes.changed_files import ChangedFile, Hunk, ReviewTotals
+from bridge.changes.changed_files import ChangedFile, Place, ReviewTotals, describe
+from bridge.changes.following import Following
 from bridge.changes.replay import FileReview
 from bridge.panel.panel import Panel
-from bridge.workspace import uris
+from bridge.workspace import disk, uris
 from bridge.workspace.diff import apply
 from bridge.workspace.files import Files
-from bridge.workspace.text import is_binary, to_lines
+from bridge.workspace.text import to_lines
 
 _TYPING_PAUSE_SECONDS = 0.05
-_COMMAND_LENGTH = 40
+_POLL_SECONDS = 2
 
 # Is given the files whose changes are new or have moved, and the URIs of those that have none left.
 ReviewListener = Callable[[list[ChangedFile], list[str]], None]
@@ -43,11 +44,24 @@ class Review:
         self._stale: set[Path] = set()
         # The files whose review the journal has lost, of which the user has been told.
         self._damaged: set[Path] = set()
+        # The old path of each listed file that a command moved. It is not listed itself.
+        self._sources: dict[Path, Path] = {}
+        # The files of which a hunk has gone in the editor, since `taken_back_in_editor` was last called.
+        self._taken_back: set[Path] = set()
+        self._following = Following(files.journal, self.session, cwd)
+        # While pi's commands run, a file that goes missing or a commit is no doing of the user's.
+        self._is_command_running = self._has_command_ended = False
+        self._unfollowed: set[Path] = set()
+        self._last_update = 0.0
         self._refreshing: asyncio.Task[None] | None = None
+        self._polling: asyncio.Task[None] | None = None
 
     @property
     def listed(self) -> list[ChangedFile]:
         return sorted(self.changed_files.values(), key=lambda file: file.path)
+
+    def switch_to(self, session: str) -> None:
+        self.session, self._following = session, Following(self._files.journal, session, self._cwd)
 
     async def load(self) -> None:
         """Read the session's changes from the journal. The caller holds the lock."""
@@ -77,6 +91,32 @@ class Review:
         async with self.lock:
             await self._update_stale()
 
+    async def notice_other_programs(self) -> None:
+        """Like `refresh`, after looking for files that were changed, renamed or committed without a word to us."""
+        if self._numbers and not self._is_command_running:
+            following, paths = self._following, list(self._numbers)
+            self._stale |= await asyncio.to_thread(following.changed_on_disk, paths)
+            if await asyncio.to_thread(following.may_have_committed):
+                self._stale.add(paths[0])  # Any update looks at HEAD.
+        await self.refresh()
+
+    def command_started(self) -> None:
+        self._is_command_running = True
+
+    def commands_ended(self) -> None:
+        """All that the commands changed is in the journal."""
+        if self._is_command_running:
+            self._is_command_running, self._has_command_ended = False, True
+            self._stale |= self._unfollowed or set(list(self._numbers)[:1])
+            self._schedule(0)
+
+    @contextlib.asynccontextmanager
+    async def taken_back_in_editor(self) -> AsyncIterator[dict[Path, FileReview]]:
+        """Give the files in which the user may have taken hunks back, and hold the lock meanwhile."""
+        async with self.lock:
+            paths, self._taken_back = list(self._taken_back), set()
+            yield await self._reviews(paths) if paths else {}
+
     async def base_text(self, number: int) -> str:
         """The present text of a file without its unreviewed changes, for a diff view."""
         path = next((path for path, known in self._numbers.items() if known == number), None)
@@ -91,7 +131,7 @@ class Review:
     async def deciding(self, path: Path | None, hunk: str | None) -> AsyncIterator[dict[Path, FileReview]]:
         """Give the files that a keep or a reject is about, and update the list when it has been carried out."""
         async with self.lock:
-            self._stale |= {path} & self._numbers.keys() if path else self._numbers.keys()
+            self._stale |= {path} if path in self._numbers and path else self._numbers.keys()
             await self._update_stale()
             if path and path not in self.changed_files:
                 raise Refusal(f"{uris.display(path, self._cwd)} has no changes to review.")
@@ -121,13 +161,22 @@ class Review:
             self._panel.report(errors[path], f"The changes to {uris.display(path, self._cwd)} cannot be reviewed")
         return reviews
 
+    async def _poll(self) -> None:
+        while self.changed_files:
+            await asyncio.sleep(_POLL_SECONDS)
+            await self.notice_other_programs()
+
     async def _update_stale(self) -> None:
         if not self._stale:
             return
+        previous_update, self._last_update = self._last_update, time.monotonic()
         stale, self._stale = self._stale, set()
         changed, gone = [], []
-        for path, review in (await self._reviews(list(stale))).items():
-            file, known = await self._describe(path, review), self.changed_files.get(path)
+        for path, review in (await self._with_moves(stale | await self._follow(stale))).items():
+            known = self.changed_files.get(path)
+            file = await self._describe(path, review) if review else None
+            if known and review and await self._is_taken_back(path, known, file, review, previous_update):
+                self._taken_back.add(path)
             if known and (not file or file.uri != known.uri):
                 gone.append(self.changed_files.pop(path).uri)
             if file and file != known:
@@ -137,32 +186,52 @@ class Review:
         self._panel.changed()
         if changed or gone:
             self._listener(changed, gone)
+        if self.changed_files and (not self._polling or self._polling.done()):
+            self._polling = self._panel.tasks.spawn(self._poll())
+
+    async def _follow(self, stale: set[Path]) -> set[Path]:
+        """The further files that renames and commits have made stale."""
+        self._unfollowed |= stale
+        if self._is_command_running:
+            return set()
+        paths, self._unfollowed = self._unfollowed, set()
+        after_command, self._has_command_ended = self._has_command_ended, False
+        unsaved = set(filter(self._files.has_unsaved_edits, self.changed_files))
+        changed = await asyncio.to_thread(self._following.follow, paths, unsaved, after_command=after_command)
+        for path in changed:
+            self._numbers.setdefault(path, len(self._numbers))
+        return changed
+
+    async def _with_moves(self, stale: set[Path]) -> dict[Path, FileReview | None]:
+        """The reviews of these files and of the other ends of their moves. A move's old path has None."""
+        stale |= {end for ends in self._sources.items() if stale.intersection(ends) for end in ends}
+        reviews = await self._reviews(list(stale))
+        self._sources = {target: source for target, source in self._sources.items() if target not in stale}
+        self._sources |= {path: review.move.source for path, review in reviews.items() if review.move}
+        return {**reviews, **dict.fromkeys(self._sources.values())}
+
+    async def _is_taken_back(
+        self, path: Path, known: ChangedFile, file: ChangedFile | None, review: FileReview, since: float
+    ) -> bool:
+        """Whether a hunk has gone from a buffer by the user's hand, and not because its file changed on disk."""
+        left = len(file.hunks) if file else 0
+        if known.version is None or left >= len(known.hunks) or review.pending.base == review.pending.last:
+            return False
+        if uris.is_untitled(path) or self._files.documents.written_at.get(path, 0) > since:
+            return True
+        with contextlib.suppress(Refusal):
+            on_disk = await asyncio.to_thread(lambda: review.pending.hunks(disk.read(path).data))
+            return len(on_disk) > left or self._files.has_unsaved_edits(path)
+        return False
 
     async def _describe(self, path: Path, review: FileReview) -> ChangedFile | None:
-        pending = review.pending
-        if pending.base == pending.last:
+        if review.pending.base == review.pending.last and not review.move:
             return None
         document = self._files.documents.at(path)
         version = document.version if document else None
         now = None
         with contextlib.suppress(Refusal):
             now = await self._files.peek(path)
-        reversals = await asyncio.to_thread(pending.hunks, now)
-        if not reversals and not (any(map(is_binary, pending)) and now == pending.last):
-            return None
-        return ChangedFile(
-            self._files.documents.uri_of(path),
-            uris.display(path, self._cwd),
-            self._panel.links.document_uri("base", self._numbers[path], path.name),
-            "created" if pending.base is None else "deleted" if pending.last is None and not now else "modified",
-            sum(edit.end - edit.start for edit in reversals.values()),
-            sum(len(edit.lines) for edit in reversals.values()),
-            [Hunk.of(hunk_id, edit) for hunk_id, edit in reversals.items()],
-            version,
-            _cause(review.command),
-        )
-
-
-def _cause(command: str | None) -> str | None:
-    """Nothing tells who wrote a file during a command, so it is not put down to pi."""
-    return f"changed while `{shortened(command, _COMMAND_LENGTH)}` ran" if command else None
+        base_uri = self._panel.links.document_uri("base", self._numbers[path], path.name)
+        place = Place(self._files.documents.uri_of(path), uris.display(path, self._cwd), base_uri, version)
+        return await asyncio.to_thread(describe, place, review, now, self._cwd)

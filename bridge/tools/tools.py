@@ -85,6 +85,7 @@ class Tools:
     async def _prepare_for(self, request: channel.BeforeTool, step: Step) -> None:
         """Get ready for a tool that works on the disk by itself, such as a shell command."""
         await self._approvals.approve_tool(request)
+        await self._changes.notice_user_changes()
         await self._files.write_unsaved_edits()
         if not request.is_read_only:
             await self._changes.before_command(request.call_id, step)
