@@ -2,6 +2,7 @@
 
 import functools
 import operator
+from pathlib import PureWindowsPath
 from typing import Any
 
 import msgspec
@@ -41,6 +42,16 @@ class Request(Event, kw_only=True):
     call_id: str
 
 
+class ShellSetup(msgspec.Struct, rename="camel"):
+    """How pi's bash tool runs a command."""
+
+    path: str
+    # Code of the user's runs first, from pi's `shellCommandPrefix` or from BASH_ENV.
+    has_prelude: bool
+    # An extension has changed an earlier command after it was reported.
+    is_rewritten: bool
+
+
 class BeforeTool(Request, tag="tool"):
     """For every tool but those that the companion routes here."""
 
@@ -48,6 +59,8 @@ class BeforeTool(Request, tag="tool"):
     input: dict[str, Any]
     is_builtin: bool
     read_only_hint: bool = False
+    # Only for the tool named bash.
+    shell: ShellSetup | None = None
 
     @property
     def call(self) -> ToolCall:
@@ -56,6 +69,15 @@ class BeforeTool(Request, tag="tool"):
     @property
     def is_read_only(self) -> bool:
         return self.read_only_hint or (self.is_builtin and self.name in READ_ONLY)
+
+    @property
+    def plain_bash_command(self) -> str | None:
+        """The call's command, if pi's own tool gives it to bash as it is, so that its text tells what it does."""
+        if not self.is_builtin or self.shell is None or self.shell.has_prelude or self.shell.is_rewritten:
+            return None
+        # This kind of path takes both kinds of slash.
+        is_bash = PureWindowsPath(self.shell.path).name.lower() in ("bash", "bash.exe")
+        return self.call.command if is_bash else None
 
 
 class IsOpen(Request, tag="isOpen"):

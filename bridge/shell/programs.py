@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from bridge.shell.git import git_only_reads
 from bridge.shell.options import Options
-from bridge.shell.scripts import awk_only_prints, sed_only_prints
+from bridge.shell.sed_and_awk import awk_only_prints, sed_only_prints
 from bridge.shell.words import Word
 
 _DIGITS = "0123456789"

@@ -2,8 +2,9 @@
 
 import re
 
-from bridge.shell.parse import Assignment, Redirection, parse
+from bridge.shell.parse import parse
 from bridge.shell.programs import command_only_reads
+from bridge.shell.script import Assignment, Redirection
 from bridge.shell.words import Word
 
 # The variables that steer bash and the listed programs, such as PATH and GIT_PAGER, are all in capitals.

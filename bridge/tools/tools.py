@@ -9,6 +9,7 @@ from bridge.base.errors import Refusal
 from bridge.changes.changes import Changes
 from bridge.panel.panel import Panel
 from bridge.pi import channel
+from bridge.shell.reading import only_reads
 from bridge.tools.approvals import Approvals
 from bridge.tools.diagnostics import DiagnosticsTool, GetDiagnostics
 from bridge.tools.file_tools import FileTools
@@ -87,5 +88,13 @@ class Tools:
         await self._approvals.approve_tool(request)
         await self._changes.notice_user_changes()
         await self._files.write_unsaved_edits()
-        if not request.is_read_only:
+        if await _may_write(request):
             await self._changes.before_command(request.call_id, step)
+
+
+async def _may_write(request: channel.BeforeTool) -> bool:
+    """Whether a call has to be watched for changes to files, which costs a snapshot."""
+    if request.is_read_only:
+        return False
+    command = request.plain_bash_command
+    return command is None or not await asyncio.to_thread(only_reads, command)

@@ -7,7 +7,9 @@ import sys
 
 import pytest
 
-from bridge.shell.parse import MOST_CHARACTERS, MOST_DEPTH, Assignment, Redirection, parse
+from bridge.shell.parse import MOST_CHARACTERS, parse
+from bridge.shell.reader import MOST_DEPTH
+from bridge.shell.script import Assignment, Redirection
 from bridge.shell.words import Word
 
 # No program can be found, so bash runs nothing, and reports each command's words instead.

@@ -25,6 +25,7 @@ export default function companion(pi) {
     if (isOurs(pi, name, routed)) return; // The bridge hears from the tool itself.
     const tool = toolNamed(pi, name);
     const facts = { isBuiltin: isBuiltin(tool), readOnlyHint: tool?.annotations?.readOnlyHint === true };
+    if (name === "bash") facts.shell = shellSetup(pi, input);
     try {
       await ask(ctx, ctx.signal, { type: "tool", callId, name, input, ...facts });
     } catch (error) {
@@ -83,6 +84,16 @@ function withUniqueCallIds(message) {
     return part;
   });
   return content.some((part, index) => part !== message.content[index]) ? { message: { ...message, content } } : undefined;
+}
+
+// What decides, besides its text, what a command does. The user's extensions get a call after this one does, and may
+// rewrite its command in place, which shows only at the next call.
+function shellSetup(pi, input) {
+  const last = shared.lastBash;
+  const isRewritten = last !== undefined && (last.isRewritten || last.input.command !== last.command);
+  shared.lastBash = { input, command: input.command, isRewritten };
+  const { shellPath, shellCommandPrefix } = pi.getSettings();
+  return { path: String(shellPath || "bash"), hasPrelude: !!(shellCommandPrefix || process.env.BASH_ENV), isRewritten };
 }
 
 function isTrustUndecided(pi, ctx) {
