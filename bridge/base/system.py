@@ -1,10 +1,15 @@
 """All that differs between POSIX systems and Windows."""
 
 import contextlib
+import functools
 import os
 import re
 import shlex
+import stat
+import struct
 import subprocess
+import sys
+from collections.abc import Callable
 from pathlib import Path
 
 _IS_WINDOWS = os.name == "nt"
@@ -35,3 +40,53 @@ def copy_ownership(source: Path, target: Path) -> None:
         status = source.stat()
         with contextlib.suppress(PermissionError):
             os.chown(target, status.st_uid, status.st_gid)
+
+
+def link_status(entry: os.DirEntry[str]) -> os.stat_result:
+    """`lstat` for an entry of a folder. What Windows lists with the name lacks the inode, and can be out of date."""
+    if sys.platform == "win32":
+        status = os.lstat(entry)
+        if status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
+            # A junction passes for a folder, but leads elsewhere. Without a type, it counts as a special file.
+            times = {"st_mtime_ns": status.st_mtime_ns, "st_ctime_ns": status.st_ctime_ns}
+            return os.stat_result((stat.S_IMODE(status.st_mode), *status[1:]), times)
+        return status
+    return entry.stat(follow_symlinks=False)
+
+
+def open_in_place(path: str, flags: int) -> int:
+    """An opener for `open` that follows no link, and does not wait for the other end of a named pipe."""
+    return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0))
+
+
+def birth_time(path: str) -> int | None:
+    """When a file was created, in nanoseconds. None if its file system does not record that."""
+    if sys.platform == "linux":
+        return _statx_birth_time(path)
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    seconds = getattr(status, "st_birthtime", status.st_ctime if _IS_WINDOWS else 0)
+    return int(seconds * 1e9) if seconds > 0 else None
+
+
+def _statx_birth_time(path: str) -> int | None:
+    """Python does not offer statx(2), which is the only call that tells it on Linux."""
+    import ctypes
+
+    at_fdcwd, at_symlink_nofollow, statx_btime, btime_offset = -100, 0x100, 0x800, 80
+    result = ctypes.create_string_buffer(256)
+    statx = _c_function("statx")
+    if not statx or statx(at_fdcwd, os.fsencode(path), at_symlink_nofollow, statx_btime, result):
+        return None
+    (mask,) = struct.unpack_from("I", result)
+    seconds, nanoseconds = struct.unpack_from("qI", result, btime_offset)
+    return seconds * 10**9 + nanoseconds if mask & statx_btime and seconds else None
+
+
+@functools.cache
+def _c_function(name: str) -> Callable[..., int] | None:
+    import ctypes
+
+    return getattr(ctypes.CDLL(None), name, None)

@@ -1,27 +1,37 @@
-"""Asking git about a work tree, with no effect on its index, refs, stash or hooks."""
+"""Asking git about a repository, with no effect on it, and without running any program that it configures."""
 
 import os
 import subprocess
 from pathlib import Path
+from typing import Literal
 
 from bridge.base.errors import Refusal
 from bridge.base.programs import find_program, path_folders
 from bridge.base.system import NO_WINDOW
 
+# These only list what git has stored. A command that compares the work tree with the index, as `status`, `diff`
+# and `ls-files --modified` do, passes files through the repository's filters. So does `cat-file --filters`.
+Command = Literal["cat-file", "diff-tree", "log", "ls-files", "rev-parse"]
+
 _SECONDS = 30
-# A repository's own configuration could name a program as its fsmonitor.
-_OPTIONS = ["--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false"]
+_SETTINGS = ["core.fsmonitor=", f"core.hooksPath={os.devnull}", "log.showSignature=false"]
+# A partial clone would fetch a missing object, through a transport of its own choice.
+_NO_FETCH = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+# An editor that git has started inherits these, and they would point every question at that repository.
+_LOCATIONS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}
 
 
-def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
-    """Blocks. Raises Refusal if there is no git, or no repository."""
+def git(folder: Path, command: Command, *arguments: str) -> bytes:
+    """The output of a git command. Blocks. Raises Refusal if there is no git, or no repository."""
     if not (program := find_program("git", path_folders())):
         raise Refusal("git is not installed")
+    settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     try:
         done = subprocess.run(
-            [str(program), *_OPTIONS, *arguments],
+            [str(program), "--no-optional-locks", *settings, command, *arguments],
             cwd=folder,
-            input=stdin,
+            env={name: value for name, value in os.environ.items() if name not in _LOCATIONS} | _NO_FETCH,
+            stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_SECONDS,
             creationflags=NO_WINDOW,
@@ -31,7 +41,3 @@ def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     if done.returncode:
         raise Refusal(done.stderr.decode(errors="replace").strip().removeprefix("fatal: ").partition("\n")[0])
     return done.stdout
-
-
-def work_tree(folder: Path) -> Path:
-    return Path(os.fsdecode(git(folder, "rev-parse", "--show-toplevel").removesuffix(b"\n"))).resolve()

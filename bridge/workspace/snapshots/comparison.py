@@ -1,0 +1,80 @@
+"""Finding the paths where the disk may differ from a snapshot, by their status alone."""
+
+from typing import NamedTuple
+
+from bridge.workspace.snapshots.coverage import Coverage, Reason
+from bridge.workspace.snapshots.listing import Crowded, Listing, Status, folder_digest, join
+from bridge.workspace.snapshots.store import Store, StoredEntry
+
+
+class Candidate(NamedTuple):
+    name: str
+    before: StoredEntry | None
+    after: Status | None
+
+
+class Comparison:
+    """It goes by the names that folders list, and never looks one up, so a change of case alone is seen everywhere."""
+
+    def __init__(self, store: Store, coverage: Coverage) -> None:
+        self._store = store
+        self._coverage = coverage
+        self._folders = store.folders()
+        self._new_entries_left = coverage.limits.entries
+        # A folder comes before what is in it.
+        self.candidates: list[Candidate] = []
+        # Folders in which something has changed that is not covered.
+        self.lost: dict[str, Reason] = {}
+        # The same, for what nobody expects to get back: caches, and a new repository's own data.
+        self.left: dict[str, Reason] = {}
+        # Folders of which it is not known whether anything in them has changed.
+        self.unwatched: list[str] = []
+        pending = [("", True, True)]
+        while pending:
+            pending += self._visit(*pending.pop())
+
+    def _visit(self, name: str, existed: bool, exists: bool) -> list[tuple[str, bool, bool]]:
+        """Compare one folder. Returns the same arguments for each of its subfolders, old and new."""
+        stored = self._folders.get(name) if existed else None
+        if stored and stored.omitted:
+            self._check_omitted(name, stored.omitted, stored.digest, exists)
+            return []
+        if not existed and (reason := self._coverage.folder_omission(name)):
+            self.left[name] = reason
+            return []
+        try:
+            listing = self._list(name, existed) if exists else None
+        except OSError as error:
+            self.lost[name] = Reason.NO_ROOM if isinstance(error, Crowded) else Reason.UNREADABLE
+            return []
+        if stored and listing is not None and stored.digest == listing.digest():
+            return [(join(name, subfolder), True, True) for subfolder in listing.folders]
+        before = self._store.entries(name) if existed else {}
+        after = listing.statuses() if listing else {}
+        subfolders = []
+        for child in sorted(before.keys() | after.keys()):
+            old, new = before.get(child), after.get(child)
+            if not old or old.is_racy or old.status != new:
+                self.candidates.append(Candidate(join(name, child), old, new))
+            was_folder, is_folder = bool(old and old.status.is_folder), bool(new and new.is_folder)
+            if was_folder or is_folder:
+                subfolders.append((join(name, child), was_folder, is_folder))
+        return subfolders
+
+    def _list(self, name: str, existed: bool) -> Listing | None:
+        most = self._coverage.limits.entries if existed else self._new_entries_left
+        try:
+            listing = Listing(self._coverage.path(name), most)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        if not existed:
+            self._new_entries_left -= len(listing)
+        return listing
+
+    def _check_omitted(self, name: str, reason: Reason, digest: bytes | None, exists: bool) -> None:
+        if not exists:
+            self.lost[name] = reason
+        elif digest and digest != folder_digest(self._coverage.path(name)):
+            (self.left if reason is Reason.CACHE else self.lost)[name] = reason
+        elif reason is Reason.NO_ROOM:
+            self.unwatched.append(name)

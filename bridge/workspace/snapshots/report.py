@@ -1,0 +1,41 @@
+"""What there is to say about a command's changes, apart from the changes themselves."""
+
+import os
+
+from bridge.workspace.snapshots.coverage import Reason
+
+_NAMES_SHOWN = 5
+
+
+class Report:
+    def __init__(self) -> None:
+        self.remarks: list[str] = []
+        self._lost: dict[Reason, dict[str, None]] = {}
+        self._unwatched: list[str] = []
+
+    @property
+    def uncovered(self) -> list[str]:
+        """Sentences on the changes that could not be kept."""
+        sentences = [
+            f"Undo does not cover the changes to {listed(list(names))} ({reason.value})."
+            for reason, names in self._lost.items()
+        ]
+        if self._unwatched:
+            where = listed(self._unwatched)
+            sentences.append(f"The workspace is too large for undo to cover what commands may have done in {where}.")
+        return sentences
+
+    def add_lost(self, name: str, reason: Reason) -> None:
+        """Of a folder and what is in it, only the folder is named."""
+        names = self._lost.setdefault(reason, {})
+        if not any(name[:index] in names for index, letter in enumerate(name) if letter == "/"):
+            names[name] = None
+
+    def add_unwatched(self, names: list[str]) -> None:
+        self._unwatched += names
+
+
+def listed(names: list[str]) -> str:
+    """The first few, as text that can be stored and sent whatever bytes the names have."""
+    shown = ", ".join(os.fsencode(name or ".").decode(errors="replace") for name in sorted(names)[:_NAMES_SHOWN])
+    return f"{shown} and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else shown
