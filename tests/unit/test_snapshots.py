@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 import sqlite3
-import stat
 import subprocess
 import sys
 import tempfile
@@ -19,11 +18,11 @@ from hypothesis import strategies as st
 
 from bridge.base.errors import Refusal
 from bridge.base.limits import FILE_BYTES
-from bridge.workspace.entries import Entry
 from bridge.workspace.snapshots import listing, scan
 from bridge.workspace.snapshots.coverage import Limits, Reason
 from bridge.workspace.snapshots.report import Report
 from bridge.workspace.snapshots.workspace import Snapshots
+from bridge.workspace.snapshots.writes import Write
 from tests.harness.trees import Workspace, next_tick, tree
 
 TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"
@@ -184,6 +183,7 @@ def test_unreadable_files_and_folders_as_a_user_who_is_not_root(workspace):
 import os, sys, pathlib
 from bridge.workspace.snapshots.report import Report
 from bridge.workspace.snapshots.workspace import Snapshots
+from bridge.workspace.snapshots.writes import Write
 root, state = map(pathlib.Path, sys.argv[1:])
 snapshot, report = Snapshots(root, state).take({}), Report()
 print(sorted((path.name, reason.name) for path, reason in snapshot.omissions()))
@@ -235,14 +235,30 @@ def test_past_the_limit_of_new_files_what_was_there_is_still_kept(tmp_path):
     assert list(found) == ["a", "b", "z"] and "changes to c (past" in report.uncovered[0]
 
 
-def test_what_someone_else_wrote_meanwhile_is_the_starting_point(workspace):
-    workspace.write({"kept": "1", "reverted": "1"})
-    snapshot = workspace.snapshots.take({})
-    workspace.write({"kept": "2", "new/file": "2"})
-    mode = stat.S_IMODE((workspace.root / "kept").stat().st_mode)
-    written = {workspace.root / name: Entry("file", mode, b"2") for name in ("kept", "reverted", "new/file")}
-    found = [(d.path.name, d.before.data, d.after.data) for d in snapshot.differences(Report(), written)]
-    assert found == [("reverted", b"2", b"1")]
+@pytest.mark.parametrize(
+    ("write", "end", "expected"),
+    [
+        (Write("a b c", "mine b c"), "mine b c", None),
+        (Write("a b c", "mine b c"), "mine b pi", "mine b c"),
+        (Write("a b c", "mine b c"), "a b c", "mine b c"),
+        (Write("a b pi", "mine b pi"), "mine b pi", "mine b c"),
+        (Write("a b pi", "a b pi"), "a b pi", "a b c"),
+        (Write("a b pi", "a b mine"), "a b mine", Reason.OVERWRITTEN),
+        (Write("a b c", "unsaved b c", is_on_disk=False), "a b c", None),
+    ],
+)
+def test_what_someone_else_wrote_meanwhile_is_taken_out(workspace, write, end, expected):
+    def lines(text):
+        return text.replace(" ", "\n").encode() + b"\n"
+
+    workspace.write({"file": lines("a b c")})
+    snapshot, report = workspace.snapshots.take({}), Report()
+    workspace.write({"file": lines(end), "new/file": "mine"})
+    write = write._replace(base=lines(write.base), result=lines(write.result))
+    written = {workspace.root / "file": [write], workspace.root / "new/file": [Write(None, b"mine")]}
+    found = [(d.before.data, d.after.data) for d in snapshot.differences(report, written)]
+    assert found == ([(lines(expected), lines(end))] if isinstance(expected, str) else [])
+    assert len(report.uncovered) == (expected is Reason.OVERWRITTEN)
 
 
 def test_another_server_reads_only_what_changed_and_both_snapshots_hold(workspace, monkeypatch):

@@ -4,5 +4,5 @@ Everything here blocks: call it off the event loop. docs/safety.md describes wha
 
 `workspace.py` is the way in. `scan.py` brings the `store.py` up to date with the disk, within the rules of
 `coverage.py`. Afterwards `comparison.py` finds the paths that changed, `arrivals.py` tells where the new ones came
-from, `checkouts.py` sets apart what git did, and `differences.py` puts the three together.
+from, `checkouts.py` and `writes.py` set apart what git and the editor did, and `differences.py` puts these together.
 """

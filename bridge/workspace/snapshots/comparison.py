@@ -29,6 +29,7 @@ class Comparison:
         self.left: dict[str, Reason] = {}
         # Folders of which it is not known whether anything in them has changed.
         self.unwatched: list[str] = []
+        self.omitted = {name for name, stored in self._folders.items() if stored.omitted}
         pending = [("", True, True)]
         while pending:
             pending += self._visit(*pending.pop())

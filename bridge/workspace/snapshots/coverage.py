@@ -37,6 +37,7 @@ class Reason(enum.Enum):
     NO_ROOM = "past the limits of a snapshot"
     DAMAGED = "damaged in the snapshot"
     MOVED_IN = "moved in or unpacked from a place that is not covered"
+    OVERWRITTEN = "written by you or a file tool in the same lines, while the command ran"
     LATER = "changed after the server had ended"
 
 
@@ -83,7 +84,7 @@ class Coverage:
         self.root = root
         self.repositories = Repositories(root)
         self._prefix = os.path.join(root, "")
-        self._private = {os.path.join(folder.resolve(), "") for folder in private}
+        self._private = {os.path.join(folder.resolve(), "") for folder in private} - {self._prefix}
         self._home = Path.home().resolve()
         self._holds_home = self._home.is_relative_to(root)
         self.limits = limits or (_HOME_LIMITS if self._holds_home else Limits())

@@ -1,9 +1,8 @@
 """What a command changed: the differences between a snapshot and the disk, less what others did meanwhile."""
 
-import contextlib
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from bridge.base.errors import Refusal
@@ -16,6 +15,7 @@ from bridge.workspace.snapshots.listing import content_hash, folders_above, read
 from bridge.workspace.snapshots.records import Record
 from bridge.workspace.snapshots.report import Report, listed
 from bridge.workspace.snapshots.store import Store, StoredEntry
+from bridge.workspace.snapshots.writes import Write, without_command
 
 
 class Differences:
@@ -31,7 +31,7 @@ class Differences:
         coverage: Coverage,
         record: Record,
         report: Report,
-        written: Mapping[Path, Entry | None],
+        written: Mapping[Path, Iterable[Write]],
         until: int | None,
     ) -> None:
         self._store, self._coverage, self._report, self._until = store, coverage, report, until
@@ -43,6 +43,7 @@ class Differences:
         self._arrivals = Arrivals(self._candidates, store, coverage, record.taken)
         self._checkouts = {name: self._read_checkouts(name, record) for name in record.repositories}
         self._unlisted = comparison.lost.keys() | comparison.left.keys()
+        self._omitted = comparison.omitted | self._unlisted
         for name, reason in comparison.lost.items():
             report.add_lost(name, reason)
         report.add_unwatched(comparison.unwatched)
@@ -57,7 +58,9 @@ class Differences:
         for candidate in (*gone, *(candidate for candidate in self._candidates if candidate.after)):
             if candidate.name not in staying and (difference := self._command_part(candidate)):
                 yield difference
-        yield from self._since_written()
+        for name, writes in self._written.items():
+            if difference := self._beside_writes(name, writes):
+                yield difference
 
     def _staying(self) -> set[str]:
         """The names that undo must leave alone, and the new folders that it therefore cannot remove."""
@@ -148,11 +151,25 @@ class Differences:
         self._report.add_lost(name, reason)
         return None
 
-    def _since_written(self) -> Iterator[Difference]:
-        for name, written in self._written.items():
-            with contextlib.suppress(OSError):
-                if (now := read_entry(self._coverage.path(name))) != written:
-                    yield Difference(self._coverage.root / name, written, now)
+    def _beside_writes(self, name: str, writes: Iterable[Write]) -> Difference | None:
+        """The command's part in a file that someone else has written too."""
+        stored = self._store.entry(name)
+        if (stored and not stored.hash) or not self._omitted.isdisjoint(folders_above(name)):
+            return None
+        try:
+            now = read_entry(self._coverage.path(name))
+        except OSError:
+            return None
+        start = self._read_before(name, stored) if stored else None
+        if (stored and not start) or (start and start.kind != "file"):
+            return None
+        data, is_complete = without_command(start.data if start else None, writes, now.data if now else None)
+        if not is_complete:
+            self._report.add_lost(name, Reason.OVERWRITTEN)
+        if data == (now.data if now else None):
+            return None
+        like = start or (now if now and now.kind == "file" else Entry("file", 0o644))
+        return Difference(self._coverage.root / name, None if data is None else like._replace(data=data), now)
 
     def _read_checkouts(self, name: str, record: Record) -> Checkouts | None:
         """Also says what the command did to the repository itself."""

@@ -18,6 +18,8 @@ class Record(NamedTuple):
     generation: int
     # By the clock that files are stamped with, in nanoseconds.
     taken: int
+    # The same moment by the system's clock, which is finer, in milliseconds.
+    time: int
     repositories: dict[str, RepositoryState]
     # Whatever the taker needs in order to go on from here.
     label: dict[str, str]
@@ -39,7 +41,7 @@ def try_lock(lock: filelock.BaseFileLock) -> bool:
 def write_record(file: Path, record: Record) -> None:
     draft = file.with_suffix(".tmp")
     try:
-        with open(draft, "w", encoding="ascii", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
+        with open(draft, "w", encoding="ascii", opener=_open_private) as stream:
             json.dump(record, stream)  # Unlike msgspec, it can write names that are not UTF-8.
             stream.flush()
             os.fsync(stream.fileno())
@@ -58,9 +60,27 @@ def read_records(folder: Path) -> Iterator[tuple[Path, Record]]:
         yield file, record
 
 
+def add_saved(file: Path, path: Path) -> None:
+    """Note next to a record that the editor has saved a file."""
+    with contextlib.suppress(OSError), open(file.with_suffix(".saved"), "ab", opener=_open_private) as stream:
+        stream.write(os.fsencode(path) + b"\0")
+
+
+def read_saved(file: Path) -> list[Path]:
+    try:
+        return [Path(os.fsdecode(path)) for path in file.with_suffix(".saved").read_bytes().split(b"\0")[:-1]]
+    except OSError:
+        return []
+
+
 def remove_record(file: Path, lock: filelock.BaseFileLock) -> None:
-    with contextlib.suppress(OSError):
-        file.unlink()
+    for suffix in (".json", ".saved"):
+        with contextlib.suppress(OSError):
+            file.with_suffix(suffix).unlink()
     lock.release()
     with contextlib.suppress(OSError):
         os.unlink(lock.lock_file)
+
+
+def _open_private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

@@ -97,11 +97,11 @@ class Store:
         }
 
     def entries(self, folder: str) -> dict[str, StoredEntry]:
-        query = f"SELECT name, status, hash, omitted, racy FROM entries WHERE folder = :folder AND {_ALIVE}"
-        return {
-            os.fsdecode(name): StoredEntry(Status(*_numbers(status)), key, omitted and Reason[omitted], bool(racy))
-            for name, status, key, omitted, racy in self._read(query, folder=os.fsencode(folder))
-        }
+        return self._entries("folder = :folder", folder=os.fsencode(folder))
+
+    def entry(self, name: str) -> StoredEntry | None:
+        folder, _, last = os.fsencode(name).rpartition(b"/")
+        return next(iter(self._entries("folder = :folder AND name = :last", folder=folder, last=last).values()), None)
 
     def omissions(self) -> Iterator[tuple[str, Reason]]:
         for folder, reason in self._read(f"SELECT folder, omitted FROM folders WHERE omitted NOT NULL AND {_ALIVE}"):
@@ -188,6 +188,13 @@ class Store:
             self._db.execute(f"DELETE FROM blobs WHERE hash IN ({candidates}) AND NOT EXISTS ({needed})")
             self._db.execute(f"DELETE FROM entries WHERE {unused}")
             self._db.execute(f"DELETE FROM folders WHERE {unused}")
+
+    def _entries(self, condition: str, **values: bytes) -> dict[str, StoredEntry]:
+        query = f"SELECT name, status, hash, omitted, racy FROM entries WHERE {condition} AND {_ALIVE}"
+        return {
+            os.fsdecode(name): StoredEntry(Status(*_numbers(status)), key, omitted and Reason[omitted], bool(racy))
+            for name, status, key, omitted, racy in self._read(query, **values)
+        }
 
     def _read(self, query: str, **values: object) -> sqlite3.Cursor:
         return self._db.execute(query, {"generation": self.generation, **values})

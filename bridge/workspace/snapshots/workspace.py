@@ -11,20 +11,31 @@ from pathlib import Path
 import filelock
 
 from bridge.base.errors import Refusal
-from bridge.workspace.entries import Difference, Entry
+from bridge.workspace.entries import Difference
 from bridge.workspace.snapshots import cleaning
 from bridge.workspace.snapshots.coverage import Coverage, Limits, Omission
 from bridge.workspace.snapshots.differences import Differences
 from bridge.workspace.snapshots.listing import SECOND, folders_above
 from bridge.workspace.snapshots.location import store_folder
-from bridge.workspace.snapshots.records import Record, lock_of, read_records, remove_record, try_lock, write_record
+from bridge.workspace.snapshots.records import (
+    Record,
+    add_saved,
+    lock_of,
+    read_records,
+    read_saved,
+    remove_record,
+    try_lock,
+    write_record,
+)
 from bridge.workspace.snapshots.report import Report
 from bridge.workspace.snapshots.scan import Scan
 from bridge.workspace.snapshots.store import FILE_NAME, Damaged, Store, open_store
+from bridge.workspace.snapshots.writes import Write
 
 # How often `Snapshot.renew` is to be called, and for how long after the last call a command may still be writing.
 RENEW_SECONDS = 5
 _LAST_WRITE_SECONDS = 30
+_FRESH_SECONDS = 60
 
 
 class Snapshot:
@@ -34,7 +45,7 @@ class Snapshot:
         self, coverage: Coverage, file: Path, record: Record, lock: filelock.BaseFileLock, until: int | None = None
     ) -> None:
         self.label = record.label
-        self.taken = record.taken
+        self.time = record.time
         self._coverage, self._file, self._record, self._lock = coverage, file, record, lock
         # If its server has ended: later changes cannot be the command's.
         self._until = until
@@ -51,19 +62,27 @@ class Snapshot:
         name = path.relative_to(self._coverage.root).as_posix()
         with self._store() as store:
             folders, above = store.folders(), folders_above(name)
-            if entry := store.entries(above[0]).get(path.name):
+            if entry := store.entry(name):
                 return not entry.omitted
         return not any(
             folders[folder].omitted if folder in folders else self._coverage.folder_omission(folder) for folder in above
         )
 
-    def differences(self, report: Report, written: Mapping[Path, Entry | None] | None = None) -> Iterator[Difference]:
+    def differences(
+        self, report: Report, written: Mapping[Path, Iterable[Write]] | None = None
+    ) -> Iterator[Difference]:
         """What has changed since. Iterate in one thread; `report` is complete at the end. Raises Refusal.
 
-        `written` has the files that someone else is known to have written meanwhile, as they left them.
+        `written` has the files that someone else is known to have written meanwhile.
         """
+        # Of the saves that an earlier server saw, only the paths are known.
+        written = {**(written or {}), **dict.fromkeys(read_saved(self._file) if self._until else [], ())}
         with self._store() as store:
-            yield from Differences(store, self._coverage, self._record, report, written or {}, self._until)
+            yield from Differences(store, self._coverage, self._record, report, written, self._until)
+
+    def note_saved(self, path: Path) -> None:
+        """Make sure that a file which the editor has saved stays the user's, should the server die."""
+        add_saved(self._file, path)
 
     def renew(self) -> None:
         """Note that the command is still running."""
@@ -99,6 +118,13 @@ class Snapshots:
         with self._locked():
             self._scan()
 
+    def is_fresh(self) -> bool:
+        """Whether some chat has begun a scan a moment ago, so that preparing would only repeat it."""
+        try:
+            return time.time() - self._folder.stat().st_mtime < _FRESH_SECONDS
+        except OSError:
+            return False
+
     def take(self, label: dict[str, str]) -> Snapshot:
         """Raises Refusal, with the cause as a phrase."""
         with self._locked():
@@ -107,7 +133,8 @@ class Snapshots:
             lock = lock_of(file)
             lock.acquire()
             try:
-                record = record._replace(taken=os.stat(lock.lock_file).st_mtime_ns, label=label)
+                taken = os.stat(lock.lock_file).st_mtime_ns
+                record = record._replace(taken=taken, time=time.time_ns() // 10**6, label=label)
                 write_record(file, record)
             except OSError:
                 remove_record(file, lock)
@@ -172,4 +199,4 @@ class Snapshots:
             store.drop_unused(in_use)
         cleaning.drop_other_stores(self._folder, limits.all_stores_bytes)
         states = {name: state for name in scan.repositories if (state := self._coverage.repositories.state(name))}
-        return Record(store.identity, store.generation, 0, states, {})
+        return Record(store.identity, store.generation, 0, 0, states, {})
