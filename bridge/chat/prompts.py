@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from bridge.base.errors import BadInput, Refusal
 from bridge.chat import calls, context, slash, typed
 from bridge.chat.anchors import LiveAnchor
-from bridge.chat.drafts import Draft
 from bridge.chat.queue import Waiting
 from bridge.chat.runs import PromptResult, Run
 from bridge.chat.sending import Sending
+from bridge.panel.drafts import Draft
 from bridge.pi import channel, commands, replies
 from bridge.pi.commands import Delivery
 from bridge.pi.process import PiGone, PiProcess
@@ -53,7 +53,7 @@ class Prompts:
             if sending.was_stopped:
                 return PromptResult("aborted")
             if not isinstance(error, PiGone):  # That has its notice.
-                self._chat.report(error)
+                self._chat.panel.report(error)
             return PromptResult("failed", error=str(error))
         finally:
             sending.gone.set()
@@ -78,7 +78,7 @@ class Prompts:
         try:
             await work
         except Refusal:
-            self._chat.offer(draft)
+            self._chat.panel.composer.add(draft)
             raise
 
     async def _interpret(self, sending: Sending, parsed: typed.Shell | typed.Slash | None) -> PromptResult:
@@ -93,7 +93,7 @@ class Prompts:
         else:
             return await self._prompt(sending, parsed)
         # Attachments have no part in a command, and are not thrown away.
-        self._chat.offer_attachments(sending.draft)
+        self._chat.panel.composer.add_attachments(sending.draft)
         return PromptResult("handled")
 
     async def _prompt(self, sending: Sending, command: typed.Slash | None) -> PromptResult:
@@ -120,7 +120,7 @@ class Prompts:
         if disposition != Disposition.STARTED or not run:
             return PromptResult("queued" if disposition == Disposition.QUEUED else "handled")
         result = await asyncio.shield(run.ended)
-        await chat.tools.finished()
+        await chat.changes.wait_until_listed()
         return result
 
     async def _known(self, command: typed.Slash) -> replies.SlashCommand | None:
@@ -140,7 +140,7 @@ class Prompts:
             disposition = replies.read(data, replies.Accepted).disposition
             if disposition == Disposition.STARTED:
                 runs.begin(process).unstored = draft
-                chat.forget_offer()
+                chat.panel.composer.drop_if_sent()
             elif disposition == Disposition.QUEUED:
                 runs.queue.identify(draft, sending.delivery)
             outcome = (disposition, runs.current)
@@ -156,7 +156,7 @@ class Prompts:
                 chat.feed.touch()
                 return outcome
             await chat.session.guard(process)
-            notes = {} if is_template and runs.current else dict(chat.review.notes)
+            notes = {} if is_template and runs.current else await chat.changes.unsent_notes()
             attached = gathered.attached + [Attached("note", "\n".join(notes.values()))] * bool(notes)
             apart, inline = (attached, []) if is_template else ([], attached)
             await _attach_apart(process, apart)
@@ -165,7 +165,7 @@ class Prompts:
                 prompt = commands.Prompt(compose(text, inline), gathered.images or None, sending.delivery)
                 await process.request(prompt, on_reply=on_reply)
         if notes and outcome[0] == Disposition.STARTED:  # A queued message may yet be taken back.
-            chat.review.forget_notes(max(notes))
+            chat.changes.mark_notes_sent(max(notes))
         return outcome
 
     async def _extension_command(self, sending: Sending, text: str, gathered: context.Gathered) -> PromptResult:
