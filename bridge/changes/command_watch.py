@@ -2,51 +2,89 @@
 
 import asyncio
 import contextlib
-import itertools
-import time
+import functools
+from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from bridge.base.errors import Refusal
+from bridge.base.state_dir import state_dir
+from bridge.base.tasks import Tasks
+from bridge.changes.other_writes import Saves, with_journaled
 from bridge.changes.review import Review
 from bridge.changes.seen import SeenFiles
-from bridge.workspace import uris
+from bridge.pi.config import agent_dir
+from bridge.workspace.entries import Difference, Entry
 from bridge.workspace.files import Files
-from bridge.workspace.git import work_tree
 from bridge.workspace.journal import Step
-from bridge.workspace.snapshots import Difference, Snapshot
+from bridge.workspace.snapshots.location import has_snapshots_in_use
+from bridge.workspace.snapshots.report import Report
+from bridge.workspace.snapshots.writes import Write
 
-_MOST_FILES = 2000
-_UNFINISHED = "A command was still running when the server ended, so its changes are not covered."
+if TYPE_CHECKING:
+    from bridge.workspace.snapshots.workspace import Snapshot, Snapshots
+
+T = TypeVar("T")
+
+# Loading the code for snapshots holds the interpreter for a moment, and the answer's first words go out before that.
+_PREPARE_AFTER_SECONDS = 0.25
+_RENEW_SECONDS = 5
 
 
 class _Window(NamedTuple):
     """From the first of some overlapping commands to the end of the last."""
 
     step: Step
-    opened: float
-    snapshot: Snapshot | None
+    commands: list[str]
+    snapshot: "Snapshot"
+    saves: Saves
+    renewing: asyncio.Task[None]
 
 
 class CommandWatch:
     def __init__(self, files: Files, cwd: Path, review: Review, seen: SeenFiles) -> None:
+        # pi appends to it while a command runs, and can be set to keep it in the workspace.
+        self.session_file: Path | None = None
         self._files = files
         self._cwd = cwd
         self._review = review
         self._seen = seen
         self._running: set[str] = set()
         self._window: _Window | None = None
-        self._root: Path | None = None
-        self._latest: Snapshot | None = None
         self._lock = asyncio.Lock()
+        self._tasks = Tasks()
+        # A first snapshot can take long, and must not keep one of the threads that everything else waits for.
+        self._thread = ThreadPoolExecutor(1)
+        self._snapshots: Snapshots | None = None
+        self._is_prepared = self._is_closed = False
 
-    async def before(self, call_id: str, step: Step) -> None:
+    def prepare(self) -> None:
+        """Make the workspace's first snapshot in the background, so that the first command need not wait for it."""
+        if not self._is_prepared:
+            self._is_prepared = True
+            self._tasks.spawn(self._prepare())
+
+    async def before(self, call_id: str, step: Step, command: str) -> None:
         """Take a snapshot, unless another command that is still running has taken one."""
         async with self._lock:
             self._running.add(call_id)
-            if self._window is None:
-                self._window = _Window(step, time.monotonic(), None)
-                self._window = self._window._replace(snapshot=await asyncio.to_thread(self._take, step))
+            if self._window:
+                self._window.commands.append(command)
+                return
+            self._is_prepared = True
+            label = {"session": step.session, "step": step.id, "title": step.title, "command": command}
+            taking = self._in_thread(lambda: self._open().take(label))
+            try:
+                snapshot = await asyncio.shield(taking)
+            except asyncio.CancelledError:
+                taking.add_done_callback(_discard)  # The command will not run.
+                raise
+            except Refusal as error:
+                await asyncio.to_thread(self._note_failure, step, error)
+                return
+            saves = Saves(self._files, snapshot.note_saved)
+            self._window = _Window(step, [command], snapshot, saves, self._tasks.spawn(_keep_renewing(snapshot)))
 
     def has(self, call_id: str) -> bool:
         return call_id in self._running
@@ -55,62 +93,118 @@ class CommandWatch:
         """Record the changes once the last overlapping call has ended. None stands for all calls: the run is over."""
         async with self._lock:
             self._running -= {call_id} if call_id else self._running
-            if call_id is None:
-                self._latest = None
             if self._running or not (window := self._window):
                 return
             self._window = None
-            files = self._files
-            written = [path for path, when in files.documents.written_at.items() if when >= window.opened]
-            saved = {path: await files.last_saved(path) for path in written if files.documents.at(path)}
-            changed = await asyncio.to_thread(self._record, window, window.snapshot, saved) if window.snapshot else []
+            window.renewing.cancel()
+            await self._record(window.step, "; ".join(window.commands), window.snapshot, await window.saves.end())
+
+    async def record_interrupted(self, session: str) -> None:
+        """Record the changes of commands that were still running when an earlier server on this session ended."""
+
+        def find() -> "list[Snapshot]":
+            with contextlib.suppress(OSError):
+                if has_snapshots_in_use(state_dir(), self._cwd):
+                    return list(self._open().interrupted(session=session))
+            return []
+
+        async with self._lock:
+            for snapshot in await asyncio.to_thread(find):
+                label = snapshot.label
+                await self._record(Step(session, label["step"], title=label["title"]), label["command"], snapshot, {})
+
+    def close(self) -> None:
+        """End a scan that is under way. What it has copied is kept for the next."""
+        self._is_closed = True
+        self._tasks.cancel()
+        if self._snapshots:
+            self._snapshots.stop()
+
+    async def _prepare(self) -> None:
+        def prepare() -> None:
+            if not (snapshots := self._open()).is_fresh():
+                snapshots.prepare()
+
+        await asyncio.sleep(_PREPARE_AFTER_SECONDS)
+        await self._in_thread(prepare)  # A refusal comes up again with the first command.
+
+    def _open(self) -> "Snapshots":
+        from bridge.workspace.snapshots.workspace import Snapshots  # Start-up does not pay for it.
+
+        try:
+            self._snapshots = self._snapshots or Snapshots(self._cwd, state_dir(), [agent_dir() / "sessions"])
+        except OSError as error:
+            raise Refusal(error.strerror) from error
+        if self._is_closed:
+            self._snapshots.stop()
+        return self._snapshots
+
+    def _in_thread(self, work: Callable[[], T]) -> asyncio.Future[T]:
+        return asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+    async def _record(self, step: Step, command: str, snapshot: "Snapshot", saves: dict[Path, list[Write]]) -> None:
+        changed: dict[Path, Difference | None] = {}
+        try:
+            await self._in_thread(functools.partial(self._journal, step, command, snapshot, saves, changed))
+        finally:
             await self._files.merge_disk_changes()
-            for path, before, after, *_ in changed:
-                await self._seen.apply_change(path, before, after)
+            for path, difference in changed.items():
+                if difference:
+                    await self._seen.apply_change(path, _file_bytes(difference.before), _file_bytes(difference.after))
                 self._review.note_change(path)
 
-    def _take(self, step: Step) -> Snapshot | None:
+    def _journal(
+        self,
+        step: Step,
+        command: str,
+        snapshot: "Snapshot",
+        saves: dict[Path, list[Write]],
+        changed: dict[Path, Difference | None],
+    ) -> None:
+        """Fills in `changed`, with the contents of only those files that the model has seen."""
+        journal, report = self._files.journal, Report()
+
+        def differences() -> Generator[Difference, None, None]:
+            written = with_journaled(saves, journal, step, snapshot.time)
+            try:
+                for difference in snapshot.differences(report, written):
+                    if not self._is_session(difference.path):
+                        changed[difference.path] = None if self._seen.get(difference.path) is None else difference
+                        yield difference
+            except Refusal as error:
+                self._note_failure(step, error)
+
         try:
-            self._root = self._root or work_tree(self._cwd)
-            self._latest = Snapshot(self._root, self._latest)
+            with contextlib.closing(differences()) as found:
+                journal.record_differences(step, found, command)
+            for reason in report.uncovered:
+                journal.add_uncovered(step, reason)
+            for remark in report.remarks:
+                journal.add_remark(step, remark)
         except Refusal as error:
-            self._latest = None
-            self._note_uncovered(step, f"What shell commands changed is not covered: {str(error).partition(' (')[0]}.")
-        else:
-            self._note_uncovered(step, _UNFINISHED)
-        return self._latest
+            snapshot.release()
+            raise Refusal(f"What a command changed will be recorded when this chat is reopened. {error}") from error
+        snapshot.discard()
 
-    def _record(self, window: _Window, snapshot: Snapshot, saved: dict[Path, bytes | None]) -> list[Difference]:
-        journal, documents = self._files.journal, self._files.documents
-        found = list(itertools.islice(snapshot.differences(), _MOST_FILES + 1))
-        if len(found) > _MOST_FILES:
-            self._note_uncovered(window.step, f"A command changed more than {_MOST_FILES} files, which is not covered.")
-            found = []
-        sources = {difference.before for difference in found}
-        differences = []
-        for difference in found:
-            name = uris.display(difference.path, self._cwd)
-            if documents.written_at.get(difference.path, 0) >= window.opened:
-                self._note_uncovered(
-                    window.step, f"{name} was saved while a command ran, and is covered only from then on."
-                )
-                difference = difference._replace(before=saved.get(difference.path, difference.after))
-            elif difference.is_moved and difference.after not in sources:
-                snapshot.uncovered.append(name)  # Undo would delete the only copy.
-                continue
-            if difference.before != difference.after:
-                differences.append(difference)
-        for path, before, after, mode, _ in differences:
-            journal.record(window.step, path, before, after, before, mode)
-        if snapshot.uncovered:
-            kinds = "links, very large files, and files moved in from where git does not look"
-            self._note_uncovered(window.step, f"Not covered are {kinds}: {', '.join(snapshot.uncovered[:5])}.")
-        if (snapshot.root / ".gitmodules").exists():
-            self._note_uncovered(window.step, "What shell commands changed in submodules is not covered.")
-        journal.remove_uncovered(window.step, _UNFINISHED)
-        return differences
+    def _is_session(self, path: Path) -> bool:
+        return path.suffix == ".jsonl" and self.session_file is not None and path.parent == self.session_file.parent
 
-    def _note_uncovered(self, step: Step, reason: str) -> None:
+    def _note_failure(self, step: Step, error: Refusal) -> None:
         # On a full disk, a command may be just what is needed.
         with contextlib.suppress(Refusal):
-            self._files.journal.add_uncovered(step, reason.encode(errors="replace").decode())
+            self._files.journal.add_uncovered(step, f"Undo does not cover what a command changed: {error}.")
+
+
+async def _keep_renewing(snapshot: "Snapshot") -> None:
+    while True:
+        await asyncio.sleep(_RENEW_SECONDS)
+        await asyncio.to_thread(snapshot.renew)
+
+
+def _discard(taking: "asyncio.Future[Snapshot]") -> None:
+    if not taking.cancelled() and not taking.exception():
+        taking.result().discard()
+
+
+def _file_bytes(entry: Entry | None) -> bytes | None:
+    return entry.data if entry and entry.kind == "file" else None

@@ -19,8 +19,8 @@ from hypothesis import strategies as st
 from bridge.base.errors import Refusal
 from bridge.base.limits import FILE_BYTES
 from bridge.workspace.snapshots import listing, scan
-from bridge.workspace.snapshots.coverage import Limits, Reason
-from bridge.workspace.snapshots.report import Report
+from bridge.workspace.snapshots.coverage import Limits
+from bridge.workspace.snapshots.report import Reason, Report
 from bridge.workspace.snapshots.workspace import Snapshots
 from bridge.workspace.snapshots.writes import Write
 from tests.harness.trees import Workspace, next_tick, tree

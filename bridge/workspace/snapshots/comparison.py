@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from bridge.workspace.snapshots.coverage import Coverage, Reason
+from bridge.workspace.snapshots.coverage import Coverage
 from bridge.workspace.snapshots.listing import Crowded, Listing, Status, folder_digest, join
+from bridge.workspace.snapshots.report import Reason
 from bridge.workspace.snapshots.store import Store, StoredEntry
 
 

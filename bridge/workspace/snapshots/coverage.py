@@ -1,7 +1,6 @@
 """The rules for what a snapshot covers."""
 
 import contextlib
-import enum
 import functools
 import os
 from collections.abc import Iterable
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 
 from bridge.base.limits import FILE_BYTES, KIB, MIB
 from bridge.workspace.snapshots.listing import Status, folders_above, read_content
+from bridge.workspace.snapshots.report import Reason
 from bridge.workspace.snapshots.repositories import Repositories
 
 # Tools make these, and can make them again. One that holds a file which git tracks is covered all the same.
@@ -23,22 +23,6 @@ _OUTPUTS = {"build", "_build", ".build", "dist", "out", "target", "obj", "covera
 _CACHE_TAG = b"Signature: 8a477f597d28d172789f06886806bc55"
 _VERSION_CONTROL = {".git", ".hg", ".svn", ".jj"}
 _APPLICATION_DATA = {"Library", "AppData", "snap"}
-
-
-class Reason(enum.Enum):
-    """Why something is not covered. The names are stored, and the values are shown."""
-
-    HISTORY = "a repository's own data"
-    CACHE = "caches and build output"
-    PRIVATE = "programs' own data"
-    LARGE = f"larger than {FILE_BYTES // MIB} MiB"
-    SPECIAL = "neither a file, a folder nor a link"
-    UNREADABLE = "not readable"
-    NO_ROOM = "past the limits of a snapshot"
-    DAMAGED = "damaged in the snapshot"
-    MOVED_IN = "moved in or unpacked from a place that is not covered"
-    OVERWRITTEN = "written by you or a file tool in the same lines, while the command ran"
-    LATER = "changed after the server had ended"
 
 
 class Omission(NamedTuple):

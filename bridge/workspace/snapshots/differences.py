@@ -10,10 +10,10 @@ from bridge.workspace.entries import Difference, Entry
 from bridge.workspace.snapshots.arrivals import Arrivals
 from bridge.workspace.snapshots.checkouts import Checkouts
 from bridge.workspace.snapshots.comparison import Candidate, Comparison
-from bridge.workspace.snapshots.coverage import Coverage, Reason, file_omission
+from bridge.workspace.snapshots.coverage import Coverage, file_omission
 from bridge.workspace.snapshots.listing import content_hash, folders_above, read_content, read_entry, to_entry
 from bridge.workspace.snapshots.records import Record
-from bridge.workspace.snapshots.report import Report, listed
+from bridge.workspace.snapshots.report import Reason, Report, listed
 from bridge.workspace.snapshots.store import Store, StoredEntry
 from bridge.workspace.snapshots.writes import Write, without_command
 

@@ -1,10 +1,27 @@
 """What there is to say about a command's changes, apart from the changes themselves."""
 
+import enum
 import os
 
-from bridge.workspace.snapshots.coverage import Reason
+from bridge.base.limits import FILE_BYTES, MIB
 
 _NAMES_SHOWN = 5
+
+
+class Reason(enum.Enum):
+    """Why something is not covered. The names are stored, and the values are shown."""
+
+    HISTORY = "a repository's own data"
+    CACHE = "caches and build output"
+    PRIVATE = "programs' own data"
+    LARGE = f"larger than {FILE_BYTES // MIB} MiB"
+    SPECIAL = "neither a file, a folder nor a link"
+    UNREADABLE = "not readable"
+    NO_ROOM = "past the limits of a snapshot"
+    DAMAGED = "damaged in the snapshot"
+    MOVED_IN = "moved in or unpacked from a place that is not covered"
+    OVERWRITTEN = "written by you or a file tool in the same lines, while the command ran"
+    LATER = "changed after the server had ended"
 
 
 class Report:

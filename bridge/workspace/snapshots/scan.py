@@ -6,8 +6,9 @@ import threading
 import time
 
 from bridge.base.errors import Refusal
-from bridge.workspace.snapshots.coverage import Coverage, Reason, file_omission, size_class
+from bridge.workspace.snapshots.coverage import Coverage, file_omission, size_class
 from bridge.workspace.snapshots.listing import Crowded, Listing, Status, folder_digest, join, read_content
+from bridge.workspace.snapshots.report import Reason
 from bridge.workspace.snapshots.store import Store, StoredEntry, StoredFolder
 
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from bridge.base.errors import Refusal
 from bridge.base.limits import KIB, MIB
-from bridge.workspace.snapshots.coverage import Reason
 from bridge.workspace.snapshots.listing import Status, content_hash, join
+from bridge.workspace.snapshots.report import Reason
 
 FILE_NAME = "store.sqlite3"
 _SCHEMA = """

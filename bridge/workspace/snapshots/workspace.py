@@ -32,8 +32,7 @@ from bridge.workspace.snapshots.scan import Scan
 from bridge.workspace.snapshots.store import FILE_NAME, Damaged, Store, open_store
 from bridge.workspace.snapshots.writes import Write
 
-# How often `Snapshot.renew` is to be called, and for how long after the last call a command may still be writing.
-RENEW_SECONDS = 5
+# For how long after the last `Snapshot.renew` a command whose server has died may still be writing.
 _LAST_WRITE_SECONDS = 30
 _FRESH_SECONDS = 60
 
@@ -85,7 +84,7 @@ class Snapshot:
         add_saved(self._file, path)
 
     def renew(self) -> None:
-        """Note that the command is still running."""
+        """Note that the command is still running. Call it every few seconds."""
         with contextlib.suppress(OSError):
             os.utime(self._file)
 

@@ -10,7 +10,7 @@ from bridge.workspace.text import differs, is_binary, merge
 class Write(NamedTuple):
     """One write of a file by someone other than the command. None is no file."""
 
-    # What the writer started from. It holds what the command had changed by then.
+    # What the writer started from. It holds what the command had changed by then. None if that is not known.
     base: bytes | None
     result: bytes | None
     # False if `result` may be a buffer's text, which can have other line endings than the file, or be unsaved.
@@ -29,7 +29,7 @@ def without_command(start: bytes | None, writes: Iterable[Write], now: bytes | N
     """Make the writes in the file as the snapshot has it. If none is known, all that changed is left alone."""
     data, is_complete, last = start, True, None
     for last in writes:
-        if _is_same_text(data, last.base) or _is_same_text(data, last.result):
+        if last.base is None or _is_same_text(data, last.base) or _is_same_text(data, last.result):
             data = last.result
         elif (merged := _merged(last, data)) is not None:
             data = merged
