@@ -6,7 +6,6 @@ from pathlib import Path
 
 from bridge import __version__
 from bridge.base.errors import Refusal
-from bridge.base.programs import find_program, path_folders
 from bridge.base.state_dir import state_dir
 from bridge.pi import commands, diagnose, replies
 from bridge.pi.channel import Hello
@@ -26,10 +25,6 @@ def run(launcher: Launcher) -> int:
     except Refusal as problem:
         _report("FAIL", str(problem))
         return 1
-    if find_program("git", path_folders()):
-        _report("ok", "git is installed")
-    else:
-        _report("note", "git is not installed, so what shell commands change cannot be undone. Install git.")
     return 0
 
 

@@ -73,18 +73,15 @@ class CommandWatch:
                 self._window.commands.append(command)
                 return
             self._is_prepared = True
-            label = {"session": step.session, "step": step.id, "title": step.title, "command": command}
-            taking = self._in_thread(lambda: self._open().take(label))
+            saves = Saves(self._files)
             try:
-                snapshot = await asyncio.shield(taking)
-            except asyncio.CancelledError:
-                taking.add_done_callback(_discard)  # The command will not run.
-                raise
-            except Refusal as error:
-                await asyncio.to_thread(self._note_failure, step, error)
-                return
-            saves = Saves(self._files, snapshot.note_saved)
-            self._window = _Window(step, [command], snapshot, saves, self._tasks.spawn(_keep_renewing(snapshot)))
+                if snapshot := await self._take(step, command):
+                    saves.command_starts(snapshot.note_saved)
+                    renewing = self._tasks.spawn(_keep_renewing(snapshot))
+                    self._window = _Window(step, [command], snapshot, saves, renewing)
+            finally:
+                if not self._window:
+                    saves.stop()
 
     def has(self, call_id: str) -> bool:
         return call_id in self._running
@@ -92,12 +89,17 @@ class CommandWatch:
     async def after(self, call_id: str | None) -> None:
         """Record the changes once the last overlapping call has ended. None stands for all calls: the run is over."""
         async with self._lock:
-            self._running -= {call_id} if call_id else self._running
-            if self._running or not (window := self._window):
+            ended = self._running & {call_id} if call_id else set(self._running)
+            self._running -= ended
+            if self._running or not ended:
                 return
-            self._window = None
+            window, self._window = self._window, None
+            if not window:
+                await self._files.merge_disk_changes()
+                return
             window.renewing.cancel()
-            await self._record(window.step, "; ".join(window.commands), window.snapshot, await window.saves.end())
+            window.saves.stop()
+            await self._record(window.step, "; ".join(window.commands), window.snapshot, await window.saves.collected())
 
     async def record_interrupted(self, session: str) -> None:
         """Record the changes of commands that were still running when an earlier server on this session ended."""
@@ -127,6 +129,18 @@ class CommandWatch:
 
         await asyncio.sleep(_PREPARE_AFTER_SECONDS)
         await self._in_thread(prepare)  # A refusal comes up again with the first command.
+
+    async def _take(self, step: Step, command: str) -> "Snapshot | None":
+        label = {"session": step.session, "step": step.id, "title": step.title, "command": command}
+        taking = self._in_thread(lambda: self._open().take(label))
+        try:
+            return await asyncio.shield(taking)
+        except asyncio.CancelledError:
+            taking.add_done_callback(_discard)  # The command will not run.
+            raise
+        except Refusal as error:
+            await asyncio.to_thread(self._note_failure, step, error)
+            return None
 
     def _open(self) -> "Snapshots":
         from bridge.workspace.snapshots.workspace import Snapshots  # Start-up does not pay for it.
@@ -165,7 +179,7 @@ class CommandWatch:
         journal, report = self._files.journal, Report()
 
         def differences() -> Generator[Difference, None, None]:
-            written = with_journaled(saves, journal, step, snapshot.time)
+            written = with_journaled(saves, journal, step, snapshot.began)
             try:
                 for difference in snapshot.differences(report, written):
                     if not self._is_session(difference.path):

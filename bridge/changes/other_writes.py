@@ -14,18 +14,27 @@ from bridge.workspace.snapshots.writes import Write
 
 
 class Saves:
-    """Collects the saves of open files, from now until `end`."""
+    """Collects the saves of open files, from now until `stop`."""
 
-    def __init__(self, files: Files, on_first_save: Callable[[Path], None]) -> None:
+    def __init__(self, files: Files) -> None:
         self._files = files
-        self._on_first_save = on_first_save
+        self._on_first_save: Callable[[Path], None] | None = None
         self._written_at = dict(files.documents.written_at)
         self._writes: dict[Path, list[Write]] = {}
         self._tasks, self._in_order = Tasks(), asyncio.Lock()
         files.documents.listeners.append(self._on_activity)
 
-    async def end(self) -> dict[Path, list[Write]]:
+    def command_starts(self, on_first_save: Callable[[Path], None]) -> None:
+        """The saves so far were made while the snapshot was taken, and hold nothing of the command's."""
+        self._on_first_save = on_first_save
+        for path, writes in self._writes.items():
+            writes[:] = [last._replace(base=None) for last in writes[-1:]]
+            on_first_save(path)
+
+    def stop(self) -> None:
         self._files.documents.listeners.remove(self._on_activity)
+
+    async def collected(self) -> dict[Path, list[Write]]:
         await self._tasks.wait()
         return self._writes
 
@@ -43,7 +52,8 @@ class Saves:
         async with self._in_order:
             if path not in self._writes:
                 self._writes[path] = []
-                self._on_first_save(path)
+                if self._on_first_save:
+                    self._on_first_save(path)
             writes = self._writes[path]
             with contextlib.suppress(Refusal):
                 if (result := await self._files.last_saved(path)) is None:

@@ -2,8 +2,8 @@
 
 import contextlib
 import random
+import shutil
 import threading
-import time
 
 from scripts.benchmarks.bench import Table, at_rest, peak_megabytes, sandboxed, stored_session, tokens
 from scripts.benchmarks.contenders import BarePi, Bridge, now
@@ -205,10 +205,13 @@ def review(sandbox, files):
 
 def snapshots(sandbox, files):
     fill(sandbox, files)
-    time.sleep(1)  # git reads again every file that is as young as its index.
-    sandbox.git("status")
-    row = f"A run with one command, in a repository of {files:,} files"
-    return lambda _, chat, timed: timed.run_beside_bare_pi(row, chat, lambda: [bash("echo $RANDOM > made.txt")])
+
+    def measure(bridge, chat, timed):
+        shutil.rmtree(sandbox.state / "snapshots", ignore_errors=True)
+        for row in ("The first snapshot, and a command that waits for it", "A run with one writing command"):
+            timed.run_beside_bare_pi(f"{row}, in {files:,} files", chat, lambda: [bash("echo $RANDOM > made.txt")])
+
+    return measure
 
 
 def many_chats(sandbox, size):
@@ -233,6 +236,6 @@ SCENARIOS = {
     noisy_command: 10,
     large_file: 500,
     review: 20,
-    snapshots: 2000,
+    snapshots: 20_000,
     many_chats: 2,
 }

@@ -16,10 +16,10 @@ from bridge.workspace.snapshots.repositories import RepositoryState
 class Record(NamedTuple):
     store: str
     generation: int
-    # By the clock that files are stamped with, in nanoseconds.
+    # When it was complete, by the clock that files are stamped with, in nanoseconds.
     taken: int
-    # The same moment by the system's clock, which is finer, in milliseconds.
-    time: int
+    # When its scan began, in milliseconds. A write since then may or may not be in it.
+    began: int
     repositories: dict[str, RepositoryState]
     # Whatever the taker needs in order to go on from here.
     label: dict[str, str]

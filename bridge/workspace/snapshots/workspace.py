@@ -44,7 +44,7 @@ class Snapshot:
         self, coverage: Coverage, file: Path, record: Record, lock: filelock.BaseFileLock, until: int | None = None
     ) -> None:
         self.label = record.label
-        self.time = record.time
+        self.began = record.began
         self._coverage, self._file, self._record, self._lock = coverage, file, record, lock
         # If its server has ended: later changes cannot be the command's.
         self._until = until
@@ -133,7 +133,7 @@ class Snapshots:
             lock.acquire()
             try:
                 taken = os.stat(lock.lock_file).st_mtime_ns
-                record = record._replace(taken=taken, time=time.time_ns() // 10**6, label=label)
+                record = record._replace(taken=taken, label=label)
                 write_record(file, record)
             except OSError:
                 remove_record(file, lock)
@@ -185,7 +185,7 @@ class Snapshots:
             return self._update_store()
 
     def _update_store(self) -> Record:
-        limits = self._coverage.limits
+        limits, began = self._coverage.limits, time.time_ns() // 10**6
         cleaning.drop_old_records(self._folder)
         # A copy must not be what fills the disk.
         most_growth = min(
@@ -198,4 +198,4 @@ class Snapshots:
             store.drop_unused(in_use)
         cleaning.drop_other_stores(self._folder, limits.all_stores_bytes)
         states = {name: state for name in scan.repositories if (state := self._coverage.repositories.state(name))}
-        return Record(store.identity, store.generation, 0, 0, states, {})
+        return Record(store.identity, store.generation, 0, began, states, {})
