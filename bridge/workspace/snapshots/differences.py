@@ -13,7 +13,7 @@ from bridge.workspace.snapshots.comparison import Candidate, Comparison
 from bridge.workspace.snapshots.coverage import Coverage, file_omission
 from bridge.workspace.snapshots.listing import content_hash, folders_above, read_content, read_entry, to_entry
 from bridge.workspace.snapshots.records import Record
-from bridge.workspace.snapshots.report import Reason, Report, listed
+from bridge.workspace.snapshots.report import Reason, Report, some_of
 from bridge.workspace.snapshots.store import Store, StoredEntry
 from bridge.workspace.snapshots.writes import Write, without_command
 
@@ -48,12 +48,12 @@ class Differences:
             report.add_lost(name, reason)
         report.add_unwatched(comparison.unwatched)
         if left := [name for name, reason in comparison.left.items() if reason is not Reason.PRIVATE]:
-            report.remarks.append(f"Undo leaves caches, build output and repositories as they are: {listed(left)}.")
+            report.remarks.append(f"Undo leaves caches, build output and repositories as they are: {some_of(left)}.")
 
     def __iter__(self) -> Iterator[Difference]:
         staying = self._staying()
         if replaced := list(self._arrivals.moved_in - staying):
-            self._report.remarks.append(f"What was moved onto {listed(replaced)} from elsewhere is kept for redo.")
+            self._report.remarks.append(f"What was moved onto {some_of(replaced)} from elsewhere is kept for redo.")
         gone = [candidate for candidate in reversed(self._candidates) if not candidate.after]
         for candidate in (*gone, *(candidate for candidate in self._candidates if candidate.after)):
             if candidate.name not in staying and (difference := self._command_part(candidate)):
@@ -176,7 +176,7 @@ class Differences:
         repositories, before = self._coverage.repositories, record.repositories[name]
         if not (repository := repositories.at(name)) or not (after := repositories.state(name)):
             return None
-        where = f" in {listed([name])}" if name else ""
+        where = f" in {some_of([name])}" if name else ""
         if after.head != before.head:
             move = f"from {before.head[:7] or 'no commit'} to {after.head[:7] or 'no commit'}"
             self._report.remarks.append(f"HEAD moved {move}{where}. Undo changes files, and no commit or branch.")

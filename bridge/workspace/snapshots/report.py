@@ -4,6 +4,7 @@ import enum
 import os
 
 from bridge.base.limits import FILE_BYTES, MIB
+from bridge.base.naming import listed
 
 _NAMES_SHOWN = 5
 
@@ -34,11 +35,11 @@ class Report:
     def uncovered(self) -> list[str]:
         """Sentences on the changes that could not be kept."""
         sentences = [
-            f"Undo does not cover the changes to {listed(list(names))} ({reason.value})."
+            f"Undo does not cover the changes to {some_of(list(names))} ({reason.value})."
             for reason, names in self._lost.items()
         ]
         if self._unwatched:
-            where = listed(self._unwatched)
+            where = some_of(self._unwatched)
             sentences.append(f"The workspace is too large for undo to cover what commands may have done in {where}.")
         return sentences
 
@@ -52,7 +53,6 @@ class Report:
         self._unwatched += names
 
 
-def listed(names: list[str]) -> str:
+def some_of(names: list[str]) -> str:
     """The first few, as text that can be stored and sent whatever bytes the names have."""
-    shown = ", ".join(os.fsencode(name or ".").decode(errors="replace") for name in sorted(names)[:_NAMES_SHOWN])
-    return f"{shown} and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else shown
+    return os.fsencode(listed(sorted(names), _NAMES_SHOWN, ", ") or ".").decode(errors="replace")

@@ -65,7 +65,7 @@ def open_store(folder: Path) -> Iterator["Store"]:
         with contextlib.suppress(FileExistsError):
             (folder / FILE_NAME).touch(0o600, exist_ok=False)
         with contextlib.closing(sqlite3.connect(folder / FILE_NAME, timeout=60, isolation_level=None)) as db:
-            db.execute("PRAGMA synchronous = FULL")
+            db.executescript("PRAGMA synchronous = FULL; PRAGMA cache_size = -8000")
             if db.execute("PRAGMA user_version").fetchone() == (0,):
                 db.executescript("PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL")
                 db.executescript(f"BEGIN IMMEDIATE; {_SCHEMA}; COMMIT")
