@@ -6,7 +6,7 @@ import sqlite3
 
 import pytest
 
-from tests.harness.editor import until
+from tests.harness.editor import PLAIN, PLUGIN, until
 from tests.harness.model import Gate, bash, call, edit
 
 TEXT = "one\ntwo\nthree\nfour\nfive\n"
@@ -174,12 +174,10 @@ async def test_an_undo_that_was_killed_among_400_files_finishes(sandbox, start, 
     model.script(edit("z", "0", "1"), "done", bash("sed -i s/one/1/ *.txt"))
     await trusting.prompt()
     await trusting.prompt()
-    # The undo stops at the one open file, whose change is in the journal by then but has not been made.
+    # The server dies at the one open file, whose change is in the journal by then but has not been made.
     editor.open(paths[100])
-    editor.handlers["workspace/applyEdit"] = lambda _: asyncio.get_running_loop().create_future()
+    editor.handlers["workspace/applyEdit"] = lambda _: editor.process.kill() or {"applied": False}
     undoing = trusting.request("undoRun")
-    await until(lambda: editor.received("workspace/applyEdit"))
-    editor.process.kill()
     await asyncio.gather(editor.client._server.wait(), undoing, return_exceptions=True)
     assert sum(path.read_text() == TEXT for path in paths) == 100
     later = await reopened(start, trusting)
@@ -224,13 +222,15 @@ async def test_a_reject_during_a_run_is_undone_in_its_place(sandbox, chat, model
         assert path.read_text() == TEXT.replace("one", first_line)
 
 
-async def test_code_actions_say_what_undo_and_redo_would_do(sandbox, editor, chat, model):
+async def test_code_actions_say_what_undo_and_redo_would_do(sandbox, start, model):
+    editor = await start(capabilities=PLAIN | {"textDocument": PLUGIN["textDocument"]})
+    chat = await editor.open_chat()
     path = sandbox.write("a.txt", TEXT)
     buffer = editor.open(path)
     model.script(edit("a.txt", "one", "1"))
     await chat.prompt("Use digits")
     await editor.run((await editor.actions(buffer))["pi: Undo run (“Use digits”, 1 file)"])
     await until(lambda: "nextRedo" in chat.state)
-    assert path.read_text() == TEXT
+    assert buffer.text == TEXT
     await editor.run((await editor.actions(buffer))["pi: Redo run (“Use digits”, 1 file)"])
-    await until(lambda: path.read_text() == TEXT.replace("one", "1"))
+    await until(lambda: buffer.text == TEXT.replace("one", "1"))
