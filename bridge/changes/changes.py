@@ -67,6 +67,7 @@ class Changes:
         self._switch_to(session, file)
         self._notes.unsent, self._undo.next_undo, self._undo.next_redo = [], None, None
         if is_stored:
+            self._recording.spawn(self._commands.record_interrupted(session))
             self._noting.spawn(self._load())
         else:
             self.review.recheck()
@@ -109,9 +110,13 @@ class Changes:
                 if self.seen.get(path) is None and (data := await self._files.peek(path)) and not is_binary(data):
                     self.seen.remember(path, data)
 
-    async def before_command(self, call_id: str, step: Step) -> None:
+    def prepare_for_commands(self) -> None:
+        """The model has begun to answer, so a command may follow."""
+        self._commands.prepare()
+
+    async def before_command(self, call_id: str, step: Step, command: str) -> None:
         """Start watching for what a command, or a tool that we know nothing of, changes."""
-        await self._commands.before(call_id, step)
+        await self._commands.before(call_id, step, command)
 
     def call_ended(self, call_id: str) -> None:
         if self._commands.has(call_id):
@@ -159,9 +164,13 @@ class Changes:
     def mark_notes_sent(self, upto: int) -> None:
         self._noting.spawn(self._notes.remove_sent(self.review.session, upto))
 
+    def close(self) -> None:
+        self._commands.close()
+
     def _switch_to(self, session: str, file: Path | None) -> None:
         self._confirmations.withdraw()
         self.review.session = self._undo.session = session
+        self._commands.session_file = file
         self._files.journal.locate(session, self._cwd, file)
 
     async def _once(self, key: Hashable, work: Callable[[], Awaitable[T]]) -> T:
@@ -197,6 +206,7 @@ class Changes:
             self._panel.tasks.spawn(asyncio.to_thread(self._files.journal.delete_expired))
 
     async def _load(self) -> None:
+        await self._recording.wait()
         async with self.review.lock:
             await asyncio.to_thread(self._files.journal.note_opened, self.review.session)
             await self._notes.load(self.review.session)

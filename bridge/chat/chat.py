@@ -93,6 +93,8 @@ class Chat:
         match event:
             case events.MessageEnd() if event.message.role == Role.USER:
                 self.note_prompt(event.message.text)
+            case events.MessageUpdate():
+                self.changes.prepare_for_commands()
             case channel.Request():
                 self.tools.serve(event, functools.partial(process.reply, event))
             case events.ToolEnd():
@@ -147,6 +149,7 @@ class Chat:
         self.agent.release()
         await self.stopping.ended()
         await self.changes.wait_until_listed()
+        self.changes.close()
         self.feed.close()
         self.editor.chat_closed(self)
         self.panel.close()

@@ -87,4 +87,4 @@ class Tools:
         await self._approvals.approve_tool(request)
         await self._files.write_unsaved_edits()
         if not request.is_read_only:
-            await self._changes.before_command(request.call_id, step)
+            await self._changes.before_command(request.call_id, step, request.call.command or request.name)

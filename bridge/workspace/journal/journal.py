@@ -144,6 +144,13 @@ class Journal:
         """Oldest first."""
         return self._read(session, lambda db: rows.changes(db, "session = ?", session))
 
+    def changes_since(self, time: int) -> list[Change]:
+        """Those of all sessions, oldest first."""
+        if not self._database.exists:
+            return []
+        with self._database.reading() as db:
+            return rows.changes(db, "changes.time > ?", time)
+
     def history(self, session: str, path: Path) -> list[Change]:
         return self._read(session, lambda db: rows.changes(db, "session = ? AND path = ?", session, os.fsencode(path)))
 
