@@ -258,6 +258,7 @@ async def test_what_a_command_did_before_or_after_the_user_s_save_is_undone(sand
     editor.reload({"uri": buffer.uri})
     await editor.request("pi/listChats")
     buffer.type("one", " saved")
+    await editor.request("pi/listChats")
     buffer.save()
     await finish(trusting, result)
     await trusting.request("undoRun")

@@ -242,7 +242,7 @@ def test_past_the_limit_of_new_files_what_was_there_is_still_kept(tmp_path):
         (Write("a b c", "mine b c"), "mine b pi", "mine b c"),
         (Write("a b c", "mine b c"), "a b c", "mine b c"),
         (Write("a b pi", "mine b pi"), "mine b pi", "mine b c"),
-        (Write("a b pi", "a b pi"), "a b pi", "a b c"),
+        (Write("a b pi", "a b pi"), "a b pi", None),
         (Write("a b pi", "a b mine"), "a b mine", Reason.OVERWRITTEN),
         (Write("a b c", "unsaved b c", is_on_disk=False), "a b c", None),
     ],

@@ -163,7 +163,11 @@ class Differences:
         start = self._read_before(name, stored) if stored else None
         if (stored and not start) or (start and start.kind != "file"):
             return None
-        data, is_complete = without_command(start.data if start else None, writes, now.data if now else None)
+        data, is_complete, is_certain = without_command(
+            start.data if start else None, writes, now.data if now else None
+        )
+        if not is_certain:
+            self._report.remarks.append(f"{some_of([name])} was saved while a command ran, and stays as it was saved.")
         if not is_complete:
             self._report.add_lost(name, Reason.OVERWRITTEN)
         if data == (now.data if now else None):

@@ -23,21 +23,26 @@ class WithoutCommand(NamedTuple):
     data: bytes | None
     # False if the command changed lines that a write then changed again, so that its part cannot be taken out.
     is_complete: bool = True
+    # False if a save may have held changes of the command's, which then pass for the user's.
+    is_certain: bool = True
 
 
 def without_command(start: bytes | None, writes: Iterable[Write], now: bytes | None) -> WithoutCommand:
     """Make the writes in the file as the snapshot has it. If none is known, all that changed is left alone."""
-    data, is_complete, last = start, True, None
+    data, is_complete, is_certain, last = start, True, True, None
     for last in writes:
         if last.base is None or _is_same_text(data, last.base) or _is_same_text(data, last.result):
             data = last.result
+        elif last.base == last.result:
+            # The last keystrokes can be reported after the file is written, which looks just like a reload.
+            data, is_certain = last.result, False
         elif (merged := _merged(last, data)) is not None:
             data = merged
         else:
             data, is_complete = last.result, False
     if not last or (not last.is_on_disk and (now == start or _is_same_text(data, now))):
         data = now
-    return WithoutCommand(data, is_complete)
+    return WithoutCommand(data, is_complete, is_certain)
 
 
 def _is_same_text(one: bytes | None, other: bytes | None) -> bool:
