@@ -10,50 +10,22 @@ from attrs import frozen
 from bridge.base.errors import Refusal
 from bridge.base.naming import listed
 from bridge.changes.confirmations import Choice, Confirmations
-from bridge.changes.notes import Notes, names_for_pi, with_details
-from bridge.changes.pending import NOTHING_PENDING, carried
-from bridge.changes.replay import FileReview
+from bridge.changes.notes import Notes, RejectNote
+from bridge.changes.pending import NOTHING_PENDING, Pending, carried, reverted
+from bridge.changes.replay import FileReview, Move
 from bridge.changes.review import Review
 from bridge.changes.seen import SeenFiles
 from bridge.panel.extension_ui import Notify
-from bridge.transcript.tools import DIFF
 from bridge.workspace import restoring, uris
-from bridge.workspace.diff import diff, unified
-from bridge.workspace.files import Applied, Files
+from bridge.workspace.files import Files, Plan
 from bridge.workspace.journal import Change, Step, content_hash
-from bridge.workspace.text import MergeConflict, is_binary, to_lines
-
-# pi is shown how each file was changed back, unless there are more than this.
-_MOST_DIFFS = 10
+from bridge.workspace.text import MergeConflict
 
 
 @frozen
 class RejectResult:
     conflicts: list[str]
     """URIs of files where changes stay, above all because the user has edited them since."""
-
-
-class _Rejected:
-    """The files that one reject has changed, for its note."""
-
-    def __init__(self, cwd: Path) -> None:
-        self._cwd = cwd
-        self._names: list[str] = []
-        self._diffs: list[str] = []
-
-    async def add(self, path: Path, applied: Applied) -> None:
-        if applied.before == applied.after:
-            return
-        self._names.append(name := uris.display(path, self._cwd))
-        if len(self._names) <= _MOST_DIFFS and all(data is not None and not is_binary(data) for data in applied):
-            self._diffs.append(f"This reversed it in {name}:\n{DIFF.head(await asyncio.to_thread(_unified, *applied))}")
-
-    @property
-    def note(self) -> str | None:
-        if not self._names:
-            return None
-        headline = f"The user rejected your change to {names_for_pi(self._names)}."
-        return with_details(headline, self._diffs if len(self._names) <= _MOST_DIFFS else [])
 
 
 class Decisions:
@@ -82,11 +54,15 @@ class Decisions:
         """Mark changes as reviewed. The files stay as they are."""
         async with self._review.deciding(path, hunk) as reviews:
             for one, review in reviews.items():
-                left = NOTHING_PENDING
+                left, now = NOTHING_PENDING, await self._files.peek(one) if hunk else None
                 if hunk:
-                    left = await asyncio.to_thread(review.pending.without, {hunk}, await self._files.peek(one))
-                save = partial(self._journal.save_checkpoint, self._review.session, one, is_kept=True)
-                await asyncio.to_thread(save, *left, review.upto)
+                    left = await asyncio.to_thread(review.pending.without, {hunk}, now)
+                if review.move:
+                    # The move itself stays up for review until the whole file is kept.
+                    base, last = (now, now) if left == NOTHING_PENDING else left
+                    await self._save_kept(review.move.source, Pending(base, None), review.move.review.upto)
+                    left = Pending(None, last)
+                await self._save_kept(one, left, review.upto)
 
     async def reject(self, path: Path | None, hunk: str | None) -> RejectResult:
         """Take changes back. Hunks that the user has typed in stay, and if there are no others, the user is asked."""
@@ -106,13 +82,11 @@ class Decisions:
         async with self._review.lock:
             changes = await asyncio.to_thread(self._journal.changes, reject.session)
             earlier = {change.path for change in changes if change.kind == "run" and change.time < time}
-            step, rejected = Step.new(reject.session, "reject", reject.title), _Rejected(self._cwd)
+            step, rejected = Step.new(reject.session, "reject", reject.title), RejectNote(self._cwd)
             for change in changes:
                 if change.step == reject.id and change.path in earlier:
                     with contextlib.suppress(Refusal):  # It is then up for review again.
-                        applied = await self._files.change(change.path, partial(self._repeated, change), step)
-                        await self._seen.apply_change(change.path, *applied)
-                        await rejected.add(change.path, applied)
+                        await self._change(change.path, partial(self._repeated, change), step, rejected)
                     self._review.note_change(change.path)
             await self._tell_pi(step, rejected)
 
@@ -126,30 +100,25 @@ class Decisions:
 
     async def _reject(self, reviews: dict[Path, FileReview], hunk: str | None, *, overwrite: bool) -> RejectResult:
         title = self._names(list(reviews)) if len(reviews) == 1 else ""
-        step, rejected = Step.new(self._review.session, "reject", title), _Rejected(self._cwd)
+        step, rejected = Step.new(self._review.session, "reject", title), RejectNote(self._cwd)
         edited: list[Path] = []
         failed: dict[Path, Refusal] = {}
         stranded: set[bytes | None] = set()
         # Created files go last: one may be the new name of a file that cannot be put back.
         for path, review in sorted(reviews.items(), key=lambda item: item[1].pending.base is None):
-            pending = review.pending
             try:
-                if pending.base is None and content_hash(pending.last) in stranded:
+                if review.pending.base is None and content_hash(review.pending.last) in stranded:
                     raise Refusal(f"{self._names([path])} stays: it holds a file that could not be put back.")
-                plan = partial(pending.rejected, hunk=hunk, overwrite=overwrite)
-                applied = await self._files.change(path, plan, step, review.mode)
+                is_complete = await self._reject_in(path, review, hunk, overwrite, step, rejected)
             except Refusal as error:
                 stranded |= {change.file_before for change in review.sources}
                 if isinstance(error, MergeConflict):
                     edited.append(path)
                 else:
                     failed[path] = error
-                continue
-            await self._seen.apply_change(path, *applied)
-            await rejected.add(path, applied)
-            left = await asyncio.to_thread(pending.hunks, applied.after)
-            if hunk in left if hunk else left:
-                edited.append(path)
+            else:
+                if not is_complete:
+                    edited.append(path)
         await asyncio.to_thread(_remove_new_folders, reviews)
         await self._tell_pi(step, rejected)
         if edited:
@@ -161,8 +130,44 @@ class Decisions:
             raise Refusal(listed([str(error) for error in failed.values()], 5, "\n"))
         return RejectResult(list(map(self._files.documents.uri_of, edited)))
 
-    async def _tell_pi(self, step: Step, rejected: _Rejected) -> None:
-        if note := rejected.note:
+    async def _reject_in(
+        self, path: Path, review: FileReview, hunk: str | None, overwrite: bool, step: Step, rejected: RejectNote
+    ) -> bool:
+        """Reject in one file, and say whether all that was meant could be taken back."""
+        plan = partial(review.pending.rejected, hunk=hunk, overwrite=overwrite)
+        if review.move and not hunk:
+            after = await self._move_back(path, review.pending, review.move, plan, step, rejected)
+        else:
+            after = await self._change(path, plan, step, rejected, review.mode)
+        left = await asyncio.to_thread(review.pending.hunks, after)
+        return hunk not in left if hunk else not left
+
+    async def _move_back(
+        self, path: Path, pending: Pending, move: Move, plan: Plan, step: Step, rejected: RejectNote
+    ) -> bytes | None:
+        """Give a file its old name, without pi's changes. The user's typing goes along."""
+        now = await self._files.read(path)
+        wanted = await asyncio.to_thread(plan, now)
+        await self._change(move.source, partial(reverted, wanted, None), step, rejected, move.review.mode)
+        left = await asyncio.to_thread(pending.without, set(), wanted)
+        upto = (await asyncio.to_thread(self._journal.history, step.session, move.source))[-1].id
+        await asyncio.to_thread(self._journal.save_checkpoint, step.session, move.source, *left, upto, is_kept=False)
+        await self._change(path, partial(reverted, None, now), step, rejected)
+        return wanted
+
+    async def _change(
+        self, path: Path, plan: Plan, step: Step, rejected: RejectNote, mode: int | None = None
+    ) -> bytes | None:
+        applied = await self._files.change(path, plan, step, mode)
+        await self._seen.apply_change(path, *applied)
+        await rejected.add(path, applied)
+        return applied.after
+
+    async def _save_kept(self, path: Path, left: Pending, upto: int) -> None:
+        await asyncio.to_thread(self._journal.save_checkpoint, self._review.session, path, *left, upto, is_kept=True)
+
+    async def _tell_pi(self, step: Step, rejected: RejectNote) -> None:
+        if note := rejected.text:
             await self._notes.add(step.session, step.id, note)
 
     def _names(self, paths: list[Path]) -> str:
@@ -172,8 +177,3 @@ class Decisions:
 def _remove_new_folders(reviews: dict[Path, FileReview]) -> None:
     made = {path: review.sources[0].new_folders for path, review in reviews.items() if review.sources}
     restoring.remove_empty_parents(made)
-
-
-def _unified(before: bytes | None, after: bytes | None) -> str:
-    lines = to_lines(before)
-    return unified(lines, diff(lines, to_lines(after)), context=1)

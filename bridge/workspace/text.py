@@ -10,7 +10,6 @@ from bridge.base.errors import Refusal
 from bridge.workspace.diff import Edit, Lines, common_ends, diff, three_way_edits
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
-_TWO_LINES = re.compile(rb".*\n.*\n")
 UNDECODABLE = "\ufffd"
 
 
@@ -19,11 +18,12 @@ class MergeConflict(Refusal):
 
 
 def to_text(data: bytes) -> str:
+    """Decode UTF-8, with no BOM. Bytes that are not valid become UNDECODABLE."""
     return data.decode("utf-8-sig", "replace")
 
 
 def to_lines(data: bytes | None) -> Lines:
-    """With no BOM and with LF endings, so that texts compare alike however they were saved."""
+    """Split into lines with no BOM and with LF endings, so that texts compare alike however they were saved."""
     return list(io.TextIOWrapper(io.BytesIO(data or b""), "utf-8-sig", "replace"))
 
 
@@ -32,6 +32,7 @@ def to_bytes(lines: Lines) -> bytes:
 
 
 def is_binary(data: bytes | None) -> bool:
+    """Whether there is a NUL near the start, which is also git's test."""
     return data is not None and b"\0" in data[:8000]
 
 
@@ -72,7 +73,9 @@ def splice_from(data: bytes, edits: Sequence[Edit], source: bytes) -> bytes:
         for offset, line in enumerate(edit.lines):
             text = line.removesuffix("\n")
             neighbour = min(edit.start + offset, max(edit.end - 1, edit.start))
-            pieces += [legacy.get(text) or text.encode(), _ending(raw, neighbour) * (text != line)]
+            pieces.append(legacy.get(text) or text.encode())
+            if line.endswith("\n"):
+                pieces.append(_ending(raw, neighbour))
         position = edit.end
     return b"".join([*pieces, *raw[position:]])
 
@@ -80,13 +83,14 @@ def splice_from(data: bytes, edits: Sequence[Edit], source: bytes) -> bytes:
 def narrowed(base: bytes, *others: bytes) -> tuple[int, list[bytes]]:
     """The texts without the lines that all share at their ends, and how many those are at the start.
 
-    Most of a large file is then never split into lines. One shared line stays on each side.
+    Most of a large file is then never split into lines. A margin stays, for edits to slide to their canonical place.
     """
+    margin = 16 * 1024
     ends = [common_ends(base, other) for other in others if other != base] or [(0, 0)]
     head, tail = map(min, zip(*ends, strict=True))
-    start = base.rfind(b"\n", 0, max(base.rfind(b"\n", 0, head), 0)) + 1
-    after = _TWO_LINES.match(base, len(base) - tail)
-    cut = len(base) - after.end() if after else 0
+    start = base.rfind(b"\n", 0, max(head - margin, 0)) + 1
+    last_break = base.find(b"\n", len(base) - tail + margin)
+    cut = len(base) - last_break - 1 if last_break >= 0 else 0
     skipped = base.count(b"\n", 0, start) + base.count(b"\r", 0, start) - base.count(b"\r\n", 0, start)
     return skipped, [text[start : len(text) - cut] for text in (base, *others)]
 
@@ -132,6 +136,7 @@ def differs(text: bytes, saved: bytes | None) -> bool:
 
 
 def _ending(raw: list[bytes], near: int) -> bytes:
+    """The line ending in use at a line, or just above it."""
     for line in reversed(raw[max(near - 2, 0) : near + 1]):
         if ending := line[len(line.rstrip(b"\r\n")) :]:
             return ending
