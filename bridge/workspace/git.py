@@ -10,8 +10,9 @@ from bridge.base.programs import find_program, path_folders
 from bridge.base.system import NO_WINDOW
 
 # These only list what git has stored. A command that compares the work tree with the index, as `status`, `diff`
-# and `ls-files --modified` do, passes files through the repository's filters. So does `cat-file --filters`.
-Command = Literal["cat-file", "diff-tree", "log", "ls-files", "rev-parse"]
+# and `ls-files --modified` do, passes files through the repository's filters. So do `cat-file --filters`, and
+# `diff-index` without `--cached`.
+Command = Literal["cat-file", "diff-index", "diff-tree", "log", "ls-files", "rev-parse"]
 
 _SECONDS = 30
 _SETTINGS = ["core.fsmonitor=", f"core.hooksPath={os.devnull}", "log.showSignature=false"]

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from bridge.workspace.file_index import FileIndex
+from bridge.workspace.git import git
 from tests.harness.trees import Workspace
 
 START = "one\ntwo\nthree\nfour\nfive\n"
@@ -126,6 +127,13 @@ def test_staging_is_remarked_on_and_a_refresh_of_the_index_is_not(workspace):
     assert workspace.run("git mv both moved")[1].remarks == [
         "What is staged changed. Undo leaves git's index as it is."
     ]
+
+
+def test_looking_for_staged_renames_runs_no_filter(workspace):
+    workspace.shell("""echo '* filter=f' > .git/info/attributes; git mv both moved; echo more >> moved; git add moved
+        git config filter.f.clean 'touch ../ran; cat'; touch -d 2000-01-01 .git/index""")
+    assert git(workspace.root, "diff-index", "--cached", "-M", "--name-status", "HEAD").startswith(b"R0")
+    assert not (workspace.folder / "ran").exists()
 
 
 async def test_no_program_that_the_repository_configures_is_run(workspace):
