@@ -89,7 +89,7 @@ class Tools:
         await self._changes.notice_user_changes()
         await self._files.write_unsaved_edits()
         if await _may_write(request):
-            await self._changes.before_command(request.call_id, step)
+            await self._changes.before_command(request.call_id, step, request.call.command or request.name)
 
 
 async def _may_write(request: channel.BeforeTool) -> bool:
