@@ -1,6 +1,6 @@
 """All that differs between POSIX systems and Windows."""
 
-import contextlib
+import errno
 import functools
 import os
 import re
@@ -35,11 +35,35 @@ def ask_to_exit(child: subprocess.Popen[bytes]) -> None:
         child.terminate()
 
 
-def copy_ownership(source: Path, target: Path) -> None:
-    if hasattr(os, "chown"):
-        status = source.stat()
-        with contextlib.suppress(PermissionError):
+def copy_metadata(source: Path, target: Path) -> bool:
+    """Give a file another's owner, mode and extended attributes, which include its access control list.
+
+    False if that cannot be done. Only on Linux does Python reach the attributes.
+    """
+    if not hasattr(os, "listxattr"):
+        return False
+    try:
+        status, present = source.stat(), target.stat()
+        if (status.st_uid, status.st_gid) != (present.st_uid, present.st_gid):
             os.chown(target, status.st_uid, status.st_gid)
+            target.chmod(stat.S_IMODE(status.st_mode))  # A change of owner clears the set-id bits.
+        wanted, inherited = _attributes(source), _attributes(target)
+        for name in inherited.keys() - wanted.keys():
+            os.removexattr(target, name)
+        for name, value in wanted.items() - inherited.items():
+            os.setxattr(target, name, value)
+    except OSError:
+        return False
+    return True
+
+
+def _attributes(path: Path) -> dict[str, bytes]:
+    try:
+        return {name: os.getxattr(path, name) for name in os.listxattr(path)}
+    except OSError as error:
+        if error.errno == errno.ENOTSUP:
+            return {}
+        raise
 
 
 def link_status(entry: os.DirEntry[str]) -> os.stat_result:

@@ -76,10 +76,10 @@ class Place(NamedTuple):
     version: int | None
 
 
-def describe(place: Place, review: FileReview, now: bytes | None, cwd: Path) -> ChangedFile | None:
+def describe(place: Place, review: FileReview, now: bytes | None, cwd: Path, codec: str | None) -> ChangedFile | None:
     """None if nothing of the review is in the present text. It compares texts, so call it off the event loop."""
     pending = review.pending
-    reversals = pending.hunks(now)
+    reversals = pending.hunks(now, codec)
     if not (reversals or review.move or (any(map(is_binary, pending)) and now == pending.last)):
         return None
     cause = None

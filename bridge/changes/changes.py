@@ -98,8 +98,8 @@ class Changes:
         return self._run_step or Step.new(self.review.session)
 
     async def apply(self, path: Path, plan: Plan, step: Step) -> Applied:
-        """Make a change of pi's, and put it up for review."""
-        applied = await self._files.change(path, plan, step)
+        """Make a change of pi's to a file's text, and put it up for review."""
+        applied = await self._files.change_text(path, plan, step)
         self.review.note_change(path)
         self._has_new_steps = True
         await self._list_new_steps()
@@ -109,7 +109,7 @@ class Changes:
         """The model is sent these files with a prompt, which counts as having read them."""
         for path in paths:
             with contextlib.suppress(Refusal):
-                if self.seen.get(path) is None and (data := await self._files.peek(path)) and not is_binary(data):
+                if self.seen.get(path) is None and (data := await self._files.peek_text(path)) and not is_binary(data):
                     self.seen.remember(path, data)
 
     def prepare_for_commands(self) -> None:

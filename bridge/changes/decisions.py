@@ -56,7 +56,7 @@ class Decisions:
             for one, review in reviews.items():
                 left, now = NOTHING_PENDING, await self._files.peek(one) if hunk else None
                 if hunk:
-                    left = await asyncio.to_thread(review.pending.without, {hunk}, now)
+                    left = await asyncio.to_thread(review.pending.without, {hunk}, now, self._files.codec(one))
                 if review.move:
                     # The move itself stays up for review until the whole file is kept.
                     base, last = (now, now) if left == NOTHING_PENDING else left
@@ -134,12 +134,12 @@ class Decisions:
         self, path: Path, review: FileReview, hunk: str | None, overwrite: bool, step: Step, rejected: RejectNote
     ) -> bool:
         """Reject in one file, and say whether all that was meant could be taken back."""
-        plan = partial(review.pending.rejected, hunk=hunk, overwrite=overwrite)
+        plan = partial(review.pending.rejected, hunk=hunk, overwrite=overwrite, codec=self._files.codec(path))
         if review.move and not hunk:
             after = await self._move_back(path, review.pending, review.move, plan, step, rejected)
         else:
             after = await self._change(path, plan, step, rejected, review.mode)
-        left = await asyncio.to_thread(review.pending.hunks, after)
+        left = await asyncio.to_thread(review.pending.hunks, after, self._files.codec(path))
         return hunk not in left if hunk else not left
 
     async def _move_back(

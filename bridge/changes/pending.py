@@ -6,6 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from bridge.base.errors import Refusal
+from bridge.workspace.charsets import decoded, encoded
 from bridge.workspace.diff import Edit
 from bridge.workspace.text import (
     UNDECODABLE,
@@ -26,6 +27,7 @@ class Pending(NamedTuple):
     """`last` is the file as pi left it, and `base` the same without pi's changes. None is no file.
 
     The user's typing is whatever separates `last` from the present text, so hunks follow it for free.
+    A method's `codec` is the file's encoding, if the editor has named one.
     """
 
     base: bytes | None
@@ -36,8 +38,10 @@ class Pending(NamedTuple):
         """A created, deleted or binary file is kept or rejected as one."""
         return self.base is None or self.last is None or is_binary(self.base) or is_binary(self.last)
 
-    def hunks(self, now: bytes | None) -> dict[str, Edit]:
+    def hunks(self, now: bytes | None, codec: str | None = None) -> dict[str, Edit]:
         """The edits to `now` that would reject each hunk. One that is a conflict holds typing of the user's."""
+        if codec:
+            return self._decoded(codec).hunks(now and decoded(now, codec))
         if self.base == self.last or now == self.base or is_binary(self.base) or is_binary(self.last):
             return {}
         if now is None:
@@ -59,8 +63,11 @@ class Pending(NamedTuple):
             hunks[f"{content:08x}-{twins[content]}-{totals[content]}"] = edit.moved(skipped)
         return hunks
 
-    def without(self, hunk_ids: set[str], now: bytes | None) -> "Pending":
+    def without(self, hunk_ids: set[str], now: bytes | None, codec: str | None = None) -> "Pending":
         """What is left to review when those hunks have been kept, with the user's typing in `now` taken in."""
+        if codec and now:
+            texts = self._decoded(codec).without(hunk_ids, decoded(now, codec))
+            return Pending(*(text and encoded(text, now, codec) for text in texts))
         if self.is_whole:
             return NOTHING_PENDING if hunk_ids or now == self.base or (now is None and self.last is not None) else self
         left = [edit for hunk_id, edit in self.hunks(now).items() if hunk_id not in hunk_ids]
@@ -93,17 +100,25 @@ class Pending(NamedTuple):
         base = carried(before, after, self.base)
         return NOTHING_PENDING if base == self.last else Pending(base, self.last)
 
-    def rejected(self, now: bytes | None, hunk: str | None, *, overwrite: bool) -> bytes | None:
+    def rejected(
+        self, now: bytes | None, hunk: str | None, *, overwrite: bool, codec: str | None = None
+    ) -> bytes | None:
         """`now` without one hunk or all. Only with `overwrite` does that drop what the user typed."""
         if self.is_whole or now is None:
             return self.base if overwrite else reverted(self.base, self.last, now)
         if now == self.last and not hunk:
             return self.base
+        if codec:
+            text = self._decoded(codec).rejected(decoded(now, codec), hunk, overwrite=overwrite)
+            return text and encoded(text, now, codec)
         hunks = self.hunks(now)
         edits = [edit for key, edit in hunks.items() if hunk in (None, key) and (overwrite or not edit.is_conflict)]
         if not is_utf8(self.base) and any(UNDECODABLE in "".join(edit.lines) for edit in edits):
             raise Refusal("Those lines were not UTF-8. Undo the run to get them back.")
         return splice(now, edits)
+
+    def _decoded(self, codec: str) -> "Pending":
+        return Pending(*(data and decoded(data, codec) for data in self))
 
 
 NOTHING_PENDING = Pending(None, None)

@@ -124,8 +124,9 @@ class Review:
             raise Refusal("pi has not changed that file in this chat.")
         async with self.lock:
             pending = (await self._reviews([path]))[path].pending
-        now = await self._files.peek(path)
-        return await asyncio.to_thread(lambda: "".join(apply(to_lines(now), list(pending.hunks(now).values()))))
+        now, text = await self._files.peek(path), await self._files.peek_text(path)
+        hunks = await asyncio.to_thread(pending.hunks, now, self._files.codec(path))
+        return await asyncio.to_thread(lambda: "".join(apply(to_lines(text), list(hunks.values()))))
 
     @contextlib.asynccontextmanager
     async def deciding(self, path: Path | None, hunk: str | None) -> AsyncIterator[dict[Path, FileReview]]:
@@ -234,4 +235,4 @@ class Review:
             now = await self._files.peek(path)
         base_uri = self._panel.links.document_uri("base", self._numbers[path], path.name)
         place = Place(self._files.documents.uri_of(path), uris.display(path, self._cwd), base_uri, version)
-        return await asyncio.to_thread(describe, place, review, now, self._cwd)
+        return await asyncio.to_thread(describe, place, review, now, self._cwd, self._files.codec(path))

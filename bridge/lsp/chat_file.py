@@ -129,7 +129,7 @@ class ChatFile:
                 await asyncio.to_thread(disk.replace, self.path, data, stored.stamp, 0o600)
 
     async def _draft_text(self) -> str:
-        return self._draft_in(await self.chat.files.peek(self.path))
+        return self._draft_in(await self.chat.files.peek_text(self.path))
 
     def _draft_in(self, data: bytes | None) -> str:
         lines = to_lines(data)

@@ -13,6 +13,7 @@ from bridge.lsp import messages, registry
 from bridge.lsp.capabilities import Abilities
 from bridge.lsp.connection import ClientError, Connection
 from bridge.panel.extension_ui import Level
+from bridge.workspace.disk import Stamp
 from bridge.workspace.positions import Position, Range, TextEdit
 
 ANSWER_SECONDS = 30.0
@@ -90,11 +91,18 @@ class Client:
             return str(result.get("failureReason") or "it refused")
         return None
 
-    async def save(self, uri: str, *, overwrite: bool) -> None:
-        await self.call(messages.SaveParams(uri, overwrite))
+    async def save(self, uri: str, *, overwrite: bool, stamp: Stamp | None) -> None:
+        await self.call(messages.SaveParams(uri, overwrite, _stamp_text(stamp) if stamp else None))
+
+    def accept_file(self, uri: str, stamp: Stamp) -> None:
+        self.send(messages.AcceptFile(uri, _stamp_text(stamp)))
 
     async def reload(self, uri: str) -> str | None:
         with contextlib.suppress(Refusal):
             if isinstance(saved_text := await self.call(messages.ReloadParams(uri)), str):
                 return saved_text
         return None
+
+
+def _stamp_text(stamp: Stamp) -> str:
+    return f"{stamp.modified}:{stamp.size}"

@@ -321,12 +321,36 @@ class SaveParams:
     uri: str
     overwrite: bool
     """The buffer has all that the file has. Otherwise, fail if the file has changed since the editor read it."""
+    stamp: str | None = None
+    """A file that has nothing the buffer lacks, as `modified:size` in nanoseconds and bytes. Save over no other."""
+
+
+@sent("pi/acceptFile")
+@frozen
+class AcceptFile:
+    """The buffer has all that its newer file has, so the user's next save need not warn. For clients with `save`."""
+
+    uri: str
+    stamp: str
+    """As in `SaveParams`. It holds only for the file with this stamp."""
+
+
+@frozen
+class FileEncoding:
+    uri: str
+    encoding: str
+    """Such as `utf-8`, `gbk` or `windows-1252`."""
+
+
+@frozen
+class DocumentParams:
+    uri: str
 
 
 @sent("pi/reload", is_request=True, result=str | None)
 @frozen
 class ReloadParams:
-    """Read the file again, or let it go if deleted. A modified buffer stays, and gives its saved text if it can."""
+    """Read the file again, or let it go if deleted. A buffer that stays gives its saved text if it can."""
 
     uri: str
 

@@ -73,7 +73,9 @@ class Server(LanguageServer):
         self.client = Client(self.protocol, abilities)
         self.editor = LspEditor(self.client)
         self.documents = Documents(abilities.encoding, lf_only=abilities.lf_only)
-        files = Files(self.documents, self.client, Journal(state_dir), functools.partial(self.client.notify, "warning"))
+        files = self.files = Files(
+            self.documents, self.client, Journal(state_dir), functools.partial(self.client.notify, "warning")
+        )
         self.chats = Chats(self.editor, files, self.pool)
         self.protocol.is_initialized = True
 

@@ -5,6 +5,7 @@ user has changed since the model saw the file.
 """
 
 import asyncio
+import codecs
 from pathlib import Path
 
 from bridge.base.errors import Refusal
@@ -13,6 +14,7 @@ from bridge.changes.changes import Changes
 from bridge.pi import channel
 from bridge.tools.approvals import Approvals
 from bridge.workspace import disk, uris
+from bridge.workspace.charsets import decoded
 from bridge.workspace.diff import diff, unified
 from bridge.workspace.files import Files
 from bridge.workspace.journal import Step
@@ -40,7 +42,7 @@ class FileTools:
         """The file's text, or None if pi is to read the disk itself, as it does for images and closed files."""
         path = uris.resolve(request.path, self._cwd)
         try:
-            data = await self._files.read(path)
+            data = await self._files.read_text(path)
         except Refusal:
             if request.for_edit or self._files.documents.at(path):
                 raise
@@ -53,7 +55,8 @@ class FileTools:
         if is_binary(data):
             return None
         self._changes.seen.remember(path, data)
-        return to_text(data) if self._files.documents.at(path) else None
+        # pi itself would take UTF-16 for UTF-8. Once decoded, such a text begins with a BOM.
+        return to_text(data) if self._files.documents.at(path) or data.startswith(codecs.BOM_UTF8) else None
 
     async def write(self, request: channel.Write, step: Step) -> str | None:
         """Write a file once that is approved. Returns a note for the model if the result is not what it wrote."""
@@ -61,13 +64,18 @@ class FileTools:
         if len(wanted) > FILE_BYTES:
             raise disk.TooLarge(path)
         read_for_edit = self._read_for_edit.pop(request.call_id, None)
-        name, now = uris.display(path, self._cwd), await self._files.read(path)
+        name, now = uris.display(path, self._cwd), await self._files.read_text(path)
         known = await self._known_to_model(path, now)
         base = known if read_for_edit is None else read_for_edit
 
+        was_merged = False
+
         def plan(current: bytes | None) -> bytes:
+            nonlocal was_merged
             if current is not None:
-                return _merged(name, base, wanted, current)
+                merged = _merged(name, base, wanted, current)
+                was_merged = current != base and to_lines(merged) != to_lines(wanted)
+                return merged
             if read_for_edit is not None:
                 raise Refusal(f"{name} was deleted since you read it.")
             return wanted
@@ -79,9 +87,10 @@ class FileTools:
         else:  # An edit shows the model only its own change, and not all that the tool has read.
             self._changes.seen.remember(path, known or b"")
             await self._changes.seen.apply_change(path, read_for_edit, wanted)
-        if applied.before == base or await asyncio.to_thread(lambda: to_lines(applied.after) == to_lines(wanted)):
-            return None
-        return _MERGED
+        notes = [_MERGED] if was_merged else []
+        if read_for_edit is None and (kept := await asyncio.to_thread(_other_line_endings, wanted, applied.after)):
+            notes.append(f"The file keeps its {kept} line endings. To convert them, use a shell command.")
+        return " ".join(notes) or None
 
     async def _known_to_model(self, path: Path, now: bytes | None) -> bytes | None:
         """The file as the model knows it. If it never read it, that is the saved text: the rest is the user's."""
@@ -89,7 +98,10 @@ class FileTools:
             return now
         if (seen := self._changes.seen.get(path)) is not None:
             return seen
-        return await self._files.last_saved(path) if self._files.documents.at(path) else now
+        if not self._files.documents.at(path):
+            return now
+        saved = await self._files.last_saved(path)
+        return saved and await asyncio.to_thread(decoded, saved, self._files.codec(path))
 
 
 def _merged(name: str, base: bytes | None, wanted: bytes, current: bytes) -> bytes:
@@ -102,6 +114,14 @@ def _merged(name: str, base: bytes | None, wanted: bytes, current: bytes) -> byt
         cause = f"{name} has changes that you have not read, at {conflict}. Nothing was written"
         raise Refusal(f"{cause}. Read the file again, and keep those changes.") from None
     return merged
+
+
+def _other_line_endings(wanted: bytes, written: bytes | None) -> str | None:
+    """The name of the line endings that a file has, if they are not those that the model wrote."""
+    written = decoded(written or b"")
+    if b"\n" not in wanted or (b"\r\n" in wanted) == (b"\r\n" in written):
+        return None
+    return "CRLF" if b"\r\n" in written else "LF"
 
 
 def _unified_diff(before: bytes | None, after: bytes) -> str:

@@ -1,4 +1,8 @@
-"""Reading files, and replacing them so that a crash leaves the old or the new one, never a part."""
+"""Reading files, and replacing them so that a crash leaves the old or the new one, never a part.
+
+The exception is a file that a new one cannot stand in for, because it has other hard links, or an owner or attributes
+that cannot be copied. That is written in place.
+"""
 
 import contextlib
 import os
@@ -9,7 +13,7 @@ from typing import NamedTuple
 
 from bridge.base.errors import Refusal
 from bridge.base.limits import FILE_BYTES, MIB
-from bridge.base.system import copy_ownership
+from bridge.base.system import copy_metadata
 
 _STABLE_ATTEMPTS = 10
 
@@ -97,8 +101,9 @@ def replace(path: Path, data: bytes | None, expected: Stamp | None, mode: int | 
         if data is not None:
             path.parent.mkdir(parents=True, exist_ok=True)
             _write(draft, data, expected.mode if expected else mode)
-            if expected:
-                copy_ownership(path, draft)
+            if expected and stamp(path) == expected and (path.stat().st_nlink > 1 or not copy_metadata(path, draft)):
+                draft.unlink()  # It has shown that there is room.
+                return _write_in_place(path, data, expected)
         if stamp(path) != expected:
             raise ChangedMeanwhile
         if data is None:
@@ -119,6 +124,27 @@ def replace(path: Path, data: bytes | None, expected: Stamp | None, mode: int | 
 def set_mode(path: Path, mode: int) -> None:
     with contextlib.suppress(OSError):
         path.chmod(stat.S_IMODE(mode))
+
+
+def _write_in_place(path: Path, data: bytes, expected: Stamp) -> Stamp | None:
+    old = path.read_bytes()
+    if stamp(path) != expected:
+        raise ChangedMeanwhile
+    try:
+        _overwrite(path, data)
+    except OSError:
+        _overwrite(path, old)
+        raise
+    found = stamp(path)
+    return found if path.read_bytes() == data else OUTDATED
+
+
+def _overwrite(path: Path, data: bytes) -> None:
+    """Write over a file without emptying it first, so that its old bytes always fit again."""
+    with open(path, "r+b") as file:
+        file.write(data)
+        file.truncate()
+        os.fsync(file.fileno())
 
 
 def _write(path: Path, data: bytes, mode: int | None) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bridge.workspace import disk, uris
 from bridge.workspace.buffer import Buffer
+from bridge.workspace.charsets import codec_named
 from bridge.workspace.deadlines import Deadlines
 from bridge.workspace.diff import Edit, common_ends
 from bridge.workspace.positions import Encoding, Range
@@ -29,6 +30,8 @@ class Document:
         self.buffer = buffer
         self.deadlines = deadlines
         self.is_open = True
+        # The encoding that the editor has named for the file, unless that is UTF-8.
+        self.codec: str | None = None
         self.sync = SyncState()
         # What the editor has said and `sync` does not reflect yet, oldest first.
         self.reports: deque[Report] = deque()
@@ -62,7 +65,7 @@ class Document:
     def report(self, kind: ReportKind) -> None:
         """Record buffer and file as they are at this notification, to be compared off the event loop."""
         if self.path:
-            self.reports.append(take_report(kind, self.path, self.buffer.lines, list(self._history)))
+            self.reports.append(take_report(kind, self.path, self.buffer.lines, list(self._history), self.codec))
 
     def wake_waiters(self) -> None:
         self._activity.set()
@@ -103,6 +106,8 @@ class Documents:
         self.written_at: dict[Path, float] = {}
         self._lf_only = lf_only
         self._deadlines = deadlines or Deadlines()
+        # By URI. An editor may name an encoding before it opens the document.
+        self._codecs: dict[str, str] = {}
         self._by_uri: dict[str, Document] = {}
         self._by_path: dict[Path, Document] = {}
 
@@ -127,6 +132,7 @@ class Documents:
     def opened(self, uri: str, version: int, text: str) -> None:
         self.closed(uri)
         document = self._by_uri[uri] = Document(uri, version, self.buffer_of(text), self._deadlines)
+        document.codec = self._codecs.get(uri)
         if document.path:
             self._by_path.setdefault(document.path, document)
         self._report(document, ReportKind.OPENED)
@@ -148,6 +154,16 @@ class Documents:
             self._report(document, ReportKind.SAVED)
             document.wake_waiters()
             self.note_written(document.path)
+
+    def encoding_named(self, uri: str, name: str) -> None:
+        """The editor says in which encoding it reads and writes a document's file."""
+        self._codecs.pop(uri, None)
+        if codec := None if name in ("utf8", "utf-8") else codec_named(name):
+            self._codecs[uri] = codec
+        if (document := self._by_uri.get(uri)) and document.codec != codec:
+            document.codec = codec
+            self._report(document, ReportKind.CHANGED)
+            self._announce(document)
 
     def closed(self, uri: str) -> None:
         if document := self._by_uri.pop(uri, None):

@@ -8,7 +8,7 @@ from typing import Protocol
 from bridge.base.errors import Refusal
 from bridge.workspace.buffer import Splice
 from bridge.workspace.diff import Edit, apply, diff
-from bridge.workspace.disk import ChangedMeanwhile
+from bridge.workspace.disk import ChangedMeanwhile, Stamp
 from bridge.workspace.documents import Document
 from bridge.workspace.positions import TextEdit
 from bridge.workspace.text import merge_edits, to_bytes
@@ -28,11 +28,18 @@ class BufferHost(Protocol):
     async def apply_edit(self, uri: str, version: int | None, edits: list[TextEdit]) -> str | None:
         """Ask for edits to a buffer. Returns the reason if it refused; None does not prove that it applied them."""
 
-    async def save(self, uri: str, *, overwrite: bool) -> None:
-        """Save a buffer, or raise Refusal. Without `overwrite`, it refuses if the file is newer than the buffer."""
+    async def save(self, uri: str, *, overwrite: bool, stamp: Stamp | None) -> None:
+        """Save a buffer, or raise Refusal.
+
+        Without `overwrite`, it refuses if the file is newer than the buffer. A `stamp` is that of a file which holds
+        nothing that the buffer lacks: an editor that understands it saves over that file and over no other.
+        """
+
+    def accept_file(self, uri: str, stamp: Stamp) -> None:
+        """Say that a buffer has all that the file with this stamp has, so that the user's save meets no conflict."""
 
     async def reload(self, uri: str) -> str | None:
-        """Read the file again. A buffer with unsaved changes stays, and gives its text without them if it can."""
+        """Read the file again. A buffer that stays as it is gives the text that it last read or wrote, if it can."""
 
 
 async def read_buffer(document: Document) -> bytes:
@@ -75,7 +82,8 @@ class BufferEdit:
     def prepare(self, wanted: bytes) -> None:
         """Work out the edits that give the wanted text. Slow on a large text, and safe off the event loop."""
         try:
-            self._edits = diff(self._read, self._buffer.split(wanted.decode("utf-8-sig")))
+            codec = "utf-8" if self._read[0].startswith("\ufeff") else "utf-8-sig"  # Most editors hide a BOM.
+            self._edits = diff(self._read, self._buffer.split(wanted.decode(codec)))
         except UnicodeDecodeError:
             raise Refusal(f"{self._document.path} is open in the editor, and this text is not UTF-8.") from None
 

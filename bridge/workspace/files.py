@@ -1,33 +1,34 @@
-"""The one write path: every change to a user's file, by pi, by review or by undo, is made here."""
+"""The one write path: every change to a user's file, by pi, by review or by undo, is made here.
+
+`contents.py` explains the difference between a file's content and its text.
+"""
 
 import asyncio
 import contextlib
 import weakref
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TypeVar
 
 from bridge.base.errors import Refusal
-from bridge.base.limits import FILE_BYTES
 from bridge.base.tasks import Tasks
-from bridge.workspace import disk, uris
+from bridge.workspace import disk
+from bridge.workspace.charsets import decoded
+from bridge.workspace.contents import Applied, OpenFile, Plan
 from bridge.workspace.documents import Document, Documents
-from bridge.workspace.editing import BufferEdit, BufferHost, edit_buffer, read_buffer
+from bridge.workspace.editing import BufferHost
 from bridge.workspace.journal import Journal, Step
+from bridge.workspace.saving import Saving
+from bridge.workspace.sync_state import State
 from bridge.workspace.syncing import Syncing
-from bridge.workspace.text import differs, merge, to_bytes
+from bridge.workspace.text import merge, to_bytes
+from bridge.workspace.tracking import Tracker
+from bridge.workspace.writing import Request, Writing
 
-# From a file's content to what it should be; None is no file. It may run more than once, off the event loop.
-Plan = Callable[[bytes | None], bytes | None]
+__all__ = ["Applied", "Files", "Plan"]
 
+T = TypeVar("T")
 _ATTEMPTS = 20
-
-
-class Applied(NamedTuple):
-    """A file's content on both sides of a change. None is no file."""
-
-    before: bytes | None
-    after: bytes | None
 
 
 class Files:
@@ -36,8 +37,10 @@ class Files:
     def __init__(self, documents: Documents, host: BufferHost, journal: Journal, warn: Callable[[str], None]) -> None:
         self.documents = documents
         self.journal = journal
-        self._host = host
-        self._syncing = Syncing(documents, host, warn)
+        self._tracker = Tracker(documents, host)
+        self._syncing = Syncing(self._tracker, host, warn)
+        self._saving = Saving(documents, host, self._tracker, self._syncing)
+        self._writing = Writing(documents, host, journal, self._tracker, self._syncing, self._saving)
         self._locks: weakref.WeakValueDictionary[Path, asyncio.Lock] = weakref.WeakValueDictionary()
         self._tasks = Tasks()
 
@@ -47,20 +50,37 @@ class Files:
             await self._merge_file(path)
         return await self.peek(path)
 
+    async def read_text(self, path: Path) -> bytes | None:
+        """Like `read`, for the text. That is not valid UTF-8 if nobody names the file's encoding."""
+        async with self._lock(path):
+            await self._merge_file(path)
+        return await self.peek_text(path)
+
     async def peek(self, path: Path) -> bytes | None:
         """Like `read`, but it never changes a buffer nor waits for a write."""
         if document := self.documents.at(path):
-            lines = list(document.buffer.lines)
-            await self._syncing.wait_for_reports(document)
-            saved = document.sync.saved
-            return await asyncio.to_thread(lambda: _visible(to_bytes(lines), saved))
+            with contextlib.suppress(Refusal):
+                return await self._look_at(document, path, OpenFile.content)
+            return await self.peek_text(path)  # It has typing that its encoding cannot hold, and cannot be saved.
         return (await asyncio.to_thread(disk.read, path)).data
+
+    async def peek_text(self, path: Path) -> bytes | None:
+        """Like `peek`, for the text."""
+        if document := self.documents.at(path):
+            return await self._look_at(document, path, OpenFile.text)
+        data = await self.peek(path)
+        return data and await asyncio.to_thread(decoded, data)
+
+    def codec(self, path: Path) -> str | None:
+        """The encoding that the editor has named for a file that it has open, unless that is UTF-8."""
+        document = self.documents.at(path)
+        return document.codec if document else None
 
     async def last_saved(self, path: Path) -> bytes | None:
         """What an open file held when it last agreed with its buffer. None if it is not open, or had no file."""
         if not (document := self.documents.at(path)):
             return None
-        await self._syncing.wait_for_reports(document)
+        await self._tracker.wait_for_reports(document)
         return document.sync.saved.data
 
     def has_unsaved_edits(self, path: Path) -> bool:
@@ -69,8 +89,15 @@ class Files:
         return document is not None and document.sync.has_unwritten_edits
 
     async def change(self, path: Path, plan: Plan, step: Step, mode: int | None = None) -> Applied:
-        """Journal a change, then make it. On Refusal, the file is as it was."""
-        return await self._tasks.complete(self._change(path, plan, step, mode))
+        """Journal a change to a file's content, then make it. On Refusal, the file is as it was.
+
+        On return the disk holds the result, unless `has_unsaved_edits`. `mode` is for a file that does not exist.
+        """
+        return await self._tasks.complete(self._change(Request(path, plan, step, mode, is_for_text=False)))
+
+    async def change_text(self, path: Path, plan: Plan, step: Step) -> Applied:
+        """Like `change`, with a plan for the text. The file keeps its encoding, BOM and line endings."""
+        return await self._tasks.complete(self._change(Request(path, plan, step, None, is_for_text=True)))
 
     async def write_unsaved_edits(self) -> None:
         """Put on disk the edits that only a buffer has, for a program that is about to read them."""
@@ -78,9 +105,20 @@ class Files:
         for document in self.documents:
             if document.sync.has_unwritten_edits and document.path:
                 async with self._lock(document.path):
-                    await self._syncing.wait_for_reports(document)
+                    await self._tracker.wait_for_reports(document)
                     if document.sync.has_unwritten_edits:
-                        await self._syncing.write(document, document.path)
+                        await self._saving.write(document, document.path)
+
+    async def write_ahead_of_save(self, document: Document) -> None:
+        """The editor is about to save over a file that is newer than it thinks. Give the file that text first.
+
+        An editor that cannot be told to accept the newer file then sees no conflict. A real one is left for it to find.
+        """
+        if document.path:
+            async with self._lock(document.path):
+                await self._tracker.wait_for_reports(document)
+                if document.sync.state is State.OVERTAKEN and not document.has_file_changed:
+                    await self._saving.write(document, document.path)
 
     async def save_only(self, path: Path, before: bytes | None, after: bytes | None) -> None:
         """Put on disk one change that the user has made in a buffer, and none of their other typing."""
@@ -92,17 +130,17 @@ class Files:
             wanted = await asyncio.to_thread(merge, before, after, stored.data)
             if wanted == stored.data:
                 return
-            if await asyncio.to_thread(differs, await read_buffer(document), wanted):
+            if await self.peek(path) != wanted:
                 with contextlib.suppress(disk.ChangedMeanwhile):
                     await asyncio.to_thread(disk.replace, path, wanted, stored.stamp)
             else:
-                await self._syncing.save(document, path, is_reversal=True)
+                await self._saving.save(document, path, wanted, may_wait=False)
             self.documents.note_written(path)
 
     async def merge_disk_changes(self) -> None:
-        """Bring what other programs wrote to open files into their buffers."""
+        """Bring what other programs wrote to open files into their buffers. It saves no typing."""
         for document in self.documents:
-            await self._syncing.wait_for_reports(document)
+            await self._tracker.wait_for_reports(document)
             if document.path and document.has_file_changed:
                 async with self._lock(document.path):
                     with contextlib.suppress(Refusal):  # It comes up again if pi uses that file.
@@ -111,110 +149,25 @@ class Files:
     def _lock(self, path: Path) -> asyncio.Lock:
         return self._locks.setdefault(path, asyncio.Lock())
 
+    async def _look_at(self, document: Document, path: Path, look: Callable[[OpenFile], T]) -> T:
+        lines = list(document.buffer.lines)
+        await self._tracker.wait_for_reports(document)
+        sync, codec = document.sync, document.codec
+        return await asyncio.to_thread(lambda: look(OpenFile(path, to_bytes(lines), sync, codec)))
+
     async def _merge_file(self, path: Path) -> None:
         if document := self.documents.at(path):
-            await self._syncing.merge_file_and_save(document, path)
+            version = document.version
+            await self._syncing.merge_file(document, path)
+            if document.version != version:
+                await self._saving.save_if_unmodified(document, path)
 
-    async def _change(self, path: Path, plan: Plan, step: Step, mode: int | None) -> Applied:
-        async with self._lock(path):
+    async def _change(self, request: Request) -> Applied:
+        async with self._lock(request.path):
             for _ in range(_ATTEMPTS):
-                await self._merge_file(path)
-                document = self.documents.at(path)
+                await self._merge_file(request.path)
                 with contextlib.suppress(disk.ChangedMeanwhile):
-                    if document and self._host.can_edit:
-                        applied = await self._change_buffer(document, path, plan, step)
-                        if applied.before is None and mode:
-                            disk.set_mode(path, mode)
-                    else:
-                        applied = await self._change_file(document, path, plan, step, mode)
-                    self.documents.note_written(path)
+                    applied = await self._writing.attempt(request)
+                    self.documents.note_written(request.path)
                     return applied
-        raise Refusal(f"{path} kept changing while it was being edited. Try again.")
-
-    def _prepare(
-        self, path: Path, before: bytes | None, plan: Plan, step: Step, stored: disk.Stored
-    ) -> tuple[Applied, int | None]:
-        """Run the plan and journal its result. Gives the journal's id too, unless nothing is to change."""
-        after = plan(before)
-        if after == before:
-            return Applied(before, after), None
-        if max(len(before or b""), len(after or b"")) > FILE_BYTES:
-            raise disk.TooLarge(path)
-        disk.require_writable(path)
-        mode = stored.stamp.mode if stored.stamp else None
-        return Applied(before, after), self.journal.record(step, path, before, after, stored.data, mode)
-
-    async def _change_file(
-        self, document: Document | None, path: Path, plan: Plan, step: Step, mode: int | None
-    ) -> Applied:
-        if uris.is_untitled(path):
-            raise Refusal(f"{path} is no longer open.")
-        stored = await asyncio.to_thread(disk.read, path)
-        if document is not None and await self._is_modified(document):
-            raise Refusal(f"{path} has unsaved changes, and this editor takes no edits. Ask the user to save it.")
-        applied, change = await asyncio.to_thread(self._prepare, path, stored.data, plan, step, stored)
-        if change is not None:
-            async with self._forgotten_on_failure(change):
-                if self.documents.at(path) is not document:
-                    raise disk.ChangedMeanwhile
-                await asyncio.to_thread(disk.replace, path, applied.after, stored.stamp, mode)
-        return applied
-
-    async def _is_modified(self, document: Document) -> bool:
-        await self._syncing.wait_for_reports(document)
-        return await asyncio.to_thread(differs, await read_buffer(document), document.sync.saved.data)
-
-    async def _change_buffer(self, document: Document, path: Path, plan: Plan, step: Step) -> Applied:
-        stored = await asyncio.to_thread(disk.read, path)
-        await self._syncing.wait_for_reports(document)
-        saved = document.sync.saved
-        with BufferEdit(document, self._host) as edit:
-            before = await asyncio.to_thread(lambda: _visible(edit.data, saved))
-            applied, change = await asyncio.to_thread(self._prepare, path, before, plan, step, stored)
-            if change is None:
-                return applied
-            async with self._forgotten_on_failure(change):
-                if applied.after is None:
-                    if stored.stamp != saved.stamp:
-                        raise disk.ChangedMeanwhile
-                    await self._syncing.delete(document, path, disk.Stored(before, stored.stamp))
-                    return applied
-                await asyncio.to_thread(edit.prepare, applied.after)
-                await edit.apply()
-        try:
-            await self._save(document, path, applied, is_reversal=step.kind != "run")
-        except Refusal:
-            # If it cannot be taken back either, the journal keeps the change, for review and undo.
-            with contextlib.suppress(Refusal, disk.ChangedMeanwhile):
-                await edit_buffer(document, self._host, lambda now: merge(applied.after, applied.before, now))
-                await asyncio.to_thread(self.journal.discard, change)
-            raise
-        return applied
-
-    async def _save(self, document: Document, path: Path, applied: Applied, *, is_reversal: bool) -> None:
-        """Save a buffer after an edit. If it closes first, saved or not, the edit is merged into its file."""
-        if not uris.is_untitled(path) and not await self._syncing.save(document, path, is_reversal=is_reversal):
-            await asyncio.to_thread(_merge_into_file, path, applied)
-
-    @contextlib.asynccontextmanager
-    async def _forgotten_on_failure(self, change: int) -> AsyncIterator[None]:
-        try:
-            yield
-        except (Refusal, disk.ChangedMeanwhile):
-            await asyncio.to_thread(self.journal.discard, change)
-            raise
-
-
-def _merge_into_file(path: Path, applied: Applied) -> None:
-    for _ in range(_ATTEMPTS):
-        stored = disk.read(path)
-        with contextlib.suppress(disk.ChangedMeanwhile):
-            disk.replace(path, merge(applied.before, applied.after, stored.data or b""), stored.stamp)
-            return
-    raise Refusal(f"{path} kept changing while it was being edited. Try again.")
-
-
-def _visible(text: bytes, saved: disk.Stored) -> bytes | None:
-    """A buffer's text, or None if its file was deleted: only unsaved changes keep a deleted file alive."""
-    is_deleted = saved.stamp is None and saved.data is not None
-    return None if is_deleted and not differs(text, saved.data) else text
+        raise Refusal(f"{request.path} kept changing while it was being edited. Try again.")

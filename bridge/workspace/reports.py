@@ -15,6 +15,7 @@ from typing import NamedTuple
 from bridge.base.errors import Refusal
 from bridge.base.limits import KIB
 from bridge.workspace import disk
+from bridge.workspace.charsets import decoded
 from bridge.workspace.diff import Edit, Lines, apply, diff
 from bridge.workspace.sync_state import Event, State, SyncState
 from bridge.workspace.text import as_saved, differs, is_binary, is_utf8, narrowed, to_bytes, to_lines, to_text
@@ -43,14 +44,16 @@ class Report(NamedTuple):
     history: History
     file: disk.Stored
     """Of a large file, only the stamp."""
+    codec: str | None
+    """The file's encoding, if the editor has named one."""
 
 
-def take_report(kind: ReportKind, path: Path, lines: Lines, history: History) -> Report:
+def take_report(kind: ReportKind, path: Path, lines: Lines, history: History, codec: str | None) -> Report:
     file = disk.Stored(None, disk.stamp(path))
     if file.stamp and file.stamp.size <= READ_AT_ONCE_BYTES:
         with contextlib.suppress(Refusal):  # The comparison tries again.
             file = disk.read(path)
-    return Report(kind, path, list(lines), history, file)
+    return Report(kind, path, list(lines), history, file, codec)
 
 
 class Comparer:
@@ -60,6 +63,7 @@ class Comparer:
         self._split = split
         # The file as it was at the last change, and each form that a reload would give its lines.
         self._file = disk.Stored()
+        self._codec: str | None = None
         self._reloaded: list[Lines] = []
 
     def compare(self, report: Report, sync: SyncState) -> Finding | None:
@@ -75,20 +79,21 @@ class Comparer:
             return Event.BASE_UNKNOWN, disk.Stored(None, disk.OUTDATED)
         if report.kind is ReportKind.SAVED:
             return _find_saved_text(report, sync, file, is_as_reported)
-        if file.data is None or _holds(file.data, to_bytes(report.lines), is_as_reported):
+        if file.data is None or _holds(decoded(file.data, report.codec), to_bytes(report.lines), is_as_reported):
             return Event.BASE_FOUND, file
         return Event.BASE_UNKNOWN, file
 
     def _find_reload(self, report: Report, sync: SyncState) -> Finding | None:
         if report.file.stamp == sync.saved.stamp and not sync.may_lack_changes:
             return None
-        if report.file.stamp != self._file.stamp:
+        if (report.file.stamp, report.codec) != (self._file.stamp, self._codec):
             file, is_as_reported = _read(report)
             if file.data is None or not is_as_reported:
                 return None
-            text = to_text(file.data)
-            self._file, self._reloaded = file, [self._split(text), self._split(text.replace("\r\n", "\n"))]
-            if file.stamp != sync.saved.stamp and not differs(to_bytes(report.lines), file.data):
+            data = decoded(file.data, report.codec)
+            self._file, self._codec, text = file, report.codec, to_text(data)
+            self._reloaded = [self._split(text), self._split(text.replace("\r\n", "\n"))]
+            if file.stamp != sync.saved.stamp and not differs(to_bytes(report.lines), data):
                 return Event.RELOADED, file
         return (Event.RELOADED, self._file) if report.lines in self._reloaded else None
 
@@ -133,13 +138,13 @@ def _find_saved_text(report: Report, sync: SyncState, file: disk.Stored, is_as_r
     latest = to_bytes(report.lines)
     if file.data is None:
         return Event.SAVED, disk.Stored(latest)
-    data = file.data
+    data = decoded(file.data, report.codec)
     if _holds(data, latest, is_as_reported):
         return Event.SAVED, file
     if is_as_reported and had_text(report.lines, report.history, data):
         return Event.SAVED_EARLIER_TEXT, file
     # Another program wrote after the editor, unless the editor itself encodes, packs or encrypts what it writes.
-    has_matched_before = sync.state is not State.UNCERTAIN and sync.saved.data is not None
+    has_matched_before = sync.state not in (State.UNCERTAIN, State.OPAQUE) and sync.saved.data is not None
     if not has_matched_before or is_binary(data) or not is_utf8(data):
         return Event.BASE_UNKNOWN, file
     base = min(_texts(report.lines, report.history), key=lambda text: _distance(text, data))
@@ -147,7 +152,10 @@ def _find_saved_text(report: Report, sync: SyncState, file: disk.Stored, is_as_r
     # Where a later write lacks the latest typing, either that was not saved, or the write took it out.
     if may_be_encoded or (base != latest and not is_as_reported):
         return Event.BASE_UNKNOWN, file
-    saved = disk.Stored(as_saved(base, data), disk.OUTDATED)
+    try:
+        saved = disk.Stored(as_saved(base, file.data, report.codec), disk.OUTDATED)
+    except Refusal:
+        return Event.BASE_UNKNOWN, file
     return (Event.SAVED if base == latest else Event.SAVED_EARLIER_TEXT), saved
 
 

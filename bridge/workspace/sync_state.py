@@ -2,18 +2,19 @@
 
 The editor holds the buffer, the disk holds the file, and anyone may write to the file at any time. Before the bridge
 saves a buffer it has to know that this wipes out nothing. So each document has one `SyncState`, which remembers the
-bytes that buffer and file have in common, and is in one of five states:
+bytes that buffer and file have in common, and is in one of six states:
 
     OPENED      The editor has shown us the buffer, and the file has not been looked at yet.
     CURRENT     The buffer is the saved bytes plus unsaved changes, and the editor knows that file. The usual state.
     OVERTAKEN   The same, but the file is newer than the editor thinks: the bridge wrote it, or merged another
                 program's write into the buffer. The editor would not save over it unless told to.
     UNCERTAIN   Buffer and file differ, and we do not know which of them changed: the buffer had unsaved changes when
-                we first saw it, or the file is in a form that only the editor can read. Only the editor may save,
-                with its own check for a newer file.
+                we first saw it, or its encoding has no name. Only the editor may save, with its own check for a
+                newer file.
     CONFLICT    The file has a change that could not be merged into the buffer. Nothing is saved.
+    OPAQUE      The editor unpacks or decrypts the file to show it. The buffer is never edited or saved.
 
-The last two end when the user saves or reloads.
+UNCERTAIN and CONFLICT end when the user saves or reloads. OPAQUE ends only if buffer and file come to agree.
 
 No state says that the file has changed just now, since nobody tells us. That is found by comparing the file's stamp
 with the saved one, and what is then done about it is the event.
@@ -22,7 +23,7 @@ One fact runs beside the states. If the editor cannot be asked to save, pi's edi
 possible, because some editors refuse to save over a file that another program wrote. `has_unwritten_edits` is true
 from then until the file has that edit.
 
-A `SyncState` never changes. `after` gives the next one, and `syncing.py` is its only caller. An event that the table
+A `SyncState` never changes. `after` gives the next one, and `tracking.py` is its only caller. An event that the table
 does not list for a state is a bug: it is logged, and leads to UNCERTAIN, in which the bridge overwrites nothing.
 
 The state ends with its document. Nothing in it belongs to one editor, and a buffer that is opened again, by the same
@@ -45,6 +46,7 @@ class State(Enum):
     OVERTAKEN = auto()
     UNCERTAIN = auto()
     CONFLICT = auto()
+    OPAQUE = auto()
 
 
 class Event(Enum):
@@ -52,6 +54,8 @@ class Event(Enum):
     """We have learned which text the buffer started from."""
     BASE_UNKNOWN = auto()
     """The file holds no text that we know the buffer to have had."""
+    FORM_UNKNOWN = auto()
+    """The file is not stored as the text that the editor shows for it."""
     SAVED = auto()
     """The editor wrote the buffer to the file."""
     SAVED_EARLIER_TEXT = auto()
@@ -102,6 +106,7 @@ TRANSITIONS: dict[State, dict[Event, State]] = {
     State.UNCERTAIN: {
         **_FROM_ANY_COMPARED_STATE,
         Event.BASE_FOUND: State.CURRENT,
+        Event.FORM_UNKNOWN: State.OPAQUE,
         Event.RELOADED: State.CURRENT,
         Event.TOUCHED: State.UNCERTAIN,
         Event.MERGED: State.CONFLICT,
@@ -111,6 +116,13 @@ TRANSITIONS: dict[State, dict[Event, State]] = {
         Event.RELOADED: State.OVERTAKEN,
         Event.TOUCHED: State.CONFLICT,
         Event.MERGED: State.CONFLICT,
+    },
+    State.OPAQUE: {
+        Event.BASE_UNKNOWN: State.OPAQUE,
+        Event.TOUCHED: State.OPAQUE,
+        Event.SAVED: State.CURRENT,
+        Event.SAVED_EARLIER_TEXT: State.CURRENT,
+        Event.RELOADED: State.CURRENT,
     },
 }
 

@@ -1,4 +1,7 @@
-"""A file's bytes as lines, and edits to those lines as bytes. What an edit does not touch keeps its bytes."""
+"""A file's bytes as lines, and edits to those lines as bytes. What an edit does not touch keeps its bytes.
+
+A file whose BOM says UTF-16 or UTF-32 is read and written as that. Any other is taken for UTF-8.
+"""
 
 import codecs
 import functools
@@ -7,6 +10,7 @@ import re
 from collections.abc import Sequence
 
 from bridge.base.errors import Refusal
+from bridge.workspace.charsets import codec_of, decoded, encoded
 from bridge.workspace.diff import Edit, Lines, common_ends, diff, three_way_edits
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
@@ -18,13 +22,13 @@ class MergeConflict(Refusal):
 
 
 def to_text(data: bytes) -> str:
-    """Decode UTF-8, with no BOM. Bytes that are not valid become UNDECODABLE."""
-    return data.decode("utf-8-sig", "replace")
+    """Decode a file, without its BOM. Bytes that are not valid become UNDECODABLE."""
+    return decoded(data).decode("utf-8-sig", "replace")
 
 
 def to_lines(data: bytes | None) -> Lines:
     """Split into lines with no BOM and with LF endings, so that texts compare alike however they were saved."""
-    return list(io.TextIOWrapper(io.BytesIO(data or b""), "utf-8-sig", "replace"))
+    return list(io.TextIOWrapper(io.BytesIO(decoded(data or b"")), "utf-8-sig", "replace"))
 
 
 def to_bytes(lines: Lines) -> bytes:
@@ -32,8 +36,8 @@ def to_bytes(lines: Lines) -> bytes:
 
 
 def is_binary(data: bytes | None) -> bool:
-    """Whether there is a NUL near the start, which is also git's test."""
-    return data is not None and b"\0" in data[:8000]
+    """Whether there is a NUL character near the start."""
+    return data is not None and b"\0" in data[:8000] and b"\0" in decoded(data)[:8000]
 
 
 def is_utf8(data: bytes | None) -> bool:
@@ -46,12 +50,12 @@ def is_utf8(data: bytes | None) -> bool:
 
 
 def undecodable_lines(data: bytes | None) -> list[bytes]:
-    return [] if data is None or is_utf8(data) else [line for line in data.splitlines() if not is_utf8(line)]
+    return [] if data is None or is_utf8(decoded(data)) else [line for line in data.splitlines() if not is_utf8(line)]
 
 
 def splice(data: bytes, edits: Sequence[Edit]) -> bytes:
     """Apply edits made for `to_lines(data)`. New lines end as their neighbours do."""
-    if edits and not is_utf8(data):
+    if edits and not is_utf8(decoded(data)):
         raw = data.splitlines()
         for number in (number for edit in edits for number in range(edit.start, min(edit.end, len(raw)))):
             if not is_utf8(raw[number]):
@@ -65,8 +69,9 @@ def splice(data: bytes, edits: Sequence[Edit]) -> bytes:
 def splice_from(data: bytes, edits: Sequence[Edit], source: bytes) -> bytes:
     """Like `splice`, for edits whose lines were read from `source`: those that did not decode get their bytes."""
     legacy = {to_text(line): line for line in undecodable_lines(source)}
-    bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
-    raw = data.removeprefix(bom).splitlines(keepends=True)
+    form = decoded(data)
+    bom = codecs.BOM_UTF8 if form.startswith(codecs.BOM_UTF8) else b""
+    raw = form.removeprefix(bom).splitlines(keepends=True)
     pieces, position = [bom], 0
     for edit in edits:
         pieces += raw[position : edit.start]
@@ -77,7 +82,7 @@ def splice_from(data: bytes, edits: Sequence[Edit], source: bytes) -> bytes:
             if line.endswith("\n"):
                 pieces.append(_ending(raw, neighbour))
         position = edit.end
-    return b"".join([*pieces, *raw[position:]])
+    return encoded(b"".join([*pieces, *raw[position:]]), data)
 
 
 def narrowed(base: bytes, *others: bytes) -> tuple[int, list[bytes]]:
@@ -86,6 +91,7 @@ def narrowed(base: bytes, *others: bytes) -> tuple[int, list[bytes]]:
     Most of a large file is then never split into lines. A margin stays, for edits to slide to their canonical place.
     """
     margin = 16 * 1024
+    base, others = decoded(base), tuple(map(decoded, others))
     ends = [common_ends(base, other) for other in others if other != base] or [(0, 0)]
     head, tail = map(min, zip(*ends, strict=True))
     start = base.rfind(b"\n", 0, max(head - margin, 0)) + 1
@@ -113,26 +119,49 @@ def merge(base: bytes | None, changed: bytes | None, onto: bytes) -> bytes:
     return splice(onto, edits)
 
 
-def as_saved(text: bytes, saved: bytes | None) -> bytes:
-    """A buffer's text in the form of the file it came from: its BOM, line endings and legacy bytes."""
-    if saved is None:
-        return text
-    old, new = to_lines(saved), to_lines(text)
-    if not is_utf8(saved):
+def in_form_of(text: bytes, saved: bytes | None, codec: str | None = None) -> bytes:
+    """A buffer's text in the form of the file it came from: its encoding, BOM and line endings.
+
+    `codec` is the encoding that the editor has named. In an unknown one, changed lines stay UTF-8.
+    """
+    form = decoded(saved or b"", codec)
+    if saved is None or text == form:
+        return text if saved is None else saved
+    is_known = is_utf8(form)
+    if is_known and not any(b"\r" in one or one.startswith(codecs.BOM_UTF8) for one in (text, form)):
+        return encoded(text, saved, codec)
+    old, new = to_lines(form), to_lines(text)
+    if not is_known:
         # The editor knows the encoding and we do not, so such lines are recognised by their ASCII.
         legacy = {_NOT_ASCII.sub("?", line): line for line in old if UNDECODABLE in line}
         new = [line if line.isascii() else legacy.get(_NOT_ASCII.sub("?", line), line) for line in new]
-    return splice(saved, diff(old, new))
+    return encoded(splice_from(form, diff(old, new), form), saved, codec)
+
+
+def as_saved(text: bytes, saved: bytes | None, codec: str | None = None) -> bytes:
+    """Like `in_form_of`, for writing: it raises Refusal rather than mix two encodings."""
+    data = in_form_of(text, saved, codec)
+    if saved and not codec_of(saved, codec):
+        require_one_encoding(saved, data)
+    return data
+
+
+def require_one_encoding(before: bytes, after: bytes) -> None:
+    """Refuse a new line that is not ASCII in a file whose encoding is unknown."""
+    if is_utf8(decoded(before)) or is_binary(before):
+        return
+    if not all(line.isascii() for line in set(after.splitlines()) - set(before.splitlines())):
+        raise Refusal(
+            "The file is not UTF-8 and nothing names its encoding, so only ASCII can be added to it. Nothing was "
+            "written. Convert it to UTF-8 first, or ask the user to open it in VS Code or Neovim with its encoding."
+        )
 
 
 def differs(text: bytes, saved: bytes | None) -> bool:
     """Whether a buffer's text is other than a file's, BOM, line endings and encoding aside."""
     if text == saved or to_lines(text) == to_lines(saved):
         return False
-    try:
-        return is_utf8(saved) or as_saved(text, saved) != saved
-    except Refusal:
-        return True
+    return is_utf8(saved) or in_form_of(text, saved) != saved
 
 
 def _ending(raw: list[bytes], near: int) -> bytes:

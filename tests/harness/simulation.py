@@ -10,6 +10,7 @@ from collections import deque
 
 from bridge.base.errors import Refusal
 from bridge.lsp import wire
+from bridge.workspace import disk
 from bridge.workspace.deadlines import Deadlines
 from bridge.workspace.documents import Documents
 from bridge.workspace.files import Files
@@ -88,7 +89,6 @@ class World:
         self.warnings = []
         self.files = Files(self.documents, self, NoJournal(), self.warnings.append)
         self.buffers, self.to_server, self.to_editor = {}, deque(), deque()
-        self.overwrites_under_way = 0
         self._ticks = itertools.count(1)
         self.write(text)
 
@@ -156,16 +156,19 @@ class World:
         result = await self._request(lambda: Editor.apply_edit(self, {"edit": {"documentChanges": [change]}}))
         return "stale" if self.admits_stale_edits and not result["applied"] else None
 
-    async def save(self, uri, *, overwrite):
+    async def save(self, uri, *, overwrite, stamp):
         def handle():
-            self.overwrites_under_way -= overwrite
-            if not self.buffer or (self.is_file_newer and not overwrite):
-                return "the buffer is closed, or the file is newer"
+            if not self.buffer:
+                return "the buffer is closed"
+            if disk.stamp(self.path) != stamp if stamp else self.is_file_newer and not overwrite:
+                return "the file is newer"
             return self.save_buffer()
 
-        self.overwrites_under_way += overwrite
         if failure := await self._request(handle):
             raise Refusal(failure)
+
+    def accept_file(self, uri, stamp):
+        pass
 
     async def reload(self, uri):
         def handle():
@@ -212,4 +215,6 @@ class World:
 
     def replace(self, old, new):
         """pi's edit, as a coroutine."""
-        return self.files.change(self.path, lambda now: now.replace(old.encode(), new.encode()), Step("chat", "run"))
+        return self.files.change_text(
+            self.path, lambda now: now.replace(old.encode(), new.encode()), Step("chat", "run")
+        )

@@ -54,8 +54,6 @@ class WritePath(RuleBasedStateMachine):
     def advance(self, choices):
         world = self.world
         for choice in choices:
-            if self.is_saving and world.to_editor and world.overwrites_under_way:
-                self.report_save()
             before = marks(world.disk), marks(world.buffer.text if world.buffer else "")
             is_busy = world.step(choice)
             after = marks(world.disk), marks(world.buffer.text if world.buffer else "")
@@ -100,7 +98,7 @@ class WritePath(RuleBasedStateMachine):
         if formatter == "editor" and "  " in world.buffer.text:
             world.buffer.replace("  ", " ")
         world.write_buffer()
-        if formatter == "program" and not world.overwrites_under_way:
+        if formatter == "program":
             world.write(world.disk.replace("  ", " ") + f"formatted {next(self.characters)}\n")
         if types_at is not None:
             self.user_types(types_at, "", [])
@@ -122,7 +120,6 @@ class WritePath(RuleBasedStateMachine):
         self.world.open()
         self.advance(then)
 
-    @precondition(lambda self: not self.world.overwrites_under_way)
     @rule(place=places, ending=st.sampled_from(["", "\n"]), then=progress)
     def another_program_writes(self, place, ending, then):
         self.world.write(inserted(self.world.disk, place, next(self.characters) + ending))
@@ -138,9 +135,9 @@ class WritePath(RuleBasedStateMachine):
     async def edit(self, place, new, runs_a_command):
         files = self.world.files
         with contextlib.suppress(Refusal):
-            base = await files.read(self.path)
+            base = await files.read_text(self.path)
             wanted = inserted(base.decode(), place, new).encode()
-            await files.change(self.path, lambda now: merge(base, wanted, now), Step("chat", "run"))
+            await files.change_text(self.path, lambda now: merge(base, wanted, now), Step("chat", "run"))
             if runs_a_command:
                 await files.write_unsaved_edits()
                 await files.merge_disk_changes()

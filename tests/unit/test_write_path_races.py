@@ -119,7 +119,7 @@ def test_text_that_the_editor_encodes_as_it_saves_is_not_taken_for_a_formatter_s
     world.buffer.type("one", " 日本語")
     world.write(world.buffer.text.encode("iso-2022-jp").decode())
     world.report_save()
-    assert world.finish(world.files.read(world.path)).decode() == TEXT.replace("one", "one 日本語")
+    assert world.finish(world.files.read_text(world.path)).decode() == TEXT.replace("one", "one 日本語")
 
 
 def test_a_save_that_is_not_reported_yet_is_not_merged_back_into_the_buffer(world):

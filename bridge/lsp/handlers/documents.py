@@ -8,7 +8,8 @@ from lsprotocol import types
 
 from bridge.base.errors import BadInput
 from bridge.chat.completion import complete
-from bridge.lsp.registry import feature
+from bridge.lsp import messages
+from bridge.lsp.registry import feature, request
 from bridge.panel.links import COMPOSER_SCHEME, SCHEME
 from bridge.pi.messages import plain
 from bridge.transcript import markdown
@@ -58,6 +59,19 @@ def did_save(server: "Server", params: types.DidSaveTextDocumentParams) -> None:
 @feature(types.TEXT_DOCUMENT_DID_CLOSE)
 def did_close(server: "Server", params: types.DidCloseTextDocumentParams) -> None:
     server.documents.closed(params.text_document.uri)
+
+
+@request("pi/setFileEncoding")
+async def set_file_encoding(server: "Server", params: messages.FileEncoding) -> None:
+    """Name the encoding of a document's file, when it is opened and whenever that changes."""
+    server.documents.encoding_named(params.uri, params.encoding)
+
+
+@request("pi/writeAheadOfSave")
+async def write_ahead_of_save(server: "Server", params: messages.DocumentParams) -> None:
+    """After `pi/acceptFile`, as the user saves: write the buffer to its file, unless that has changed again."""
+    if document := server.documents.get(params.uri):
+        await server.files.write_ahead_of_save(document)
 
 
 @feature(types.WORKSPACE_TEXT_DOCUMENT_CONTENT)

@@ -13,6 +13,12 @@ export interface AbortRetryParams {
   chat: string;
 }
 
+export interface AcceptFile {
+  uri: string;
+  /** As in `SaveParams`. It holds only for the file with this stamp. */
+  stamp: string;
+}
+
 export interface Action {
   title: string;
   command: string;
@@ -243,6 +249,10 @@ export interface Diagnostic {
 
 export type DiagnosticsParams = Record<string, never>;
 
+export interface DocumentParams {
+  uri: string;
+}
+
 export interface Draft {
   message: string;
   context: ContextItem[];
@@ -252,6 +262,12 @@ export interface Draft {
 export interface ExportHtmlParams {
   chat: string;
   outputPath?: string;
+}
+
+export interface FileEncoding {
+  uri: string;
+  /** Such as `utf-8`, `gbk` or `windows-1252`. */
+  encoding: string;
 }
 
 export interface FollowUpParams {
@@ -523,6 +539,8 @@ export interface SaveParams {
   uri: string;
   /** The buffer has all that the file has. Otherwise, fail if the file has changed since the editor read it. */
   overwrite: boolean;
+  /** A file that has nothing the buffer lacks, as `modified:size` in nanoseconds and bytes. Save over no other. */
+  stamp?: string;
 }
 
 export interface SendArguments {
@@ -687,6 +705,8 @@ export interface Widget {
 }
 
 export interface Requests {
+  "pi/setFileEncoding": { params: FileEncoding; result: null };
+  "pi/writeAheadOfSave": { params: DocumentParams; result: null };
   "pi/openChat": { params: OpenChatParams; result: Snapshot };
   "pi/closeChat": { params: ChatParams; result: null };
   "pi/listChats": { params: Nothing; result: OpenChats };
@@ -769,6 +789,7 @@ export interface ServerMessages {
   "pi/pick": { params: Pick; result: null };
   "pi/input": { params: InputParams; result: string | null };
   "pi/save": { params: SaveParams; result: null };
+  "pi/acceptFile": { params: AcceptFile; result: null };
   "pi/reload": { params: ReloadParams; result: string | null };
   "pi/diagnostics": { params: DiagnosticsParams; result: Diagnosed };
 }

@@ -4,6 +4,10 @@
 ---@class pi.AbortResult
 ---@field restored string[]
 
+---@class pi.AcceptFile
+---@field uri string
+---@field stamp string
+
 ---@class pi.Action
 ---@field title string
 ---@field command string
@@ -149,10 +153,17 @@
 
 ---@class pi.DiagnosticsParams
 
+---@class pi.DocumentParams
+---@field uri string
+
 ---@class pi.Draft
 ---@field message string
 ---@field context pi.ContextItem[]
 ---@field images pi.Image[]
+
+---@class pi.FileEncoding
+---@field uri string
+---@field encoding string
 
 ---@class pi.Grant
 ---@field id string
@@ -305,6 +316,7 @@
 ---@class pi.SaveParams
 ---@field uri string
 ---@field overwrite boolean
+---@field stamp? string
 
 ---@class pi.SendArguments
 ---@field message string

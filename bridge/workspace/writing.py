@@ -1,0 +1,191 @@
+"""Making one change: planning it, journaling it, and putting it in the buffer or on disk."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import NamedTuple
+
+from bridge.base.errors import Refusal
+from bridge.base.limits import FILE_BYTES
+from bridge.workspace import disk, uris
+from bridge.workspace.contents import Applied, OpenFile, Plan, Planned, on_text
+from bridge.workspace.documents import Document, Documents
+from bridge.workspace.editing import BufferEdit, BufferHost, edit_buffer, read_buffer
+from bridge.workspace.journal import Journal, Step
+from bridge.workspace.saving import Saving, require_all_changes
+from bridge.workspace.sync_state import State
+from bridge.workspace.syncing import Syncing
+from bridge.workspace.text import in_form_of, merge, merge_edits, require_one_encoding
+from bridge.workspace.tracking import Tracker
+
+_ATTEMPTS = 20
+
+
+class Request(NamedTuple):
+    """The arguments of `Files.change`."""
+
+    path: Path
+    plan: Plan
+    step: Step
+    mode: int | None
+    is_for_text: bool
+
+
+class Writing:
+    def __init__(
+        self,
+        documents: Documents,
+        host: BufferHost,
+        journal: Journal,
+        tracker: Tracker,
+        syncing: Syncing,
+        saving: Saving,
+    ) -> None:
+        self._documents = documents
+        self._host = host
+        self._journal = journal
+        self._tracker = tracker
+        self._syncing = syncing
+        self._saving = saving
+
+    async def attempt(self, request: Request) -> Applied:
+        """Raises ChangedMeanwhile, with nothing changed, if someone else was first. The caller holds the lock."""
+        path, document = request.path, self._documents.at(request.path)
+        if document and self._host.can_edit:
+            return await self._change_buffer(document, request)
+        if uris.is_untitled(path):
+            raise Refusal(f"{path} is no longer open.")
+        stored = await asyncio.to_thread(disk.read, path)
+        if document:
+            await self._tracker.wait_for_reports(document)
+            file = OpenFile(path, await read_buffer(document), document.sync, document.codec)
+            if await asyncio.to_thread(file.is_modified):
+                raise Refusal(f"{path} has unsaved changes, and this editor takes no edits. Ask the user to save it.")
+        plan = on_text(request.plan) if request.is_for_text else request.plan
+        applied = Applied(stored.data, await asyncio.to_thread(plan, stored.data))
+        await self._change_file(document, request, applied, stored)
+        return applied
+
+    async def _change_file(
+        self, document: Document | None, request: Request, applied: Applied, stored: disk.Stored
+    ) -> None:
+        if applied.after != applied.before:
+            async with self._forgotten_on_failure(await asyncio.to_thread(self._record, request, applied, stored)):
+                if self._documents.at(request.path) is not document:
+                    raise disk.ChangedMeanwhile
+                await asyncio.to_thread(disk.replace, request.path, applied.after, stored.stamp, request.mode)
+
+    async def _change_buffer(self, document: Document, request: Request) -> Applied:
+        path = request.path
+        await self._tracker.wait_for_reports(document)
+        sync, codec = document.sync, document.codec
+        stored = sync.saved if sync.saved.stamp else disk.Stored()
+        if document.has_file_changed:
+            raise disk.ChangedMeanwhile
+        with BufferEdit(document, self._host) as edit:
+            file = await asyncio.to_thread(lambda: OpenFile(path, edit.data, sync, codec))
+            planned = await asyncio.to_thread(self._plan, file, request)
+            applied = planned.applied
+            if applied.after is None and applied.before is None:
+                return applied
+            if planned.text is None:
+                await self._change_file_under_buffer(document, file, request, applied, stored)
+                return applied
+            if applied.after == applied.before and planned.text == file.buffer:
+                if stored.data == applied.after or uris.is_untitled(path):
+                    return applied
+                if stored.stamp is None:  # The buffer has the text, and the file is what this change makes.
+                    applied = Applied(None, applied.after)
+            if sync.state is not State.UNCERTAIN or not self._host.can_save:
+                require_all_changes(document)
+            change = await asyncio.to_thread(self._record, request, applied, stored)
+            async with self._forgotten_on_failure(change):
+                await asyncio.to_thread(edit.prepare, planned.text)
+                await edit.apply()
+        try:
+            await self._save(document, file, request, planned)
+        except Refusal:
+            # If it cannot be taken back either, the journal keeps the change, for review and undo.
+            with contextlib.suppress(Refusal, disk.ChangedMeanwhile):
+                await edit_buffer(document, self._host, lambda now: merge(planned.text, file.buffer, now))
+                await self._forget(change)
+            raise
+        if stored.stamp is None and request.mode:
+            disk.set_mode(path, request.mode)
+        return applied
+
+    def _plan(self, file: OpenFile, request: Request) -> Planned:
+        if request.is_for_text:
+            return file.plan_text(request.plan, editor_saves=self._host.can_save)
+        return file.plan_content(request.plan)
+
+    async def _change_file_under_buffer(
+        self, document: Document, file: OpenFile, request: Request, applied: Applied, stored: disk.Stored
+    ) -> None:
+        """Delete an open file, or give it a content that only the editor can turn into text."""
+        path = request.path
+        if applied.after == applied.before:
+            return
+        if applied.after is None and file.sync.state is not State.OPAQUE:
+            async with self._forgotten_on_failure(await asyncio.to_thread(self._record, request, applied, stored)):
+                await self._saving.delete(document, path, disk.Stored(applied.before, stored.stamp))
+            return
+        if await asyncio.to_thread(file.is_modified):
+            raise Refusal(f"{path} has unsaved changes that this cannot be merged with. Save or reload it first.")
+        await self._change_file(document, request, applied, stored)
+        with contextlib.suppress(Refusal):  # The change is made. The cause comes up again if pi uses the file.
+            await self._syncing.merge_file(document, path)
+
+    async def _save(self, document: Document, file: OpenFile, request: Request, planned: Planned) -> None:
+        """Save a buffer after an edit. If it closes first, saved or not, the edit is merged into its file."""
+        if uris.is_untitled(file.path):
+            return
+        may_wait = not self._host.can_save and await asyncio.to_thread(_may_stay_in_buffer, file, request, planned)
+        if not await self._saving.save(document, file.path, planned.form, may_wait=may_wait):
+            await asyncio.to_thread(_merge_into_file, file.path, planned)
+
+    def _record(self, request: Request, applied: Applied, stored: disk.Stored) -> int | None:
+        """Journal a change that is about to be made, and give its id. There is none if the content stays."""
+        if max(len(applied.before or b""), len(applied.after or b"")) > FILE_BYTES:
+            raise disk.TooLarge(request.path)
+        disk.require_writable(request.path)
+        if applied.after == applied.before:
+            return None
+        mode = stored.stamp.mode if stored.stamp else None
+        return self._journal.record(request.step, request.path, *applied, stored.data, mode)
+
+    async def _forget(self, change: int | None) -> None:
+        if change is not None:
+            await asyncio.to_thread(self._journal.discard, change)
+
+    @contextlib.asynccontextmanager
+    async def _forgotten_on_failure(self, change: int | None) -> AsyncIterator[None]:
+        try:
+            yield
+        except (Refusal, disk.ChangedMeanwhile):
+            await self._forget(change)
+            raise
+
+
+def _may_stay_in_buffer(file: OpenFile, request: Request, planned: Planned) -> bool:
+    """Whether writing can be put off. A reversal can, if it takes back only what never reached the disk."""
+    saved, (before, after) = file.sync.saved.data, planned.applied
+    if planned.text is None or in_form_of(planned.text, saved, file.codec) != after:
+        return False  # It changes line endings or the like, which the buffer would not remember.
+    if request.step.kind == "run":
+        return True
+    return file.sync.has_unwritten_edits and before != after and not merge_edits(before, after, saved)
+
+
+def _merge_into_file(path: Path, planned: Planned) -> None:
+    before, after = planned.applied
+    for _ in range(_ATTEMPTS):
+        stored = disk.read(path)
+        merged = after if stored.data in (None, before, after) else merge(before, after, stored.data or b"")
+        if planned.form is None:
+            require_one_encoding(stored.data or b"", merged or b"")
+        with contextlib.suppress(disk.ChangedMeanwhile):
+            disk.replace(path, merged, stored.stamp)
+            return
+    raise Refusal(f"{path} kept changing while it was being edited. Try again.")
