@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import stat
+from collections.abc import Container
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,7 +43,7 @@ class Restorer:
         for path, chain in by_path.items():
             try:
                 present, chain[0] = await self._present(chain[0])
-                await asyncio.to_thread(self._try, chain, present)
+                await asyncio.to_thread(self._try, chain, present, by_path.keys())
             except Refusal as error:
                 found[path] = error
         return found
@@ -84,7 +85,7 @@ class Restorer:
         data = await self._files.read(path)
         return _file(data), await asyncio.to_thread(_given_buffer, reversal, data)
 
-    def _try(self, chain: list[Reversal], present: Entry | None) -> None:
+    def _try(self, chain: list[Reversal], present: Entry | None, planned: Container[Path]) -> None:
         overlap, now = None, present
         for reversal in chain:
             try:
@@ -93,6 +94,9 @@ class Restorer:
                 overlap, now = overlap or error, reversal.result(self._journal, now, overwrite=True)
         if present and present.kind == "file" and now != present and not _was_left_read_only(chain[0]):
             disk.require_writable(chain[0].path)
+        is_replaced = present and present.kind == "folder" and now and now.kind != "folder"
+        if is_replaced and any(inside not in planned for inside in _inside(chain[0].path)):
+            raise Refusal(f"{chain[0].path} is now a folder with other files in it.")
         if overlap:
             raise overlap
 
@@ -109,7 +113,9 @@ class Restorer:
 
         path = reversal.path
         existed = await asyncio.to_thread(restoring.mode_at, path) is not None
-        applied = await self._files.change(path, plan, step, reversal.mode_before)
+        # If it is to be read-only, that comes with the other modes, and is journaled like them.
+        mode = reversal.mode_before and reversal.mode_before | _OWNER_WRITES
+        applied = await self._files.change(path, plan, step, mode)
         await self._seen.apply_change(path, *applied)
         if not uris.is_untitled(path) and not self._files.has_unsaved_edits(path):
             await asyncio.to_thread(_check_on_disk, path, applied, is_open=self._files.documents.at(path) is not None)
@@ -122,7 +128,7 @@ class Restorer:
         wanted = reversal.result(self._journal, present, overwrite=overwrite)
         if wanted == _without_mode(present):
             return False
-        if wanted is None and present and present.kind == "folder" and _has_entries(path):
+        if wanted is None and present and present.kind == "folder" and _inside(path):
             return False  # It holds something that is not this step's.
         mode = stat.S_IMODE(reversal.mode_before or 0o644)
         restoring.replace_entry(self._journal, step, path, present, wanted._replace(mode=mode) if wanted else None)
@@ -151,10 +157,10 @@ class Restorer:
                     failed[path] = error
 
 
-def _has_entries(folder: Path) -> bool:
+def _inside(folder: Path) -> list[Path]:
     with contextlib.suppress(OSError):
-        return any(folder.iterdir())
-    return False
+        return list(folder.iterdir())
+    return []
 
 
 def _goes_through_files(reversal: Reversal) -> bool:

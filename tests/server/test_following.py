@@ -126,3 +126,29 @@ async def test_neither_a_redo_in_the_editor_nor_a_stash_is_a_reject(sandbox, edi
     editor.reload({"uri": buffer.uri})
     await until(lambda: removed(chat) == {"src/a.txt": BOTH})
     assert model.said("user")[-2:] == ["after the redo", "after the stash"]
+
+
+@pytest.fixture
+async def moved(sandbox, chat, model, path):
+    """pi has gone on to move that file twice."""
+    model.script(bash("git mv src/a.txt between.txt"), bash("mv between.txt b.txt"))
+    await chat.prompt()
+    return sandbox.project / "b.txt"
+
+
+async def test_hunks_follow_a_file_that_pi_moves_and_rejecting_moves_it_back(chat, path, moved):
+    assert removed(chat) == {"b.txt": BOTH} and chat.changes["b.txt"]["cause"] == "moved from src/a.txt"
+    moved.write_text(EDITED + "mine\n")
+    await chat.request("keep", uri=moved.as_uri(), hunk=chat.changes["b.txt"]["hunks"][0]["id"])
+    await chat.request("reject")
+    assert path.read_text() == TEXT.replace("line 2", "two") + "mine\n" and not moved.exists() and not chat.changes
+    await chat.request("undoRun")
+    assert moved.read_text() == EDITED + "mine\n" and not path.exists() and removed(chat) == {"b.txt": [["line 7"]]}
+
+
+async def test_a_move_stays_up_for_review_when_its_hunks_are_rejected(chat, path, moved):
+    for hunk in chat.changes["b.txt"]["hunks"]:
+        assert await chat.request("reject", uri=moved.as_uri(), hunk=hunk["id"]) == {"conflicts": []}
+    assert moved.read_text() == TEXT and removed(chat) == {"b.txt": []}
+    await chat.request("keep", uri=moved.as_uri())
+    assert chat.changes == {} and not path.exists()

@@ -207,3 +207,30 @@ async def test_a_rewind_past_a_reject_drops_its_note(chat, buffer, model, scope)
     await chat.request("rewind", prompt=chat.blocks("user")[0]["id"], scope=scope)
     await chat.prompt("anew")
     assert model.said("user") == ["anew"] and buffer.text == TEXT
+
+
+async def test_what_another_program_saved_during_a_command_says_so_and_survives_a_reject(sandbox, trusting, model):
+    path = sandbox.write("notes.txt", "old\n")
+    model.script(bash("touch ../began; until grep -q mine notes.txt; do sleep 0.02; done"))
+    running = trusting.prompt()
+    await until((sandbox.root / "began").exists)
+    path.write_text("mine\n")
+    await running
+    assert trusting.changes["notes.txt"]["cause"].startswith("changed while `touch ../began; until")
+    await trusting.request("reject")
+    assert path.read_text() == "old\n"
+    await trusting.request("undoRun")
+    assert path.read_text() == "mine\n"
+
+
+async def test_rejecting_a_stash_that_pi_popped_does_not_lose_it(sandbox, trusting, model):
+    path = sandbox.write("a.txt", TEXT)
+    sandbox.commit_all()
+    path.write_text("stashed work\n")
+    sandbox.git("stash")
+    model.script(bash("git stash pop"))
+    await trusting.prompt()
+    await trusting.request("reject")
+    assert (path.read_text(), sandbox.git("stash", "list")) == (TEXT, "")
+    await trusting.request("undoRun")
+    assert path.read_text() == "stashed work\n"
