@@ -112,7 +112,7 @@ class Restorer:
             return wanted.data if wanted else None
 
         path = reversal.path
-        existed = await asyncio.to_thread(restoring.mode_at, path) is not None
+        existed = disk.stamp(path) is not None
         # If it is to be read-only, that comes with the other modes, and is journaled like them.
         mode = reversal.mode_before and reversal.mode_before | _OWNER_WRITES
         applied = await self._files.change(path, plan, step, mode)
@@ -184,7 +184,10 @@ def _was_left_read_only(reversal: Reversal) -> bool:
 
 def _is_mode_to_restore(reversal: Reversal) -> bool:
     """Not if the user has given the path another mode since."""
-    before, after, now = reversal.mode_before, reversal.mode_after, restoring.mode_at(reversal.path)
+    before, after = reversal.mode_before, reversal.mode_after
+    if before == after and before and before & _OWNER_WRITES:
+        return False
+    now = restoring.mode_at(reversal.path)
     if before is None or now is None or now == before or stat.S_ISLNK(now) or stat.S_IFMT(now) != stat.S_IFMT(before):
         return False
     return after is None or stat.S_IFMT(after) != stat.S_IFMT(now) or now in (after, after | _OWNER_WRITES)

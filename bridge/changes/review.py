@@ -196,7 +196,7 @@ class Review:
             return set()
         paths, self._unfollowed = self._unfollowed, set()
         after_command, self._has_command_ended = self._has_command_ended, False
-        unsaved = set(filter(self._files.has_unsaved_edits, self.changed_files))
+        unsaved = {one.path for one in self._files.documents if one.path and self._files.has_unsaved_edits(one.path)}
         changed = await asyncio.to_thread(self._following.follow, paths, unsaved, after_command=after_command)
         for path in changed:
             self._numbers.setdefault(path, len(self._numbers))

@@ -6,6 +6,7 @@ changed. The table `imported` has the hash of each row that has been seen, so th
 """
 
 import contextlib
+import functools
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -64,7 +65,7 @@ class Version1:
             with contextlib.suppress(OSError):
                 self._file.unlink()
 
-    @property
+    @functools.cached_property
     def _file(self) -> Path:
         return self._folder() / "journal.sqlite3"
 
