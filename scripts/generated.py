@@ -15,6 +15,7 @@ from bridge.base.naming import camel
 from bridge.chat import slash
 from bridge.chat.settings import Settings
 from bridge.lsp import handlers, registry  # noqa: F401 (importing the handlers fills the registry)
+from bridge.lsp.capabilities import PROTOCOL_VERSION
 from bridge.lsp.messages import ChatParams
 from bridge.tools.policy import APPROVAL_LEVELS
 from scripts.toolchain import ROOT
@@ -29,6 +30,11 @@ class Field(NamedTuple):
     is_optional: bool
     default: Any
     doc: str
+
+    @property
+    def label(self):
+        """The name, with the `?` that marks an optional field in TypeScript, Lua and the reference."""
+        return f"{self.name}?" if self.is_optional else self.name
 
 
 def outputs():
@@ -104,21 +110,22 @@ def spelled(kind, words, record="{}"):
     return " | ".join(spelled(member, words, record) for member in arguments) or words[kind]
 
 
-_SHARED = {str: "string", bool: "boolean", float: "number"}
-_TYPESCRIPT = _SHARED | {int: "number", Any: "unknown", None: "null", types.NoneType: "null"}
-_LUA = _SHARED | {int: "integer", Any: "any", None: "nil", types.NoneType: "nil"}
+_COMMON = {str: "string", bool: "boolean", float: "number"}
+_TYPESCRIPT = _COMMON | {int: "number", Any: "unknown", None: "null", types.NoneType: "null"}
+_LUA = _COMMON | {int: "integer", Any: "any", None: "nil", types.NoneType: "nil"}
 
 
 def typescript():
-    rows = [f"// {WARNING}"]
+    rows = [f"// {WARNING}", f"\nexport const PROTOCOL_VERSION = {PROTOCOL_VERSION};"]
     for name, kind in all_records().items():
         if not fields_of(kind):
             rows.append(f"\nexport type {name} = Record<string, never>;")
             continue
         rows.append(f"\nexport interface {name} {{")
         for field in fields_of(kind):
-            rows += [f"  /** {field.doc} */"] * bool(field.doc)
-            rows.append(f"  {field.name}{'?' * field.is_optional}: {spelled(field.kind, _TYPESCRIPT)};")
+            if field.doc:
+                rows.append(f"  /** {field.doc} */")
+            rows.append(f"  {field.label}: {spelled(field.kind, _TYPESCRIPT)};")
         rows.append("}")
     tables = {
         "Requests": {name: one[1:] for name, one in registry.REQUESTS.items()},
@@ -139,7 +146,8 @@ def lua():
         if not isinstance(kind, registry.ForChat):
             rows.append(f"\n---@class pi.{name}")
             for field in fields_of(kind):
-                rows.append(f"---@field {field.name}{'?' * field.is_optional} {spelled(field.kind, _LUA, 'pi.{}')}")
+                rows.append(f"---@field {field.label} {spelled(field.kind, _LUA, 'pi.{}')}")
+    rows.append(f"\nreturn {{ version = {PROTOCOL_VERSION} }}")
     return "\n".join(rows) + "\n"
 
 
@@ -169,7 +177,7 @@ def reference():
     passed_on = [
         [
             f"`{name}`",
-            ", ".join(f"`{f.name}{'?' * f.is_optional}`: {linked(f.kind)}" for f in fields_of(one.params)[1:]),
+            ", ".join(f"`{f.label}`: {linked(f.kind)}" for f in fields_of(one.params)[1:]),
             one.params.command.__doc__,
         ]
         for name, one in registry.REQUESTS.items()
@@ -195,7 +203,7 @@ def reference():
     ]
     for name, kind in all_records().items():
         if not isinstance(kind, registry.ForChat):
-            rows = [[f"`{f.name}{'?' * f.is_optional}`", linked(f.kind), f.doc] for f in fields_of(kind)]
+            rows = [[f"`{f.label}`", linked(f.kind), f.doc] for f in fields_of(kind)]
             doc = f"{kind.__doc__}\n\n" if kind.__doc__ else ""
             parts.append(
                 f"### {name}\n\n{doc}" + (table(["Field", "Type", "Meaning"], rows) if rows else "No fields.\n")

@@ -71,10 +71,22 @@ class Block:
     reason_for: str | None = None
     """The answer to an open question that may carry a `reason`."""
     answer: str | None = None
-    """How a question was settled."""
+    """How a question was answered, or why it was not."""
+    # The rest follow from the fields above. The transcript fills them in: see display.py.
+    starts_open: bool = True
+    """Show `body` until the user folds the block. Otherwise, show only the title until they unfold it."""
+    needs_answer: bool = False
+    """It is a question that is still open."""
+    duration_text: str | None = None
+    """`durationMs`, for display, such as "1.2 s"."""
+    added: int | None = None
+    """How many lines a tool's diff adds. Set if `body` is the whole diff."""
+    removed: int | None = None
+    """How many lines it removes. Set with `added`."""
 
     @property
     def is_open(self) -> bool:
+        """Whether it is unfinished, and so can still change."""
         return self.status in ("running", "waiting")
 
 
@@ -90,4 +102,4 @@ class Patch:
     text: str | None = None
     """For `append`: it goes at the end of `body`."""
     status: Status | None = None
-    """For `status`."""
+    """For `status`. If other fields change with the status, the patch is a `put`."""

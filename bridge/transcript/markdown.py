@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from bridge.transcript.attachments import fence_for
 from bridge.transcript.blocks import Block
+from bridge.transcript.display import duration_text
 
 MARKS = {"running": "…", "waiting": "?", "done": "✓", "failed": "✗", "cancelled": "⊘"}
 
@@ -19,7 +20,7 @@ def document(blocks: Iterable[Block]) -> str:
 
 
 def render(block: Block, *, links: bool = True) -> str:
-    """Ends with an empty line. Only this function writes headings above the fourth level."""
+    """One block as Markdown, ending with an empty line. Only this function writes headings above the fourth level."""
     match block.kind:
         case "user":
             attached = [f"- {escape(attachment.label)}" for attachment in block.attachments]
@@ -29,13 +30,10 @@ def render(block: Block, *, links: bool = True) -> str:
         case "thinking":
             parts = [_quoted(block.body)]
         case _:
-            seconds = (block.duration_ms or 0) / 1000
-            duration = f" ({seconds:.1f} s)" if seconds >= 0.1 else ""
-            parts = [
-                f"### {MARKS[block.status]} {escape(block.title)}{duration}",
-                _body(block),
-                _footer(block, links),
-            ]
+            heading = f"### {MARKS[block.status]} {escape(block.title)}"
+            if duration := duration_text(block.duration_ms):
+                heading += f" ({duration})"
+            parts = [heading, _body(block), _footer(block, links)]
     return "".join(f"{part}\n\n" for part in parts if part)
 
 

@@ -1,5 +1,7 @@
 // Written by scripts/generate. Do not edit.
 
+export const PROTOCOL_VERSION = 2;
+
 export interface AbortBashParams {
   chat: string;
 }
@@ -91,8 +93,18 @@ export interface Block {
   input?: TextInput;
   /** The answer to an open question that may carry a `reason`. */
   reasonFor?: string;
-  /** How a question was settled. */
+  /** How a question was answered, or why it was not. */
   answer?: string;
+  /** Show `body` until the user folds the block. Otherwise, show only the title until they unfold it. */
+  startsOpen: boolean;
+  /** It is a question that is still open. */
+  needsAnswer: boolean;
+  /** `durationMs`, for display, such as "1.2 s". */
+  durationText?: string;
+  /** How many lines a tool's diff adds. Set if `body` is the whole diff. */
+  added?: number;
+  /** How many lines it removes. Set with `added`. */
+  removed?: number;
 }
 
 export interface ChangedFile {
@@ -392,7 +404,7 @@ export interface Patch {
   block?: Block;
   /** For `append`: it goes at the end of `body`. */
   text?: string;
-  /** For `status`. */
+  /** For `status`. If other fields change with the status, the patch is a `put`. */
   status?: "running" | "waiting" | "done" | "failed" | "cancelled";
 }
 

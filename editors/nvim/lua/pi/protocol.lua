@@ -55,6 +55,11 @@
 ---@field input? pi.TextInput
 ---@field reasonFor? string
 ---@field answer? string
+---@field startsOpen boolean
+---@field needsAnswer boolean
+---@field durationText? string
+---@field added? integer
+---@field removed? integer
 
 ---@class pi.ChangedFile
 ---@field uri string
@@ -370,3 +375,5 @@
 ---@field key string
 ---@field lines string[]
 ---@field placement "aboveEditor" | "belowEditor"
+
+return { version = 2 }
