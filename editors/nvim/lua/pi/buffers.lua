@@ -14,6 +14,7 @@ function M.uri(buf)
   return api.nvim_buf_get_name(buf) == "" and "untitled:buffer-" .. buf or vim.uri_from_bufnr(buf)
 end
 
+---The buffer with a URI, and its version if the server has all its changes.
 ---@return integer? buf
 ---@return integer? version
 function M.find(uri)
@@ -35,7 +36,8 @@ local function notify(method, params)
   end
 end
 
-function M.flush()
+---Sends the changes that have been recorded since the last call.
+function M.send_changes()
   for buf, document in pairs(synced) do
     local is_whole = #document.changes > MOST_CHANGES or document.eol ~= vim.bo[buf].endofline
     if is_whole or #document.changes > 0 then
@@ -49,6 +51,7 @@ function M.flush()
   end
 end
 
+---Records that lines `first` to `last` now end at `new_last`. Past MOST_CHANGES, the whole text is sent instead.
 local function record(buf, first, last, new_last)
   local changes = synced[buf].changes
   if #changes > MOST_CHANGES then
@@ -64,9 +67,9 @@ local function record(buf, first, last, new_last)
   local range = { start = { line = first, character = 0 }, ["end"] = { line = last, character = 0 } }
   table.insert(changes, { range = range, text = text })
   if vim.bo[buf].buftype ~= "" then -- A composer: completion is about to ask.
-    M.flush()
+    M.send_changes()
   elseif #changes == 1 then
-    vim.schedule(M.flush)
+    vim.schedule(M.send_changes)
   end
 end
 
@@ -105,7 +108,7 @@ function M.open(buf)
       record(buf, 0, FAR, FAR)
     end),
   })
-  -- Attached for code actions. Neovim would also hand us the buffer's omni completion.
+  -- Attach for code actions, but keep the buffer's omni completion, which attaching would replace.
   local omnifunc = vim.bo[buf].omnifunc
   if not vim.startswith(uri, "untitled:") then
     vim.lsp.buf_attach_client(buf, lsp.id)
@@ -127,7 +130,7 @@ function M.start(client)
         end)
       end
       M.open(event.buf)
-      M.flush()
+      M.send_changes()
       if vim.uri_from_fname(event.match) == M.uri(event.buf) then
         notify("didSave", { textDocument = { uri = M.uri(event.buf) } })
       end

@@ -11,15 +11,18 @@ local M = {}
 ---@field changes table<string, pi.ChangedFile> By URI.
 ---@field transcript pi.Transcript
 ---@field composer pi.Composer
----@field is_loading? boolean A snapshot is on its way, and patches do not apply.
----@field is_paging? boolean
+---@field is_loading? boolean A snapshot has been asked for, and patches are ignored until it comes.
+---@field is_paging? boolean Older blocks have been asked for.
 
 ---@type table<string, pi.Chat>
 M.all = {}
+---The chat that the panel shows, or would show. Commands act on it.
 ---@type pi.Chat?
 M.current = nil
 
-local function announce(event, chat)
+local FIRST_RETRY_MS, LONGEST_RETRY_MS = 250, 10000
+
+local function fire_event(event, chat)
   vim.api.nvim_exec_autocmds(
     "User",
     { pattern = event, modeline = false, data = { chat = chat.id, state = chat.state } }
@@ -34,30 +37,57 @@ local function set_state(chat, state)
   chat.composer:draw()
   require("pi.panel").draw_bars()
   require("pi.marks").draw_progress()
-  announce("PiStateChanged", chat)
+  fire_event("PiStateChanged", chat)
   local is_hidden = not vim.list_contains(vim.fn.tabpagebuflist(), chat.transcript.buf)
   local title = vim.fn.strcharpart(state.title, 0, 24) -- A message that wraps would stop the user's typing.
   if state.questions > before.questions then
-    announce("PiQuestion", chat)
+    fire_event("PiQuestion", chat)
     if is_hidden then
       client.notify(("“%s” needs an answer. See :Pi"):format(title), vim.log.levels.WARN)
     end
   end
   if state.phase == "running" and before.phase ~= "running" then
-    announce("PiRunStarted", chat)
+    fire_event("PiRunStarted", chat)
   elseif before.phase == "running" and state.phase ~= "running" then
-    announce("PiRunEnded", chat)
+    fire_event("PiRunEnded", chat)
     if is_hidden and state.phase ~= "stopping" and state.phase ~= "closed" then
       client.notify(("“%s” has finished"):format(title))
     end
   end
 end
 
-local adopt
+---Asks for a chat's snapshot until it comes, or the chat or the server has gone. Patches are useless without it.
+---@param done fun(snapshot: pi.Snapshot)
+---@param delay? integer How long the wait before this try was, if it is not the first.
+local function request_snapshot(id, done, delay)
+  local lsp, chat = client.lsp, M.all[id]
+  local function is_wanted()
+    return client.lsp == lsp and (not chat or M.all[id] == chat)
+  end
+  client.request("pi/getSnapshot", { chat = id }, function(snapshot)
+    if is_wanted() then
+      done(snapshot)
+    end
+  end, function(message, code)
+    if code == vim.lsp.protocol.ErrorCodes.InvalidParams then -- The chat is closed.
+      return
+    elseif not delay then
+      client.notify(message, vim.log.levels.ERROR)
+    end
+    local next_delay = delay and math.min(2 * delay, LONGEST_RETRY_MS) or FIRST_RETRY_MS
+    vim.defer_fn(function()
+      if is_wanted() then
+        request_snapshot(id, done, next_delay)
+      end
+    end, next_delay)
+  end)
+end
+
+local apply_snapshot
 
 ---Gives a chat its two buffers, and new ones whenever the user deletes either.
 ---@param chat pi.Chat
-local function furnish(chat)
+local function create_buffers(chat)
   chat.transcript, chat.composer = require("pi.transcript").new(), require("pi.composer").new(chat, chat.composer)
   require("pi.keys").transcript(chat)
   local old, bufs = chat.composer, { chat.transcript.buf, chat.composer.buf }
@@ -66,9 +96,9 @@ local function furnish(chat)
     for _, buf in ipairs(vim.tbl_filter(vim.api.nvim_buf_is_valid, bufs)) do
       vim.api.nvim_buf_delete(buf, { force = true })
     end
-    furnish(chat)
+    create_buffers(chat)
     client.when_ready(function()
-      client.request("pi/getSnapshot", { chat = chat.id }, adopt)
+      request_snapshot(chat.id, apply_snapshot)
     end)
   end
   for _, buf in ipairs(bufs) do
@@ -84,19 +114,20 @@ local function furnish(chat)
   end
 end
 
+---Draws a chat from a snapshot, and adds the chat if it is new.
 ---@param snapshot pi.Snapshot
 ---@param chat? pi.Chat One that had another id, under a server that has stopped.
-function adopt(snapshot, chat)
+function apply_snapshot(snapshot, chat)
   chat = chat or M.all[snapshot.chat]
   if not chat then
     ---@diagnostic disable-next-line: missing-fields
     chat = { state = snapshot.state, changes = {} }
-    furnish(chat)
+    create_buffers(chat)
   end
   M.all[chat.id or ""] = nil
   M.all[snapshot.chat] = chat
   chat.id, chat.uri, chat.version = snapshot.chat, snapshot.uri, snapshot.version
-  chat.has_older, chat.is_loading = snapshot.hasOlder, false
+  chat.has_older, chat.is_loading, chat.is_paging = snapshot.hasOlder, false, false
   chat.composer:bind(snapshot.composerUri)
   chat.transcript:replace(snapshot.blocks)
   set_state(chat, snapshot.state)
@@ -109,7 +140,7 @@ end
 function M.open(params, done)
   client.when_ready(function()
     client.request("pi/openChat", vim.tbl_extend("keep", params, { cwd = vim.fn.getcwd() }), function(snapshot)
-      M.current = adopt(snapshot)
+      M.current = apply_snapshot(snapshot)
       done(M.current)
     end)
   end)
@@ -164,7 +195,7 @@ function M.on_patches(params)
     return
   elseif params.reset or params.version ~= chat.version + 1 then
     chat.is_loading = true
-    return client.request("pi/getSnapshot", { chat = chat.id }, adopt)
+    return request_snapshot(chat.id, apply_snapshot)
   end
   chat.version = params.version
   chat.transcript:apply(params.patches)
@@ -193,7 +224,7 @@ function M.on_review(params)
   end
   vim.tbl_map(require("pi.marks").draw_hunks, touched)
   chat.composer:draw()
-  announce("PiReviewChanged", chat)
+  fire_event("PiReviewChanged", chat)
 end
 
 ---@param params pi.PromptAccepted
@@ -212,20 +243,22 @@ function M.on_show(params)
   if M.all[params.chat] then
     return show(M.all[params.chat])
   end
-  client.request("pi/getSnapshot", { chat = params.chat }, function(snapshot)
-    show(adopt(snapshot))
+  request_snapshot(params.chat, function(snapshot)
+    show(apply_snapshot(snapshot))
   end)
 end
 
+---Shows every chat as stopped: nothing spins, no question waits, and queued messages return to the composer.
 function M.on_server_exit()
   for _, chat in pairs(M.all) do
-    local state = vim.tbl_extend("force", chat.state, { phase = "closed", questions = 0, anchors = {}, queue = {} })
+    local stopped = { phase = "closed", questions = 0, needsAnswer = false, anchors = {}, queue = {} }
+    local state = vim.tbl_extend("force", chat.state, stopped)
     state.activity, state.composer, state.problem =
       nil, nil, { message = "The server stopped. :Pi brings the chat back." }
     chat.composer:server_stopped(chat.state.queue)
     for _, entry in ipairs(chat.transcript.entries) do
       if entry.block.status == "running" or entry.block.status == "waiting" then
-        entry.block.actions = {}
+        entry.block.actions, entry.block.needsAnswer = {}, false
         chat.transcript:apply({ { op = "status", id = entry.block.id, status = "cancelled" } })
       end
     end
@@ -242,7 +275,7 @@ function M.restore(done, pending)
   end
   local params = { cwd = chat.state.cwd, sessionFile = chat.state.sessionFile, orNew = true }
   client.request("pi/openChat", params, function(snapshot)
-    adopt(snapshot, chat)
+    apply_snapshot(snapshot, chat)
     M.restore(done, pending)
   end, function(message)
     client.notify(message, vim.log.levels.ERROR)

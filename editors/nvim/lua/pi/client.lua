@@ -7,17 +7,13 @@ M.lsp = nil
 ---@type fun()[]?
 local waiting
 
----For a handler to return.
+---The error response to a request of the server's, as a handler returns it.
 function M.refusal(cause)
   return nil, vim.lsp.rpc_response_error(vim.lsp.protocol.ErrorCodes.RequestFailed, cause)
 end
 
 local function handlers()
   local chats, edits = require("pi.chats"), require("pi.edits")
-  -- An error leaves a question open in the transcript, where it takes nobody's keys.
-  local function drawn_as_card()
-    return M.refusal("It is drawn as a card")
-  end
   return vim.tbl_map(function(handler)
     return function(_, params)
       return handler(params)
@@ -34,20 +30,15 @@ local function handlers()
     ["pi/diagnostics"] = require("pi.context").all_diagnostics,
     ["workspace/applyEdit"] = edits.apply,
     ["workspace/textDocumentContent/refresh"] = require("pi.documents").refresh,
-    ["window/showMessageRequest"] = drawn_as_card,
     ["window/showMessage"] = function(params)
       M.notify(params.message, ({ vim.log.levels.ERROR, vim.log.levels.WARN })[params.type])
     end,
-    ["pi/input"] = function(params)
-      if params.question then
-        return drawn_as_card()
-      end
-      return require("pi.questions").input(params)
-    end,
+    ["pi/input"] = require("pi.questions").input,
   })
 end
 
-local function on_init(lsp)
+---Takes a server into use: sends it the buffers, reopens the chats, and runs what has waited.
+local function connect(lsp)
   -- pi.buffers keeps the server's copies, and pi.marks draws what these would.
   for _, name in ipairs({ "textDocumentSync", "inlayHintProvider", "codeLensProvider" }) do
     lsp.server_capabilities[name] = nil
@@ -65,38 +56,78 @@ local function on_init(lsp)
   end)
 end
 
--- Neovim reports the exit, and the panel says how to go on.
-local function on_exit()
+---Forgets a server that has exited. Neovim reports the exit, and the panel says how to go on.
+local function disconnect()
   M.lsp, waiting = nil, nil
   require("pi.buffers").stop()
   require("pi.chats").on_server_exit()
 end
 
----@param cmd string[]?
-local function start(cmd)
-  local capabilities = vim.lsp.protocol.make_client_capabilities()
-  -- As most servers use. Some plugins warn when a buffer's clients differ in it.
-  capabilities.general.positionEncodings = { "utf-16" }
-  capabilities.workspace.workspaceEdit.documentChanges = true
-  capabilities.experimental = {
-    pi = { transcript = true, input = true, pick = true, save = true, diagnostics = true, lfOnly = true },
-  }
-  local started = cmd
-    and vim.lsp.start({
-      name = "pi-bridge",
-      cmd = { cmd[1], "--prestart", unpack(cmd, 2) },
-      cmd_cwd = vim.fn.getcwd(),
-      root_dir = vim.fn.getcwd(),
-      init_options = require("pi.config")().settings,
-      capabilities = vim.tbl_deep_extend(
-        "force",
-        capabilities,
-        { workspace = { textDocumentContent = vim.empty_dict() } }
-      ),
-      handlers = handlers(),
-      on_init = on_init,
-      on_exit = vim.schedule_wrap(on_exit),
-    }, { attach = false })
+local function capabilities()
+  local standard = vim.lsp.protocol.make_client_capabilities()
+  -- Count columns as most servers do, because some plugins warn when a buffer's clients differ in that.
+  standard.general.positionEncodings = { "utf-16" }
+  return vim.tbl_deep_extend("force", standard, {
+    workspace = { workspaceEdit = { documentChanges = true }, textDocumentContent = vim.empty_dict() },
+    experimental = {
+      pi = {
+        transcript = true,
+        cards = true,
+        input = true,
+        pick = true,
+        save = true,
+        diagnostics = true,
+        lfOnly = true,
+      },
+    },
+  })
+end
+
+---Starts a server. One of another protocol version is stopped before it is given any work, and is replaced.
+---@param server pi.Server?
+---@param is_last_try? boolean The plugin's own server has just been installed again, so nothing else can help.
+local function start(server, is_last_try)
+  if not server then
+    waiting = nil
+    return
+  end
+  local is_rejected = false
+  local function on_init(lsp)
+    local version = vim.tbl_get(lsp.server_capabilities, "experimental", "pi", "protocolVersion") or 1
+    local expected = require("pi.protocol").version
+    if version == expected then
+      return connect(lsp)
+    end
+    is_rejected = true
+    lsp:stop()
+    if is_last_try then
+      waiting = nil
+      return M.notify("the plugin and its own pi-bridge differ in version. Restart Neovim", vim.log.levels.ERROR)
+    end
+    require("pi.install").replace(server, version < expected, function(own)
+      start(own, server.origin == "own")
+    end)
+  end
+  local started = vim.lsp.start({
+    name = "pi-bridge",
+    cmd = { server.cmd[1], "--prestart", unpack(server.cmd, 2) },
+    cmd_cwd = vim.fn.getcwd(),
+    root_dir = vim.fn.getcwd(),
+    init_options = require("pi.config")().settings,
+    capabilities = capabilities(),
+    handlers = handlers(),
+    on_init = on_init,
+    on_exit = vim.schedule_wrap(function()
+      if not is_rejected then
+        disconnect()
+      end
+    end),
+  }, {
+    attach = false,
+    reuse_client = function() -- A rejected server may still be exiting.
+      return false
+    end,
+  })
   if not started then
     waiting = nil
   end
@@ -112,10 +143,11 @@ function M.when_ready(work)
     waiting = { work }
     require("pi.highlight").define()
     local install = require("pi.install")
-    if install.find() then
-      start(install.find())
+    local server = install.find()
+    if server then
+      start(server)
     else
-      install.offer(start)
+      install.ask_to_install(start)
     end
   end
 end
@@ -124,20 +156,39 @@ function M.notify(message, level)
   vim.notify("pi: " .. message, level)
 end
 
+---Why pi cannot work, with this plugin's way to give pi's path if that would help.
+---@param problem pi.Problem
+function M.describe(problem)
+  if not problem.pathOption then
+    return problem.message
+  end
+  local setting = ('vim.g.pi = { cmd = { "pi-bridge", "%s", PATH } }'):format(problem.pathOption)
+  return ("%s Or set `%s`, and restart Neovim."):format(problem.message, setting)
+end
+
+---Sends a request, after all buffer changes so far, and starts the server if need be.
 ---@param on_result? fun(result: any)
----@param on_error? fun(message: string) By default, it is shown.
+---@param on_error? fun(message: string, code: integer) By default, the message is shown.
 function M.request(method, params, on_result, on_error)
   if not M.lsp then
     return M.when_ready(function()
       M.request(method, params, on_result, on_error)
     end)
   end
-  require("pi.buffers").flush()
+  require("pi.buffers").send_changes()
   M.lsp:request(method, params, function(failure, result)
-    if failure then
-      (on_error or M.notify)(failure.message, vim.log.levels.ERROR)
-    elseif on_result then
-      on_result(result)
+    if not failure then
+      return on_result and on_result(result)
+    end
+    local problem = failure.data --[[@as pi.Problem?]]
+    local message = failure.message
+    if type(problem) == "table" and problem.pathOption then
+      message = vim.trim(M.describe(problem) .. " " .. (problem.detail or ""))
+    end
+    if on_error then
+      on_error(message, failure.code)
+    else
+      M.notify(message, vim.log.levels.ERROR)
     end
   end)
 end

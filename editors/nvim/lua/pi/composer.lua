@@ -7,7 +7,7 @@ local client = require("pi.client")
 ---@field chat pi.Chat
 ---@field context { item: pi.ContextItem, label: string }[]
 ---@field images pi.Image[]
----@field offer_serial integer
+---@field draft_serial integer The last of the server's drafts that was added.
 ---@field last_text? string Set when its buffer has been deleted.
 ---@field sending? { id: string, text: string, context: table, images: table }
 ---@field history? { texts: string[], index: integer }
@@ -20,9 +20,9 @@ local namespace = api.nvim_create_namespace("pi.composer")
 ---@param old? pi.Composer One whose buffer was deleted.
 function Composer.new(chat, old)
   local buf = api.nvim_create_buf(false, true)
-  local self = setmetatable({ buf = buf, chat = chat, context = {}, images = {}, offer_serial = 0 }, Composer)
+  local self = setmetatable({ buf = buf, chat = chat, context = {}, images = {}, draft_serial = 0 }, Composer)
   if old then
-    self.context, self.images, self.offer_serial = old.context, old.images, old.offer_serial
+    self.context, self.images, self.draft_serial = old.context, old.images, old.draft_serial
     self:set_text(old.last_text)
   end
   api.nvim_create_autocmd({ "TextChanged", "TextChangedI" }, {
@@ -35,7 +35,7 @@ function Composer.new(chat, old)
   return self
 end
 
----Under this name, the server completes commands and files in the buffer.
+---Gives the buffer the name under which the server completes commands and files in it.
 function Composer:bind(uri)
   if api.nvim_buf_get_name(self.buf) == uri then
     return
@@ -132,12 +132,13 @@ end
 
 ---@param queue pi.Queued[]
 function Composer:server_stopped(queue)
-  self.sending, self.offer_serial = nil, 0
+  self.sending, self.draft_serial = nil, 0
   for _, queued in ipairs(queue) do
     self:add_text(queued.text)
   end
 end
 
+---Shows an earlier or later prompt, and keeps what is typed for the way back.
 ---@param step 1|-1 Back, or forward.
 function Composer:recall(step)
   local history = self.history
@@ -153,18 +154,20 @@ function Composer:recall(step)
   end
 end
 
-function Composer:take_offer()
-  local offer = self.chat.state.composer
-  if offer and offer.serial > self.offer_serial then
-    self.offer_serial = offer.serial
-    self:add_text(offer.draft.message)
-    vim.list_extend(self.images, offer.draft.images)
-    for index, item in ipairs(offer.draft.context) do
-      table.insert(self.context, { item = item, label = offer.labels[index] })
+---Adds a draft that the server has handed back, such as the queue after a stop. Each is added once.
+function Composer:take_server_draft()
+  local given = self.chat.state.composer
+  if given and given.serial > self.draft_serial then
+    self.draft_serial = given.serial
+    self:add_text(given.draft.message)
+    vim.list_extend(self.images, given.draft.images)
+    for index, item in ipairs(given.draft.context) do
+      table.insert(self.context, { item = item, label = given.labels[index] })
     end
   end
 end
 
+---The virtual lines under the text: attachments, the queue, extensions' widgets, the review and any problem.
 function Composer:notes(width)
   local state, notes = self.chat.state, {}
   local function add(text, group)
@@ -187,25 +190,28 @@ function Composer:notes(width)
   if #state.statuses > 0 then
     add(table.concat(state.statuses, " · "), "PiMuted")
   end
-  local files, added, removed = 0, 0, 0
-  for _, file in pairs(self.chat.changes) do
-    files, added, removed = files + 1, added + file.added, removed + file.removed
+  local review = state.review
+  if review.files > 0 then
+    local files = review.files == 1 and "1 file" or review.files .. " files"
+    add(("%s +%d −%d  :Pi changes"):format(files, review.added, review.removed), "PiAdded")
   end
-  if files > 0 then
-    add(("%d file%s +%d −%d  :Pi changes"):format(files, files == 1 and "" or "s", added, removed), "PiAdded")
-  end
-  -- Virtual lines do not wrap.
-  local problem, line = self.refusal or state.problem and state.problem.message or "", ""
-  for word in problem:gmatch("%S+") do
-    if line ~= "" and #line + #word > width then
-      add(line, "PiFailed")
-      line = ""
+  local function add_wrapped(text, group) -- Virtual lines do not wrap by themselves.
+    local line = ""
+    for word in text:gmatch("%S+") do
+      if line ~= "" and #line + #word > width then
+        add(line, group)
+        line = ""
+      end
+      line = line .. word .. " "
     end
-    line = line .. word .. " "
+    if line ~= "" then
+      add(line, group)
+    end
   end
-  if line ~= "" then
-    add(line, "PiFailed")
+  if #self.chat.transcript.entries == 0 then -- Opening the panel clears the message that first said so.
+    add_wrapped(require("pi.install").mismatch or "", "PiQuestion")
   end
+  add_wrapped(self.refusal or state.problem and client.describe(state.problem) or "", "PiFailed")
   return notes
 end
 
@@ -213,7 +219,7 @@ function Composer:draw()
   if self.last_text then
     return
   end
-  self:take_offer()
+  self:take_server_draft()
   local win = vim.fn.win_findbuf(self.buf)[1]
   local notes = self:notes(win and api.nvim_win_get_width(win) or 40)
   api.nvim_buf_set_extmark(

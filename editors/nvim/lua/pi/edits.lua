@@ -34,12 +34,13 @@ local function set_text(buf, edit)
   end
 end
 
+---Closes the current undo step. Setting 'undolevels' does that, even in Insert mode.
 local function end_undo_step(buf)
   vim.bo[buf].undolevels = vim.bo[buf].undolevels
 end
 
 function M.apply(params)
-  buffers.flush()
+  buffers.send_changes()
   local change = params.edit.documentChanges[1]
   local buf, version = buffers.find(change.textDocument.uri)
   if not buf or version ~= change.textDocument.version then
@@ -52,10 +53,11 @@ function M.apply(params)
     set_text(buf, change.edits[index])
   end
   end_undo_step(buf)
-  buffers.flush()
+  buffers.send_changes()
   return { applied = true }
 end
 
+---Runs a command in a buffer, with an option set meanwhile.
 ---@return string? failure
 local function with_option(buf, option, value, command)
   local before = api.nvim_get_option_value(option, { buf = buf })
@@ -64,7 +66,7 @@ local function with_option(buf, option, value, command)
     vim.cmd(command)
   end)
   vim.bo[buf][option] = before
-  buffers.flush()
+  buffers.send_changes()
   return not succeeded and tostring(cause) or nil
 end
 
@@ -78,7 +80,7 @@ end
 ---@param params pi.SaveParams
 function M.save(params)
   local buf = assert(buffers.find(params.uri), "the buffer is closed")
-  -- No autocommands, and so no format-on-save.
+  -- Write without autocommands, so that format-on-save leaves the text alone.
   local command = "silent noautocmd lockmarks write! ++p"
   if not params.overwrite then -- Over a newer file, :write asks first. Inside :normal, the answer is no.
     command = vim.keycode("silent normal! <Cmd>silent noautocmd lockmarks write ++p<CR>")
@@ -87,7 +89,7 @@ function M.save(params)
   if failure then
     vim.cmd.redraw() -- Or that question would wait for Enter.
   end
-  -- The language's own server still has to hear of it.
+  -- Tell the language's own server of the save, which the skipped autocommands would have done.
   for _, other in ipairs(failure and {} or vim.lsp.get_clients({ bufnr = buf, method = "textDocument/didSave" })) do
     local wants_text = vim.tbl_get(other.server_capabilities, "textDocumentSync", "save", "includeText")
     local text = wants_text and buffers.text_from(buf, 0) or nil

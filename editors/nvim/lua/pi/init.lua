@@ -1,7 +1,7 @@
 -- The Lua API. See :help pi-api.
 local M = {}
 
----Optional: it only sets vim.g.pi.
+---Sets vim.g.pi. Calling it is optional.
 ---@param options? pi.Config
 function M.setup(options)
   vim.g.pi = options
@@ -84,16 +84,17 @@ for _, name in ipairs({ "ask", "explain", "edit", "fix" }) do
     end
     local client = require("pi.client")
     client.when_ready(function()
-      client.command("pi." .. name, vim.tbl_extend("keep", argument, { message = message }))
+      local chat = require("pi.chats").current
+      client.command("pi." .. name, vim.tbl_extend("keep", argument, { message = message, chat = chat and chat.id }))
     end)
   end
 end
 
----For a statusline: what pi is doing, or "". It loads and starts nothing.
+---What pi is doing, or "". It is for a statusline, so it loads and starts nothing.
 function M.status()
   local all = package.loaded["pi.chats"] and vim.tbl_values(require("pi.chats").all) or {}
   table.sort(all, function(a, b)
-    return a.state.questions > b.state.questions
+    return a.state.needsAnswer and not b.state.needsAnswer
   end)
   for _, chat in ipairs(all) do
     if chat.state.activity then

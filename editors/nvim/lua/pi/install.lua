@@ -1,21 +1,46 @@
--- Finding pi-bridge, or installing it from the checkout that this plugin is in.
+-- Finding pi-bridge, or installing the plugin's own from the checkout that the plugin is in.
 local M = {}
+
+---@class pi.Server
+---@field cmd string[]
+---@field origin "config"|"path"|"own" Where the program comes from.
 
 local checkout = vim.fn.fnamemodify(debug.getinfo(1, "S").source:sub(2), ":p:h:h:h:h:h")
 local venv = vim.fs.joinpath(vim.fn.stdpath("data"), "pi-bridge")
 local bin = vim.fs.joinpath(venv, vim.fn.has("win32") == 1 and "Scripts" or "bin")
+local NAMES = { config = "g:pi's pi-bridge", path = "pi-bridge on PATH", own = "the installed pi-bridge" }
 
----@return string[]?
-function M.find()
-  local found = vim.iter({ "pi-bridge", bin .. "/pi-bridge" }):map(vim.fn.exepath):find(function(path)
-    return path ~= ""
-  end)
-  return require("pi.config")().cmd or found and { found }
+---Why the plugin uses its own server in place of the one that it found. Set until Neovim exits.
+---@type string?
+M.mismatch = nil
+
+---The plugin's own server, with the user's arguments, if it is installed.
+---@return pi.Server?
+local function find_own()
+  local program, configured = vim.fn.exepath(bin .. "/pi-bridge"), require("pi.config")().cmd or {}
+  if program ~= "" then
+    return { cmd = { program, unpack(configured, 2) }, origin = "own" }
+  end
 end
 
+---The server to start: the configured one, the one on PATH, or the plugin's own.
+---@return pi.Server?
+function M.find()
+  local configured, on_path = require("pi.config")().cmd, vim.fn.exepath("pi-bridge")
+  if M.mismatch then
+    return find_own()
+  elseif configured then
+    return { cmd = configured, origin = "config" }
+  elseif on_path ~= "" then
+    return { cmd = { on_path }, origin = "path" }
+  end
+  return find_own()
+end
+
+---Runs commands one after the other, up to the first that fails.
 local function run(commands, done)
   if #commands == 0 then
-    return done(M.find())
+    return done(find_own())
   end
   local function ended(result)
     if result.code == 0 then
@@ -30,23 +55,45 @@ local function run(commands, done)
   end
 end
 
----@param done fun(cmd: string[]?)
-function M.offer(done)
-  local prompt = ("pi-bridge is not on PATH. Install it into %s?"):format(vim.fn.fnamemodify(venv, ":~"))
+---Installs the checkout's server. The install is editable, so that updating the plugin updates the server too.
+---@param done fun(server: pi.Server?)
+local function install(done)
+  if vim.fn.executable("uv") == 1 then
+    local create = { "uv", "venv", "--allow-existing", "--python", ">=3.11", venv }
+    run({ create, { "uv", "pip", "install", "--python", venv, "-e", checkout } }, done)
+  else
+    local python = vim.fn.executable("python3") == 1 and "python3" or "python"
+    run({ { python, "-m", "venv", venv }, { bin .. "/python", "-m", "pip", "install", "-e", checkout } }, done)
+  end
+end
+
+---@param done fun(server: pi.Server?)
+function M.ask_to_install(done)
+  local prompt = ("Install the plugin's own pi-bridge into %s?"):format(vim.fn.fnamemodify(venv, ":~"))
   vim.ui.select({ "Install", "Not now" }, { prompt = prompt }, function(choice)
     if choice ~= "Install" then
       return done(nil)
     end
     vim.notify("pi: installing pi-bridge…")
-    -- Editable, so that updating the plugin updates the server with it.
-    if vim.fn.executable("uv") == 1 then
-      local create = { "uv", "venv", "--allow-existing", "--python", ">=3.11", venv }
-      run({ create, { "uv", "pip", "install", "--python", venv, "-e", checkout } }, done)
-    else
-      local python = vim.fn.executable("python3") == 1 and "python3" or "python"
-      run({ { python, "-m", "venv", venv }, { bin .. "/python", "-m", "pip", "install", "-e", checkout } }, done)
-    end
+    install(done)
   end)
+end
+
+---Says that a server has another protocol version, and finds or installs the plugin's own in its place.
+---The user may be typing by now, so nothing is asked, and the message is short enough not to wait for Enter.
+---@param server pi.Server
+---@param is_older boolean
+---@param done fun(server: pi.Server?)
+function M.replace(server, is_older, done)
+  local own = server.origin ~= "own" and find_own()
+  local problem = ("%s is too %s for this plugin."):format(NAMES[server.origin], is_older and "old" or "new")
+  M.mismatch = problem .. " Using its own."
+  vim.notify(("pi: %s %s its own."):format(problem, own and "Using" or "Installing"), vim.log.levels.WARN)
+  if own then
+    done(own)
+  else
+    install(done)
+  end
 end
 
 return M

@@ -36,7 +36,7 @@ function M.draw_hunks(uri)
     return
   end
   api.nvim_buf_clear_namespace(buf, hunks_namespace, 0, -1)
-  -- Beside its base, removed lines would put the two sides out of step.
+  -- Removed lines are left out in a diff window, where they would put the two sides out of step.
   local is_compared = vim.iter(vim.fn.win_findbuf(buf)):any(function(win)
     return vim.wo[win].diff
   end)

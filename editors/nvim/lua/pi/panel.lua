@@ -36,13 +36,15 @@ local function width()
   return math.min(wanted < 1 and math.max(math.floor(vim.o.columns * wanted), 40) or wanted, vim.o.columns - 4)
 end
 
+---The configurations of the two floating windows.
 local function floats(composer_height)
   local height = math.max(vim.o.lines - vim.o.cmdheight - 6 - composer_height, 2)
-  local shared = { relative = "editor", width = width(), col = vim.o.columns - width() - 2, border = "rounded" }
-  return vim.tbl_extend("force", shared, { row = 0, height = height }),
-    vim.tbl_extend("force", shared, { row = height + 2, height = composer_height })
+  local common = { relative = "editor", width = width(), col = vim.o.columns - width() - 2, border = "rounded" }
+  return vim.tbl_extend("force", common, { row = 0, height = height }),
+    vim.tbl_extend("force", common, { row = height + 2, height = composer_height })
 end
 
+---Escapes a text for a statusline or winbar, where % starts an expression.
 local function literal(text)
   return (text:gsub("%c", " "):gsub("%%", "%%%%"))
 end
@@ -60,9 +62,8 @@ function M.draw_bars()
     return
   end
   local state = panel.chat.state
-  local facts = { ("$%.2f"):format(state.usage.cost) }
-  local percent = state.usage.contextPercent and ("%.0f%%"):format(state.usage.contextPercent)
-  for _, fact in ipairs({ percent or "", state.thinkingLevel, state.model and state.model.name }) do
+  local facts = { state.usage.costText }
+  for _, fact in ipairs({ state.usage.contextText or "", state.thinkingLevel, state.model and state.model.name }) do
     if fact ~= "" and fact ~= "off" then
       table.insert(facts, 1, fact)
     end
@@ -76,10 +77,10 @@ function M.draw_bars()
   end
   local right, room = table.concat(facts, " · "), room_beside()
   left = vim.fn.strchars(left) > room and vim.fn.strcharpart(left, 0, math.max(room - 1, 0)) .. "…" or left
-  local colour = state.questions > 0 and "%#PiQuestion#" or state.activity and "%#PiRunning#" or ""
+  local colour = state.needsAnswer and "%#PiQuestion#" or state.activity and "%#PiRunning#" or ""
   vim.wo[panel.top][0].winbar = (" %s%s%%*%%=%%#PiMuted#%s "):format(colour, literal(left), literal(right))
   local keys = state.activity and "⏎ steer  M-⏎ then  ^C stop" or "⏎ send  ^J line  / @ !"
-  keys = state.questions > 0 and "^Q answer  ^C stop" or keys
+  keys = state.needsAnswer and "^Q answer  ^C stop" or keys
   local hint = (" %%#PiMuted#%%<%s%%=ask: %s "):format(keys, state.approval)
   if panel.is_float then
     vim.wo[panel.bottom][0].winbar = hint
@@ -131,9 +132,9 @@ function M.hide()
   end
 end
 
----A file that :edit or a picker opens from the panel belongs in a window for files.
+---Moves a file that :edit or a picker opened in the panel to a window for files, and restores the panel.
 ---@param chat pi.Chat
-local function send_away(chat, win, ours)
+local function move_file_out(chat, win, ours)
   if not M.owns(win) or api.nvim_win_get_buf(win) == ours or not api.nvim_buf_is_loaded(ours) then
     return
   end
@@ -148,6 +149,7 @@ local function send_away(chat, win, ours)
   M.show(chat)
 end
 
+---Keeps the panel's windows together and its transcript painted, until it is hidden.
 ---@param chat pi.Chat
 local function watch(chat, top, bottom)
   api.nvim_create_autocmd("WinClosed", {
@@ -167,8 +169,8 @@ local function watch(chat, top, bottom)
   api.nvim_create_autocmd("BufWinEnter", {
     group = group,
     callback = vim.schedule_wrap(function() -- Later, when the cursor has been placed.
-      send_away(chat, top, chat.transcript.buf)
-      send_away(chat, bottom, chat.composer.buf)
+      move_file_out(chat, top, chat.transcript.buf)
+      move_file_out(chat, bottom, chat.composer.buf)
     end),
   })
   api.nvim_create_autocmd("QuitPre", {

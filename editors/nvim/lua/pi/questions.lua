@@ -3,6 +3,7 @@ local api = vim.api
 local client = require("pi.client")
 local M = {}
 
+---Opens a buffer for an answer of several lines. Writing it gives the answer.
 ---@param done fun(text: string)
 local function scratch(title, text, done)
   local buf = api.nvim_create_buf(false, true)
@@ -20,7 +21,7 @@ local function scratch(title, text, done)
   })
 end
 
----Leaving the picker leaves the question open.
+---Asks the user for the answer to a question, and sends it. Cancelling leaves the question open.
 ---@param chat pi.Chat
 ---@param block pi.Block
 local function answer(chat, block)
@@ -56,12 +57,12 @@ local function answer(chat, block)
   end)
 end
 
----The oldest open question: of the current chat, or else of another.
+---Shows and answers the oldest open question: of the current chat, or else of another.
 function M.answer()
   local chats = require("pi.chats")
   for _, chat in ipairs({ chats.current, unpack(vim.tbl_values(chats.all)) }) do
     for _, entry in ipairs(chat.transcript.entries) do
-      if entry.block.kind == "question" and entry.block.status == "waiting" then
+      if entry.block.needsAnswer then
         chats.current = chat
         require("pi.panel").show(chat) -- Nobody should approve what they cannot see.
         chat.transcript:go_to_bottom()
@@ -73,7 +74,7 @@ function M.answer()
   client.notify("there is no open question")
 end
 
----For `pi/input` after a code action. Neovim runs request handlers in a coroutine.
+---Answers `pi/input`, which follows a code action. It can wait, as Neovim runs request handlers in a coroutine.
 ---@param params pi.InputParams
 function M.input(params)
   local handler = coroutine.running()

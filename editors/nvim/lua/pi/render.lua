@@ -12,7 +12,7 @@ local M = {}
 ---@field place? { uri: string, line: integer? }
 ---@field document? string
 
--- Neovim draws a very long line slowly, and would do so again for every delta.
+-- Longer lines are cut into rows, because Neovim draws a very long line slowly, and again for every delta.
 local ROW_BYTES = 800
 local MARKS = { running = "●", waiting = "?", done = "✓", failed = "✗", cancelled = "⊘" }
 local GROUPS =
@@ -20,7 +20,7 @@ local GROUPS =
 local DIFF_GROUPS = { ["+"] = "PiAdded", ["-"] = "PiRemoved", ["@"] = "PiMuted" }
 
 ---Calls `add(piece, is_continued)` for each row's worth of a text.
-local function each_piece(text, add)
+local function each_row_text(text, add)
   for line in vim.gsplit(text:gsub("\r", ""), "\n", { plain = true }) do
     local start = 1
     while #line - start >= ROW_BYTES do
@@ -36,7 +36,7 @@ end
 ---Continues Markdown rows with more text. Only the last row is made again.
 ---@param rows pi.Row[]
 function M.append(rows, text)
-  each_piece(table.remove(rows).text .. text, function(piece, is_continued)
+  each_row_text(table.remove(rows).text .. text, function(piece, is_continued)
     local above = rows[#rows] or {}
     local row = { text = piece, is_markdown = true, is_continued = is_continued, fence = above.fence }
     local marker, rest = piece:match("^%s*([`~][`~][`~]+)([^`]*)$")
@@ -52,48 +52,43 @@ function M.append(rows, text)
 end
 
 ---@param block pi.Block
-function M.is_open_by_default(block)
-  if block.kind == "tool" then
-    return block.format == "diff" or block.status == "failed" or block.status == "running"
-  elseif block.kind == "question" then
-    return block.status == "waiting"
-  end
-  return block.kind ~= "thinking" and block.kind ~= "summary"
-end
-
----@param block pi.Block
 local function heading(block, is_open)
   local mark = block.kind == "notice" and block.status == "done" and "·" or MARKS[block.status]
   local indent = block.parent and "  " or ""
-  local facts = {}
-  if block.answer then
-    table.insert(facts, "→ " .. block.answer:gsub("\n.*", "…"))
+  local row = { text = "", spans = {}, place = block.uri and { uri = block.uri, line = block.line } }
+  local function add(text, group)
+    table.insert(row.spans, { #row.text, #row.text + #text, group })
+    row.text = row.text .. text
   end
-  if block.durationMs then
-    table.insert(
-      facts,
-      block.durationMs < 1000 and block.durationMs .. " ms" or ("%.1f s"):format(block.durationMs / 1000)
-    )
+  local title_group = block.kind == "thinking" and "PiMuted" or block.status == "waiting" and "PiQuestion" or "PiTitle"
+  add(indent .. mark .. " ", GROUPS[block.status])
+  add(block.title, title_group)
+  local separator = "  "
+  local function add_fact(text, group)
+    add(separator .. text, group or "PiMuted")
+    separator = " "
+  end
+  if block.answer then
+    add_fact("→ " .. block.answer:gsub("\n.*", "…"))
+  end
+  if block.added then
+    add_fact("+" .. block.added, "PiAdded")
+    add_fact("−" .. block.removed, "PiRemoved")
+  end
+  if block.durationText then
+    add_fact(block.durationText)
   end
   if not is_open and block.body ~= "" then
-    table.insert(facts, "▸")
+    add_fact("▸")
   end
-  local lead = indent .. mark .. " "
-  local title = lead .. block.title
-  local text = #facts > 0 and title .. "  " .. table.concat(facts, " ") or title
-  local title_group = block.kind == "thinking" and "PiMuted" or block.status == "waiting" and "PiQuestion" or "PiTitle"
-  return {
-    text = text,
-    spans = { { 0, #lead, GROUPS[block.status] }, { #lead, #title, title_group }, { #title, #text, "PiMuted" } },
-    place = block.uri and { uri = block.uri, line = block.line },
-  }
+  return row
 end
 
 ---@param block pi.Block
 local function add_body(rows, block)
   local line = block.line or 0
   local gutter = block.kind == "user" and "▌ " or "  "
-  each_piece(block.body, function(piece)
+  each_row_text(block.body, function(piece)
     local row = { text = gutter .. piece, group = block.kind == "thinking" and "PiThinking" or nil }
     if block.kind == "user" then
       row.group, row.spans = "PiUser", { { 0, #gutter, "PiRunning" } }
@@ -114,8 +109,8 @@ local function add_actions(rows, block)
     local key = ("  [%d]"):format(number)
     table.insert(rows, { text = key .. " " .. action.title, spans = { { 0, #key, "PiQuestion" } }, action = action })
   end
-  -- The cursor rests on the last row, where Enter must not answer anything.
-  if block.kind == "question" and block.status == "waiting" then
+  -- End with a row that is no option, because the cursor rests there and Enter must not answer anything.
+  if block.needsAnswer then
     table.insert(rows, { text = "  Answer with CTRL-Q or :Pi answer", group = "PiMuted" })
   elseif #block.actions > 0 then
     table.insert(rows, { text = "" })

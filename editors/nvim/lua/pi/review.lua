@@ -24,19 +24,38 @@ function M.jump(step)
   documents.open_file(target.file.uri, target.hunk.start)
 end
 
----@param verdict "keep"|"reject"
+---Keeps or rejects all changes of the current chat, or those in one file.
+---@param decision "keep"|"reject"
+local function decide_for_chat(decision, uri)
+  client.when_ready(function()
+    local chat = require("pi.chats").current
+    if chat and (chat.changes[uri] or not uri and next(chat.changes)) then
+      return client.request("pi/" .. decision, { chat = chat.id, uri = uri })
+    end
+    local message = uri and "this chat has no changes in this file" or "this chat has no changes"
+    client.notify(marks.hunks(uri)[1] and message .. ", but another has. See :Pi chats" or message)
+  end)
+end
+
+---Keeps or rejects the hunk at the cursor, whichever chat made it, or the current chat's changes in a wider scope.
+---@param decision "keep"|"reject"
 ---@param scope? "hunk"|"file"|"all"
-function M.decide(verdict, scope)
+function M.decide(decision, scope)
   local uri, line = buffers.uri(api.nvim_get_current_buf()), vim.fn.line(".")
   if scope == "all" or scope == "file" then
-    return client.request("pi/" .. verdict, { uri = scope == "file" and uri or nil })
+    return decide_for_chat(decision, scope == "file" and uri or nil)
   end
+  local found
   for _, item in ipairs(marks.hunks(uri)) do
-    if line >= marks.first_line(item.hunk, 0) and line <= math.max(item.hunk["end"], item.hunk.start + 1) then
-      return client.request("pi/" .. verdict, { chat = item.chat.id, uri = uri, hunk = item.hunk.id })
+    local is_here = line >= marks.first_line(item.hunk, 0) and line <= math.max(item.hunk["end"], item.hunk.start + 1)
+    if is_here and (not found or item.chat == require("pi.chats").current) then
+      found = item
     end
   end
-  client.notify(("there is no change of pi's at the cursor. Try :Pi %s file, or all"):format(verdict))
+  if found then
+    return client.request("pi/" .. decision, { chat = found.chat.id, uri = uri, hunk = found.hunk.id })
+  end
+  client.notify(("there is no change of pi's at the cursor. Try :Pi %s file, or all"):format(decision))
 end
 
 function M.quickfix()

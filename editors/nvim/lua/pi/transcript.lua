@@ -5,7 +5,7 @@ local highlight, render = require("pi.highlight"), require("pi.render")
 ---@class pi.Entry
 ---@field block pi.Block
 ---@field rows pi.Row[]
----@field is_open? boolean The user's choice.
+---@field is_open? boolean Set once the user has folded or unfolded the block.
 
 ---@class pi.Transcript
 ---@field buf integer
@@ -72,7 +72,7 @@ end
 ---@param entry pi.Entry
 local function is_open(entry)
   if entry.is_open == nil then
-    return render.is_open_by_default(entry.block)
+    return entry.block.startsOpen
   end
   return entry.is_open
 end
@@ -143,7 +143,7 @@ end
 function Transcript:prepend(blocks)
   local entries, rows = {}, {}
   for index, block in ipairs(blocks) do
-    entries[index] = { block = block, rows = render.rows(block, render.is_open_by_default(block), blocks[index - 1]) }
+    entries[index] = { block = block, rows = render.rows(block, block.startsOpen, blocks[index - 1]) }
     self.by_id[block.id] = entries[index]
     vim.list_extend(rows, entries[index].rows)
   end
@@ -189,7 +189,7 @@ function Transcript:go_to_bottom()
   end
 end
 
----Paints what is in view, a slice of time at a go.
+---Highlights the rows in view, a few milliseconds at a time so that typing is never held up.
 function Transcript:paint()
   if self.is_painting then
     return
