@@ -2,11 +2,11 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
-const shared = { bundle: true, minify: true, metafile: true, outdir: "out" };
+const common = { bundle: true, minify: true, metafile: true, outdir: "out" };
 const results = await Promise.all([
-  build({ ...shared, entryPoints: ["src/extension.ts"], platform: "node", external: ["vscode"] }),
+  build({ ...common, entryPoints: ["src/extension.ts"], platform: "node", external: ["vscode"] }),
   build({
-    ...shared,
+    ...common,
     entryPoints: { webview: "webview/main.tsx", style: "webview/style.css" },
     tsconfig: "webview/tsconfig.json",
     loader: { ".ttf": "file" },

@@ -1,9 +1,10 @@
 // The open chats, which of them is shown, and bringing them back after a reload or a crash.
 import * as vscode from "vscode";
-import { closeDiff } from "./decorations";
+import { closeDiff } from "./diffs";
 import type { SavedDraft } from "./messages";
 import { applyReview, byUri } from "./review";
 import type { ChangedFile, ChatState, OpenChatParams, Problem, ReviewChanged, Snapshot } from "./protocol";
+import { retry } from "./retry";
 import type { Server } from "./server";
 
 export interface Chat {
@@ -14,7 +15,7 @@ export interface Chat {
   draft?: SavedDraft;
 }
 
-/** Kept in the workspace's state. docs/safety.md describes it. */
+/** The chats to reopen after a reload, as kept in the workspace's state. docs/safety.md describes it. */
 interface Stored {
   version: 1;
   chats: (OpenChatParams & { draft?: SavedDraft; current: boolean })[];
@@ -30,6 +31,8 @@ export class Chats {
   private opening?: Promise<Chat>;
   private unrestored: Stored["chats"];
   private lastStored = "";
+  /** The chat that the server asked to show, until its snapshot has come or another chat is chosen. */
+  private wanted?: string;
 
   constructor(
     private readonly server: Server,
@@ -43,7 +46,7 @@ export class Chats {
     server.onRestart = () => {
       this.unrestored = this.stored();
       this.all.clear();
-      this.current = this.restoring = undefined;
+      this.current = this.restoring = this.wanted = undefined;
       this.restore().catch(() => {});
     };
   }
@@ -58,23 +61,33 @@ export class Chats {
     const active = vscode.window.activeTextEditor?.document.uri;
     const cwd = active && vscode.workspace.getWorkspaceFolder(active)?.uri.fsPath;
     try {
-      return this.adopt(await this.server.request("pi/openChat", { cwd, ...params }));
+      return this.makeCurrent(await this.server.request("pi/openChat", { cwd, ...params }));
     } catch (error) {
       const { message, data } = error as Error & { data?: Problem };
       this.problem = this.current ? undefined : (data ?? { message });
-      this.announce();
+      this.storeAndNotify();
       throw error;
     }
   }
 
   async select(id: string): Promise<void> {
-    this.adopt(await this.server.request("pi/getSnapshot", { chat: id }));
+    this.makeCurrent(await this.server.request("pi/getSnapshot", { chat: id }));
+  }
+
+  /** Selects a chat on the server's request. There is no click to repeat if that fails, so it is tried again. */
+  async show(id: string): Promise<void> {
+    this.wanted = id;
+    await retry(
+      () => this.select(id),
+      () => this.wanted === id && this.current?.id !== id,
+      (error) => vscode.window.showErrorMessage(`pi cannot show the chat yet. ${error.message}`),
+    );
   }
 
   async close(id: string): Promise<void> {
     this.all.delete(id);
     if (this.current?.id === id) this.current = [...this.all.values()].at(-1);
-    this.announce();
+    this.storeAndNotify();
     await this.server.request("pi/closeChat", { chat: id });
     await this.ensure();
   }
@@ -82,7 +95,7 @@ export class Chats {
   update(id: string, change: (chat: Chat) => unknown): void {
     const chat = this.all.get(id);
     if (chat) change(chat);
-    this.announce();
+    this.storeAndNotify();
   }
 
   restore(): Promise<void> {
@@ -102,11 +115,11 @@ export class Chats {
     }
   }
 
-  private adopt({ chat: id, uri, state, changes }: Snapshot): Chat {
+  private makeCurrent({ chat: id, uri, state, changes }: Snapshot): Chat {
     const chat = this.all.get(id) ?? { id, uri, state, changes: byUri(changes) };
     this.all.set(id, (this.current = chat));
-    this.problem = undefined;
-    this.announce();
+    this.problem = this.wanted = undefined;
+    this.storeAndNotify();
     return chat;
   }
 
@@ -124,7 +137,7 @@ export class Chats {
     return [...open, ...this.unrestored];
   }
 
-  private announce(): void {
+  private storeAndNotify(): void {
     const stored: Stored = { version: 1, chats: this.stored() };
     const text = JSON.stringify(stored);
     if (text !== this.lastStored) void this.storage.update("chats", stored);

@@ -11,16 +11,6 @@ function removedLines({ removed }: Hunk, language: string) {
   return new vscode.MarkdownString(`pi removed:\n${fence}${language}\n${removed.join("\n")}\n${fence}`);
 }
 
-/** When a file has been reviewed, there is nothing left to compare. */
-export function closeDiff(baseUri = ""): void {
-  const isOurs = ({ input, isDirty }: vscode.Tab) =>
-    !isDirty && input instanceof vscode.TabInputTextDiff && baseUri && sameUri(baseUri, input.original);
-  void vscode.window.tabGroups.close(
-    vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.filter(isOurs)),
-    true,
-  );
-}
-
 export function decorate(chats: Chats): vscode.Disposable {
   const create = (options: vscode.DecorationRenderOptions) =>
     vscode.window.createTextEditorDecorationType({ isWholeLine: true, ...options });

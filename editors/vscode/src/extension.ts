@@ -5,7 +5,7 @@ import { registerCommands } from "./commands";
 import { decorate } from "./decorations";
 import { Panel } from "./panel";
 import { choose } from "./pickers";
-import { drawnAsCard, Server } from "./server";
+import { Server } from "./server";
 import { showStatus } from "./status";
 
 let running: Server | undefined;
@@ -17,8 +17,7 @@ export function activate(context: vscode.ExtensionContext): void {
   server.onAsk = ({ uri = "", range }) => panel.attach({ uri, range });
   server.on({
     "pi/pick": (params) => choose(server, params),
-    "pi/input": async ({ question, title }) =>
-      question ? drawnAsCard() : ((await vscode.window.showInputBox({ title })) ?? null),
+    "pi/input": async ({ title }) => (await vscode.window.showInputBox({ title })) ?? null,
   });
   context.subscriptions.push(
     server.log,
@@ -28,8 +27,8 @@ export function activate(context: vscode.ExtensionContext): void {
     registerCommands(server, chats, panel),
     vscode.window.registerWebviewViewProvider("pi.chat", panel, { webviewOptions: { retainContextWhenHidden: true } }),
   );
-  // If a command or the view is what woke the extension, it goes first, and has pi started early.
-  setTimeout(() => server.startIfInstalled(), 200);
+  // Wait a moment, so that a command or view that activated the extension starts the server first, with pi.
+  setTimeout(() => void server.startIfInstalled().catch(() => {}), 200);
 }
 
 export const deactivate = () => running?.stop();

@@ -14,6 +14,7 @@ function onPath(name: string): string | undefined {
   return folders.map((folder) => join(folder, name + EXE)).find(existsSync);
 }
 
+/** The carried wheel and where it is installed. Each wheel has its own folder, so an earlier one is never used. */
 function carried(context: vscode.ExtensionContext) {
   const folder = context.asAbsolutePath("out");
   const wheel = join(folder, readdirSync(folder).find((name) => name.endsWith(".whl")) ?? "");
@@ -22,9 +23,13 @@ function carried(context: vscode.ExtensionContext) {
   return { wheel, venv, stamp: join(venv, "installed"), program: join(venv, BIN, `pi-bridge${EXE}`) };
 }
 
-export function findServer(context: vscode.ExtensionContext): string | undefined {
-  const chosen = vscode.workspace.getConfiguration("pi").get<string>("serverPath") || onPath("pi-bridge");
-  if (chosen) return chosen;
+/** The user's own server: the one in the settings, or else the one on PATH. */
+export function findUsersServer(): string | undefined {
+  return vscode.workspace.getConfiguration("pi").get<string>("serverPath") || onPath("pi-bridge");
+}
+
+/** The extension's own server, if it has been installed. */
+export function findOwnServer(context: vscode.ExtensionContext): string | undefined {
   const { stamp, program } = carried(context);
   return existsSync(stamp) ? program : undefined;
 }
@@ -38,7 +43,7 @@ async function findPython(): Promise<string> {
   throw new Error("pi-bridge needs Python 3.11 or later, or uv, and PATH has neither. Install one, and try again.");
 }
 
-export async function installServer(context: vscode.ExtensionContext): Promise<string> {
+export async function installOwnServer(context: vscode.ExtensionContext): Promise<string> {
   const { wheel, venv, stamp, program } = carried(context);
   const options = { location: vscode.ProgressLocation.Notification, title: "Installing pi-bridge" };
   await vscode.window.withProgress(options, async (progress) => {

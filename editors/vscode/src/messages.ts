@@ -10,7 +10,7 @@ export interface Chip {
 export interface SavedDraft {
   text: string;
   chips: Chip[];
-  /** The last of the server's offers that was taken into it. */
+  /** The serial of the last draft of the server's that was added to it. */
   serial: number;
 }
 
@@ -18,7 +18,7 @@ export interface Tab {
   id: string;
   title: string;
   busy: boolean;
-  asking: boolean;
+  needsAnswer: boolean;
   draft?: SavedDraft;
 }
 
@@ -39,6 +39,13 @@ export interface Host {
   terminal: (command: string) => unknown;
 }
 
+/** Why a call failed. */
+export interface Failure {
+  message: string;
+  /** The cause is that pi is not set up, which the set-up card explains. */
+  isSetup?: boolean;
+}
+
 export interface Call {
   id: number;
   name: keyof Host;
@@ -49,7 +56,7 @@ export const RELAYED = ["pi/transcriptChanged", "pi/stateChanged", "pi/reviewCha
 
 export type ToWebview =
   | { [M in (typeof RELAYED)[number]]: { type: M; params: ServerMessages[M]["params"] } }[(typeof RELAYED)[number]]
-  | { type: "reply"; id: number; result?: unknown; error?: string }
+  | { type: "reply"; id: number; result?: unknown; error?: Failure }
   | { type: "tabs"; tabs: Tab[]; current?: string; problem?: Problem }
   | { type: "attach"; chip: Chip }
   | { type: "focus" };

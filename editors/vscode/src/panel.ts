@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import type { Chats } from "./chats";
 import { type Call, type Host, RELAYED, type ToWebview } from "./messages";
 import * as pickers from "./pickers";
-import type { Commands, ContextItem } from "./protocol";
+import type { Commands, ContextItem, Problem } from "./protocol";
 import type { Server } from "./server";
 
 export class Panel implements vscode.WebviewViewProvider {
@@ -24,7 +24,7 @@ export class Panel implements vscode.WebviewViewProvider {
     server.on({
       "pi/showChat": async ({ chat, focus }) => {
         await this.show(focus);
-        if (chat !== chats.current?.id) await chats.select(chat);
+        await chats.show(chat);
       },
     });
     chats.onDidChange(() => this.sendTabs());
@@ -106,17 +106,18 @@ export class Panel implements vscode.WebviewViewProvider {
       const method = this.host[name] as (...values: unknown[]) => unknown;
       this.post({ type: "reply", id, result: await method(...values) });
     } catch (error) {
-      this.post({ type: "reply", id, error: (error as Error).message });
+      const { message, data } = error as Error & { data?: Problem };
+      this.post({ type: "reply", id, error: { message, isSetup: !!data?.command } });
     }
   }
 
   private sendTabs(): void {
     const chats = [...this.chats.all.values()];
     const tabs = chats.map(({ id, state, draft }) => {
-      return { id, title: state.title, busy: !!state.activity, asking: state.questions > 0, draft };
+      return { id, title: state.title, busy: !!state.activity, needsAnswer: state.needsAnswer, draft };
     });
     const message: ToWebview = { type: "tabs", tabs, current: this.chats.current?.id, problem: this.chats.problem };
-    // Only the page changes a draft, and it needs to hear of each but once.
+    // Compare without the drafts' contents: only the page changes them, so it needs each only once.
     const summary = JSON.stringify(message, (key, value: unknown) => (key === "draft" ? !!value : value));
     if (summary !== this.lastTabs && !this.unsent) this.post(message);
     this.lastTabs = summary;

@@ -4,7 +4,7 @@ import type { Chats } from "./chats";
 import type { Pick } from "./protocol";
 import type { Server } from "./server";
 
-/** `$(name)` would become an icon. */
+/** Escapes a text for a label, where `$(name)` would become an icon. */
 export const literal = (text: string) => text.replaceAll("$(", "\\$(");
 
 async function pick<T>(title: string, found: Promise<T[]>, describe: (value: T) => [string, string, boolean?]) {

@@ -2,20 +2,27 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
-import { findServer, installServer } from "./install";
-import type { Commands, Requests, ServerMessages, AskArguments } from "./protocol";
+import { findOwnServer, findUsersServer, installOwnServer } from "./install";
+import { type AskArguments, type Commands, PROTOCOL_VERSION, type Requests, type ServerMessages } from "./protocol";
 
 type Handlers = {
   [M in keyof ServerMessages]?: (params: ServerMessages[M]["params"]) => unknown;
 };
 
-/** An error as the answer leaves a question open in the transcript, where it takes nobody's keys. */
-export const drawnAsCard = () => new lsp.ResponseError(lsp.LSPErrorCodes.RequestFailed, "It is drawn as a card");
-
 class Client extends lsp.LanguageClient {
+  /** The program, if it is not the extension's own. */
+  usersServer?: string;
+
+  /** The version that the server announced. The first release announced none. */
+  get protocolVersion(): number {
+    const experimental = this.initializeResult?.capabilities.experimental as
+      { pi?: { protocolVersion?: number } } | undefined;
+    return experimental?.pi?.protocolVersion ?? 1;
+  }
+
   protected override fillInitializeParams(params: lsp.InitializeParams): void {
     super.fillInitializeParams(params);
-    const pi = { transcript: true, input: true, pick: true, save: true, diagnostics: true };
+    const pi = { transcript: true, cards: true, input: true, pick: true, save: true, diagnostics: true };
     params.capabilities.experimental = { pi };
   }
 }
@@ -24,10 +31,13 @@ export class Server {
   readonly log = vscode.window.createOutputChannel("Pi", { log: true });
   /** Called when the server has died and was started again. */
   onRestart = () => {};
-  /** Takes over asking for a question, which is done in the composer. */
+  /** Called in place of `pi.ask` with no message, so that the user types it in the composer. */
   onAsk: (target: AskArguments) => unknown = () => {};
   private readonly listeners: [keyof ServerMessages, (params: never) => unknown][] = [];
   private starting?: Promise<Client>;
+  private stopping?: Promise<void>;
+  /** Set once the user's server has turned out to have another protocol version. */
+  private usesOwnServer = false;
 
   constructor(private readonly context: vscode.ExtensionContext) {}
 
@@ -35,9 +45,9 @@ export class Server {
     this.listeners.push(...(Object.entries(handlers) as typeof this.listeners));
   }
 
-  /** For the light bulb. It installs nothing, and the server starts no pi until there is a chat. */
-  startIfInstalled(): void {
-    if (findServer(this.context)) this.client(false).catch(() => {});
+  /** Starts the server for the light bulb's sake. It installs nothing, and no pi starts until there is a chat. */
+  async startIfInstalled(): Promise<void> {
+    if (this.find() && !(await this.connect(false))) await this.startIfInstalled();
   }
 
   async request<M extends keyof Requests>(method: M, params: Requests[M]["params"]): Promise<Requests[M]["result"]> {
@@ -52,24 +62,54 @@ export class Server {
     await (await this.starting)?.stop(5000);
   }
 
-  private async client(prestart = true): Promise<Client> {
+  private findUsers(): string | undefined {
+    return this.usesOwnServer ? undefined : findUsersServer();
+  }
+
+  private find(): string | undefined {
+    return this.findUsers() ?? findOwnServer(this.context);
+  }
+
+  /** The running client. If the loop repeats, it is with the extension's own server, which connects or throws. */
+  private async client(): Promise<Client> {
+    for (;;) {
+      const client = await this.connect(true);
+      if (client) return client;
+    }
+  }
+
+  /** Starts a server if none runs. Returns nothing if it was the user's, and had to be stopped for its version. */
+  private async connect(prestart: boolean): Promise<Client | undefined> {
     const starting = (this.starting ??= this.start(prestart));
+    let client: Client;
     try {
-      const client = await starting;
+      client = await starting;
       await client.start(); // Waits for a restart, or tries one after too many crashes.
-      return client;
     } catch (error) {
       if (this.starting === starting) this.starting = undefined;
       throw error;
     }
+    // Checked every time, because the program may have been replaced before a restart.
+    if (client.protocolVersion === PROTOCOL_VERSION) return client;
+    const problem = `is too ${client.protocolVersion < PROTOCOL_VERSION ? "old" : "new"} for this extension`;
+    const program = client.usersServer;
+    if (this.starting === starting) {
+      [this.starting, this.usesOwnServer] = [undefined, true];
+      this.stopping = client.stop(5000).catch(() => {});
+      if (program) void vscode.window.showWarningMessage(`${program} ${problem}, which will use its own pi-bridge.`);
+    }
+    if (!program) throw new Error(`The extension's own pi-bridge ${problem}. Install the extension again.`);
+    return undefined;
   }
 
   private async start(prestart: boolean): Promise<Client> {
+    await this.stopping; // Two clients cannot register the same commands.
     const settings = vscode.workspace.getConfiguration("pi");
     const piCommand = settings.get<string>("piCommand");
     const args = [...(prestart ? ["--prestart"] : []), ...(piCommand ? ["--pi", piCommand] : [])];
+    const usersServer = this.findUsers();
     const executable = {
-      command: findServer(this.context) ?? (await installServer(this.context)),
+      command: this.find() ?? (await installOwnServer(this.context)),
       args: [...args, "--", ...settings.get<string[]>("piArguments", [])],
       options: { cwd: vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? homedir() },
     };
@@ -89,10 +129,11 @@ export class Server {
         },
       },
     });
+    client.usersServer = usersServer;
     let starts = 0;
     client.onDidChangeState(({ newState }) => {
       if (newState !== lsp.State.Running) return;
-      // Later than the client's own handlers, so that these replace them.
+      // Once the start is complete, so that requests can be sent.
       void client.start().then(() => {
         this.listen(client);
         if (starts++) this.onRestart();
@@ -103,7 +144,6 @@ export class Server {
   }
 
   private listen(client: Client): void {
-    client.onRequest("window/showMessageRequest", drawnAsCard);
     for (const method of new Set(this.listeners.map(([name]) => name))) {
       const deliver = (params: unknown) =>
         this.listeners.flatMap(([name, listener]) => (name === method ? [listener(params as never)] : []))[0];

@@ -10,7 +10,7 @@ export function showStatus(chats: Chats, panel: Panel): vscode.Disposable {
   let wereAsking = new Set<string>();
 
   async function notify(chat: string) {
-    // With no text of the model's in it: a notification would turn that into links.
+    // Leave out the question's text, which is the model's: a notification would make links of it.
     if (!(await vscode.window.showInformationMessage("pi needs an answer.", "Show"))) return;
     await panel.show(true);
     if (chats.all.has(chat)) await chats.select(chat);
@@ -18,7 +18,7 @@ export function showStatus(chats: Chats, panel: Panel): vscode.Disposable {
 
   function update() {
     const open = [...chats.all.values()];
-    const asking = open.filter(({ state }) => state.questions);
+    const asking = open.filter(({ state }) => state.needsAnswer);
     const activity = [...asking, chats.current, ...open].find((chat) => chat?.state.activity)?.state.activity;
     const icon = asking.length ? "bell-dot" : activity ? "loading~spin" : "comment-discussion";
     item.text = `$(${icon}) pi${activity ? `: ${literal(activity.slice(0, 40))}` : ""}`;

@@ -17,7 +17,7 @@ const STATUS = {
   cancelled: ["circle-slash", "Stopped"],
 } as const;
 const ATTACHMENT_ICONS = { file: "file", diagnostics: "warning", image: "file-media", note: "note", skill: "book" };
-const ACTION_ICONS: Record<string, string> = { Rewind: "discard", Fork: "repo-forked" };
+const ACTION_ICONS = { rewind: "discard", fork: "repo-forked" };
 const DIFF_CLASSES: Record<string, string> = { "+": "inserted", "-": "deleted", "@": "muted" };
 const MOST_DIFF_LINES = 2000;
 
@@ -62,7 +62,11 @@ const Prompt = ({ block }: Props) => (
     )}
     <div class="prompt-actions">
       {block.actions.map((action) => (
-        <IconButton icon={ACTION_ICONS[action.title] ?? "run"} label={action.title} onClick={() => press(action)} />
+        <IconButton
+          icon={action.kind ? ACTION_ICONS[action.kind] : "run"}
+          label={action.title}
+          onClick={() => press(action)}
+        />
       ))}
     </div>
   </article>
@@ -78,14 +82,12 @@ const Buttons = ({ actions }: { actions: Action[] }) => (
   </div>
 );
 
-/** A tool, thinking, a notice or a settled question: one line, which opens. */
+/** A tool, thinking, a notice or an answered question: one line, which opens. */
 function Step({ block }: Props) {
   const [choice, choose] = useState<boolean>();
-  const isLive = block.status === "running" && block.kind !== "thinking";
-  const isOpen = choice ?? (isLive || block.status === "failed" || block.kind === "notice" || block.kind === "shell");
+  const isOpen = choice ?? block.startsOpen;
   const [icon, status] = STATUS[block.status];
-  const count = (mark: RegExp) => block.body.match(mark)?.length ?? 0;
-  const { uri, more, durationMs: ms } = block;
+  const { uri, more, added, removed = 0, durationText } = block;
   return (
     <article class={`step ${block.kind} ${block.status} ${block.parent ? "nested" : ""}`}>
       <div class="row">
@@ -98,12 +100,8 @@ function Step({ block }: Props) {
           <Icon name={block.kind === "notice" && block.status === "done" ? "info" : icon} label={status} />
           <span class="title">{block.title}</span>
           {block.answer && <span class="muted clipped">{block.answer}</span>}
-          {block.format === "diff" && block.kind === "tool" && !more && (
-            <Counts added={count(/^\+/gm)} removed={count(/^-/gm)} />
-          )}
-          {ms !== undefined && (
-            <span class="muted duration">{ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`}</span>
-          )}
+          {added !== undefined && <Counts added={added} removed={removed} />}
+          {durationText && <span class="muted duration">{durationText}</span>}
           {block.body && <Icon name={isOpen ? "chevron-down" : "chevron-right"} />}
         </button>
         {uri && <IconButton icon="go-to-file" label="Open the file" onClick={() => open(uri, block.line)} />}
@@ -119,7 +117,7 @@ function Step({ block }: Props) {
   );
 }
 
-/** It never takes the focus, so that no key meant for something else can answer it. */
+/** An open question, as a card. It never takes the focus, so that no key meant for something else can answer it. */
 function Question({ block }: Props) {
   const { input, reasonFor } = block;
   const [text, setText] = useState(input?.prefill ?? "");
@@ -186,10 +184,6 @@ export class BlockView extends Component<Props> {
           <Markdown text={block.body} />
         </article>
       );
-    return block.kind === "question" && block.status === "waiting" ? (
-      <Question block={block} />
-    ) : (
-      <Step block={block} />
-    );
+    return block.needsAnswer ? <Question block={block} /> : <Step block={block} />;
   }
 }

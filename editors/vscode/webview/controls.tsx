@@ -12,5 +12,5 @@ export const Counts = ({ added, removed }: { added: number; removed: number }) =
   </span>
 );
 
-/** Enter that confirms an input method's composition is not Enter. Safari reports it only by this code. */
+/** Whether a key belongs to an input method, whose Enter must send nothing. Safari tells only by the key code. */
 export const isComposing = (event: KeyboardEvent) => event.isComposing || event.keyCode === 229;

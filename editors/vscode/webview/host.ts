@@ -8,7 +8,7 @@ let lastId = 0;
 
 export function call<N extends keyof Host>(name: N, ...values: Parameters<Host[N]>): Promise<unknown> {
   return new Promise((resolve, reject) => {
-    waiting.set(++lastId, ({ result, error }) => (error === undefined ? resolve(result) : reject(new Error(error))));
+    waiting.set(++lastId, ({ result, error }) => (error ? reject(Object.assign(new Error(), error)) : resolve(result)));
     vscode.postMessage({ id: lastId, name, values } satisfies Call);
   });
 }

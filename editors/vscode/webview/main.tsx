@@ -10,7 +10,10 @@ import { attempt, receive, report, store } from "./store";
 import { Transcript } from "./transcript";
 import { Changes, Queue, Widgets } from "./tray";
 
-const TabView = ({ id, title, busy, asking }: Tab) => (
+/** The extension's setting for each of the server's command-line options. */
+const SETTINGS: Record<string, string> = { "--pi": "pi.piCommand" };
+
+const TabView = ({ id, title, busy, needsAnswer }: Tab) => (
   <div class={`row tab ${id === store.current ? "current" : ""}`} key={id}>
     <button
       class="heading"
@@ -20,8 +23,8 @@ const TabView = ({ id, title, busy, asking }: Tab) => (
     >
       {busy && (
         <Icon
-          name={asking ? "bell-dot" : "loading codicon-modifier-spin"}
-          label={asking ? "Needs an answer" : "Working"}
+          name={needsAnswer ? "bell-dot" : "loading codicon-modifier-spin"}
+          label={needsAnswer ? "Needs an answer" : "Working"}
         />
       )}
       <span class="title">{title}</span>
@@ -30,14 +33,20 @@ const TabView = ({ id, title, busy, asking }: Tab) => (
   </div>
 );
 
-function Setup({ message, command: fix, detail }: Problem) {
+function Setup({ message, command: fix, detail, pathOption }: Problem) {
   const chat = store.current;
-  const retry = () => attempt(chat ? command("pi.send", { chat, message: "/restart" }) : call("ready"));
-  const parts = message.replace("as --pi", "in the setting `pi.piCommand`").split("`");
+  const checkAgain = () => attempt(chat ? command("pi.send", { chat, message: "/restart" }) : call("ready"));
+  const parts = message.split("`");
+  const setting = pathOption && SETTINGS[pathOption];
   return (
     <section class="card setup" role="alert">
       <strong>pi is not ready yet</strong>
       <p>{parts.map((part, index) => (index % 2 ? <code>{part}</code> : part))}</p>
+      {setting && (
+        <p>
+          Or give its path in the setting <code>{setting}</code>, and reload the window.
+        </p>
+      )}
       {detail && (
         <details>
           <summary>Details</summary>
@@ -50,7 +59,7 @@ function Setup({ message, command: fix, detail }: Problem) {
             Open a terminal with the command
           </button>
         )}
-        <button class="secondary" onClick={retry}>
+        <button class="secondary" onClick={checkAgain}>
           Check again
         </button>
       </div>
@@ -68,19 +77,17 @@ const Welcome = () => (
 );
 
 function Footer({ activity, statuses, usage }: ChatState) {
-  const { contextPercent: percent, contextTokens: tokens, contextWindow: window, cost } = usage;
+  const { contextText, contextTokens: tokens, contextWindow: window, costText } = usage;
   return (
     <footer class="row muted">
       <span class="clipped" role="status">
         {activity}
       </span>
       <span class="clipped grows">{statuses.join(" · ")}</span>
-      {percent !== undefined && (
-        <span title={`${tokens?.toLocaleString()} of ${window?.toLocaleString()} tokens`}>
-          {Math.round(percent)}% context
-        </span>
+      {contextText && (
+        <span title={`${tokens?.toLocaleString()} of ${window?.toLocaleString()} tokens`}>{contextText} context</span>
       )}
-      <span title="The cost of this session">${cost.toFixed(2)}</span>
+      <span title="The cost of this session">{costText}</span>
     </footer>
   );
 }
@@ -94,8 +101,9 @@ function App() {
   }, []);
   const { chat, tabs, error } = store;
   const problem = chat ? chat.state.problem : store.problem;
-  // A start that failed has its notice in the transcript.
+  // A chat whose pi failed to start needs no card, because it has a notice in its transcript.
   const setup = problem && (!chat || problem.command) && <Setup {...problem} />;
+  const isErrorShownElsewhere = error?.isSetup || error?.message === problem?.message;
   return (
     <>
       {tabs.length > 1 && <nav aria-label="Chats">{tabs.map(TabView)}</nav>}
@@ -111,10 +119,10 @@ function App() {
         {chat && <Changes chat={chat} />}
         {chat && <Queue chat={chat} />}
         <Widgets state={chat?.state} placement="aboveEditor" />
-        {error && !(problem && error.startsWith(problem.message)) && (
+        {error && !isErrorShownElsewhere && (
           <div class="row refusal" role="alert">
-            <span class="grows">{error}</span>
-            <IconButton icon="close" label="Dismiss" onClick={() => report(new Error(""))} />
+            <span class="grows">{error.message}</span>
+            <IconButton icon="close" label="Dismiss" onClick={() => report(undefined)} />
           </div>
         )}
         <Composer />

@@ -5,7 +5,7 @@ import { call, request } from "./host";
 import { toFragment } from "./render";
 import { attempt, store } from "./store";
 
-// Layout costs about as much again, and grows with the text, so a frame is bounded by both.
+// Limits on the drawing in one frame. Characters count too, because the browser's layout grows with them.
 const [FRAME_MS, FRAME_CHARACTERS] = [8, 8000];
 const undrawn = new Map<HTMLElement, Chunk>();
 let isScheduled = false;
@@ -49,7 +49,7 @@ async function linkIfFile(word: HTMLElement): Promise<void> {
   if (await isFile.get(key)) Object.assign(word, { role: "link", tabIndex: 0 });
 }
 
-/** A long code block is drawn in several chunks. */
+/** The whole text of a code block, which is drawn in several chunks if it is long. */
 function codeOf(box: Element): string {
   let code = box.querySelector("pre")?.textContent ?? "";
   for (let next = box; !next.nextElementSibling;) {

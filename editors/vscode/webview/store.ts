@@ -1,6 +1,7 @@
 // What the page shows. A block that changes is replaced, so that one which has not is never drawn again.
-import type { SavedDraft, Tab, ToWebview } from "../src/messages";
+import type { Failure, SavedDraft, Tab, ToWebview } from "../src/messages";
 import type { Block, ChangedFile, ChatState, Patch, Problem } from "../src/protocol";
+import { retry } from "../src/retry";
 import { applyReview, byUri } from "../src/review";
 import { call, request } from "./host";
 
@@ -18,7 +19,7 @@ const EMPTY: SavedDraft = { text: "", chips: [], serial: 0 };
 const drafts = new Map<string, SavedDraft>();
 const sending = new Map<string, SavedDraft>();
 let isPaging = false;
-// What arrived while a snapshot was on its way.
+// What has arrived since a snapshot was asked for. It is set until that snapshot comes.
 let backlog: ToWebview[] | undefined;
 
 export const store = {
@@ -26,7 +27,7 @@ export const store = {
   current: "",
   chat: undefined as Shown | undefined,
   problem: undefined as Problem | undefined,
-  error: "",
+  error: undefined as Failure | undefined,
   /** Counts the times that the composer is to take the focus, and the view to go to the end. */
   focuses: 0,
   sends: 0,
@@ -39,12 +40,13 @@ export const store = {
   },
 };
 
-export function report(error: Error): void {
-  store.error = error.message;
+/** Shows a failure above the composer, or takes the last one away. */
+export function report(error: Failure | undefined): void {
+  store.error = error;
   store.redraw();
 }
 
-/** For a click: a failure is shown above the composer. */
+/** Lets work run without waiting for it, and reports it if it fails. */
 export const attempt = (work: Promise<unknown>) => void work.catch(report);
 
 export function setDraft(change: Partial<SavedDraft>, chat = store.current): void {
@@ -64,7 +66,7 @@ export async function send(streamingBehavior: "steer" | "followUp"): Promise<voi
   const [chat, draft] = [store.current, store.draft];
   if (!chat || sending.has(chat) || !(draft.text.trim() || draft.chips.length)) return;
   sending.set(chat, draft);
-  Object.assign(store, { error: "", sends: store.sends + 1 }).redraw();
+  Object.assign(store, { error: undefined, sends: store.sends + 1 }).redraw();
   const context = draft.chips.flatMap(({ item }) => item ?? []);
   const images = draft.chips.flatMap(({ image }) => image ?? []);
   try {
@@ -84,7 +86,8 @@ function accepted(chat: string): void {
   setDraft({ text: rest, chips: chips.filter((chip) => !sent.chips.includes(chip)) }, chat);
 }
 
-function takeOffer(chat: string, { composer }: ChatState): void {
+/** Adds a draft that the server has handed back, such as the queue after a stop. Each is added once. */
+function takeServerDraft(chat: string, { composer }: ChatState): void {
   if (!composer || composer.serial <= (drafts.get(chat) ?? EMPTY).serial) return;
   const { message, context, images } = composer.draft;
   const files = context.map((item, index) => ({ item, label: composer.labels[index] ?? item.uri }));
@@ -92,22 +95,25 @@ function takeOffer(chat: string, { composer }: ChatState): void {
   addToDraft(chat, { text: message, chips: [...files, ...images.map((image) => ({ image, label: "Image" }))] });
 }
 
+/** Shows the current chat from a new snapshot, and then applies what has arrived meanwhile. */
 async function load(): Promise<void> {
   const id = store.current;
-  const missed = (backlog ??= []);
-  try {
+  const missed: ToWebview[] = (backlog = []);
+  const isWanted = () => backlog === missed;
+  let failure: Failure | undefined;
+  async function loadOnce() {
+    missed.length = 0; // The snapshot will include it.
     const { version, state, blocks, hasOlder, changes } = await request("pi/getSnapshot", { chat: id });
-    if (id !== store.current) return;
+    if (!isWanted()) return;
     const byId = new Map(blocks.map((block) => [block.id, block]));
     store.chat = { id, version, state, hasOlder, changes: byUri(changes), blocks: byId };
-    takeOffer(id, state);
-  } finally {
-    if (id === store.current && backlog === missed) {
-      backlog = undefined;
-      missed.forEach(receive);
-    }
+    takeServerDraft(id, state);
+    if (store.error === failure) store.error = undefined;
+    backlog = undefined;
+    missed.forEach(receive);
     store.redraw();
   }
+  await retry(loadOnce, isWanted, (error) => report((failure = error)));
 }
 
 export async function loadOlder(): Promise<void> {
@@ -133,7 +139,7 @@ function showTabs({ tabs, current = "", problem }: ToWebview & { type: "tabs" })
   const isOther = current !== store.current;
   Object.assign(store, { tabs, current, problem });
   if (!isOther) return;
-  [store.chat, store.error] = [undefined, ""];
+  store.chat = store.error = backlog = undefined;
   if (!current) return;
   const early = drafts.get("");
   if (early && drafts.delete("")) addToDraft(current, early);
@@ -150,7 +156,7 @@ export function receive(message: ToWebview): void {
   else if (backlog || !chat) backlog?.push(message);
   else if (message.type === "pi/stateChanged") {
     chat.state = message.params.state;
-    takeOffer(chat.id, chat.state);
+    takeServerDraft(chat.id, chat.state);
   } else if (message.type === "pi/reviewChanged") {
     applyReview(chat.changes, message.params);
   } else if (message.params.version > chat.version) {

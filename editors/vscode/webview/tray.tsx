@@ -8,8 +8,8 @@ import { attempt, type Shown } from "./store";
 export function Changes({ chat: { id: chat, changes, state } }: { chat: Shown }) {
   const [isOpen, setOpen] = useState(true);
   const files = [...changes.values()].sort((a, b) => a.path.localeCompare(b.path));
-  const total = (count: "added" | "removed") => files.reduce((sum, file) => sum + file[count], 0);
-  const decide = (verdict: "pi/keep" | "pi/reject", uri?: string) => () => attempt(request(verdict, { chat, uri }));
+  const { review } = state;
+  const decide = (method: "pi/keep" | "pi/reject", uri?: string) => () => attempt(request(method, { chat, uri }));
   const undo = state.undo && !state.activity && (
     <div class="row end">
       <button class="link" onClick={() => attempt(request("pi/undoRun", { chat }))}>
@@ -36,8 +36,8 @@ export function Changes({ chat: { id: chat, changes, state } }: { chat: Shown })
         <div class="row wraps">
           <button class="heading" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
             <Icon name={isOpen ? "chevron-down" : "chevron-right"} />
-            <span>{files.length === 1 ? "1 file" : `${files.length} files`}</span>
-            <Counts added={total("added")} removed={total("removed")} />
+            <span>{review.files === 1 ? "1 file" : `${review.files} files`}</span>
+            <Counts added={review.added} removed={review.removed} />
           </button>
           <button class="link" onClick={decide("pi/reject")}>
             Reject all
