@@ -1,5 +1,6 @@
 """A real Neovim with the plugin, in a terminal."""
 
+import contextlib
 import os
 import tempfile
 
@@ -44,6 +45,9 @@ class Neovim(Terminal):
         self.see("Scripted", "send")
         self.until(lambda: self.api.funcs.mode() == "i")
 
+    def until_idle(self):
+        self.until(lambda: self.lua("require('pi').status()") == "")
+
     def choose(self, text):
         """In the stock vim.ui.select."""
         self.see("Type number")
@@ -51,8 +55,18 @@ class Neovim(Terminal):
         self.keys(line.partition(":")[0] + "<CR>")
 
     def server(self):
-        children = psutil.Process(self.process.pid).children(recursive=True)
-        return next((child for child in children if "--prestart" in child.cmdline()), None)
+        for child in psutil.Process(self.process.pid).children(recursive=True):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if "--prestart" in child.cmdline():
+                    return child
+        return None
+
+    def kill_server(self):
+        """From the composer, and back to it."""
+        self.server().kill()
+        self.see("Client pi-bridge quit")
+        self.keys("<Esc><Esc>A")
+        self.see("The server stopped")
 
     def close(self):
         for process in psutil.Process(self.process.pid).children() if self.process.poll() is None else []:

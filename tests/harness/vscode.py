@@ -104,9 +104,9 @@ class VSCode:
                 process.kill()
         server.wait()
 
-    def until(self, condition):
+    def until(self, condition, **patience):
         """Unlike sleeping, this lets the browser's events through."""
-        return wait_for(lambda: self.page.evaluate("0") or condition())
+        return wait_for(lambda: self.page.evaluate("0") or condition(), **patience)
 
     def pick(self, text, typed=None):
         """In the quick pick that is open."""

@@ -19,7 +19,8 @@ def test_completion_comes_from_the_server_and_enter_confirms_it(sandbox, nvim, m
     nvim.until(lambda: nvim.draft == "see @src/deep/thing.py" and not nvim.api.funcs.pumvisible())
     assert model.requests == []
     nvim.keys("<CR>")
-    nvim.see("▌ + src/deep/thing.py")
+    nvim.see("▌ + src/deep/thing.py", "│ ok")
+    nvim.until_idle()
     nvim.keys("/")
     nvim.see("/compact")
     nvim.keys("session")
@@ -31,7 +32,7 @@ def test_completion_comes_from_the_server_and_enter_confirms_it(sandbox, nvim, m
 def test_history_keeps_the_draft(nvim):
     nvim.open_panel()
     nvim.keys("first<C-j>line two<CR>")
-    nvim.see("▌ line two", "ok")
+    nvim.see("▌ line two", "│ ok")
     nvim.keys("unsent<Up>")
     nvim.until(lambda: nvim.draft == "first\nline two")
     nvim.keys("<Down>")
@@ -108,7 +109,7 @@ def test_a_question_takes_no_keys_from_someone_typing(sandbox, nvim, model):
     nvim.keys("  <CR>1<CR>y<Esc><C-w>l<CR>")
     nvim.until(lambda: nvim.api.current.buffer.options["filetype"] == "pi-chat")
     assert nvim.text_of("a.py").startswith("value_1 = 1 1   \n1\ny\n") and nvim.draft == "a draft "
-    assert nvim.lua("require('pi').status()") == "pi: Waiting for you"
+    nvim.until(lambda: nvim.lua("require('pi').status()") == "pi: Waiting for you")
     nvim.keys("1")
     nvim.see("→ Allow")
     nvim.until((sandbox.project / "made").exists)

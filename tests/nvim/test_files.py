@@ -12,7 +12,7 @@ def finished(nvim, model, *replies, command="Pi ask go"):
     model.script(*replies, answer)
     nvim.run(command)
     nvim.see(answer)
-    nvim.until(lambda: nvim.lua("require('pi').status()") == "")
+    nvim.until_idle()
 
 
 def test_an_edit_lands_beside_unsaved_typing_as_one_undo_step(sandbox, nvim, model):

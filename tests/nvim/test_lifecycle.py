@@ -36,6 +36,12 @@ def test_it_offers_to_install_the_server_from_its_checkout(sandbox, start_nvim):
     assert str(sandbox.home) in nvim.server().cmdline()[1]
 
 
+def test_a_missing_pi_is_explained_with_the_plugin_s_own_setting(sandbox, start_nvim):
+    nvim = start_nvim(config="{ cmd = { 'pi-bridge', '--pi', '/nonesuch' } }", columns=220)
+    nvim.run("Pi")
+    nvim.see("Cannot find `/nonesuch`", 'vim.g.pi = { cmd = { "pi-bridge", "--pi", PATH } }')
+
+
 def test_the_language_s_own_server_keeps_working(sandbox, start_nvim, model):
     nvim = start_nvim(sandbox.write("a.py", "x  =  1\n"))
     omnifunc = nvim.api.current.buffer.options["omnifunc"]
@@ -53,15 +59,13 @@ def test_after_the_server_dies_the_chat_comes_back(nvim, model):
     model.script("first answer", ["partial", Gate()])
     nvim.open_panel()
     nvim.keys("one<CR>")
-    nvim.see("first answer", "send")
+    nvim.see("first answer")
+    nvim.until_idle()
     nvim.keys("two<CR>")
     nvim.see("partial")
     nvim.keys("my draft")
     nvim.see("my draft")
-    nvim.server().kill()
-    nvim.see("Client pi-bridge quit")
-    nvim.keys("<Esc><Esc>A")
-    nvim.see("The server stopped")
+    nvim.kill_server()
     nvim.keys("<CR>")
     nvim.see("▌ my draft", "first answer")
     nvim.until(lambda: model.said("user") == ["one", "two", "my draft"])

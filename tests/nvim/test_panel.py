@@ -30,6 +30,7 @@ def test_markdown_and_code_are_highlighted_and_an_open_fence_ends_with_its_block
     nvim.see("plain bold and code", "import os")
     nvim.until(lambda: nvim.cell("bold").bold and nvim.cell("# comment").fg != nvim.cell("plain").fg)
     assert nvim.cell("code").fg != nvim.cell("plain").fg
+    nvim.until_idle()
     nvim.keys("more<CR>")
     nvim.see("after it")
     assert nvim.cell("after it").fg == nvim.cell("plain").fg
@@ -42,13 +43,20 @@ def test_tools_and_thinking_fold_and_diffs_are_coloured(nvim, model):
     nvim.run("enew")
     nvim.open_panel()
     nvim.keys("go<CR>")
-    nvim.see("✓ Thinking  ▸", "✓ read a.py", " ms ▸", "-value_9 = 9", "done")
+    nvim.see("✓ Thinking  ▸", "✓ read a.py", "s ▸", "✓ edit a.py  +1 −1", "-value_9 = 9", "done")
     nvim.until(lambda: len({nvim.cell(text).fg for text in ("-value_9", "+nine", "value_8")}) == 3)
     assert "private thought" not in nvim.text and "value_20" not in nvim.text
     nvim.keys("<Esc><C-w>k?Thinking<CR><Tab>")
     nvim.see("a private thought")
     nvim.keys("/+nine<CR><CR>")
     nvim.until(lambda: (nvim.api.funcs.bufname()[-4:], nvim.api.funcs.line(".")) == ("a.py", 9))
+
+
+def test_a_long_diff_starts_folded_with_its_counts(nvim, model):
+    model.script(call("write", path="long.txt", content="".join(LONG)), "done")
+    nvim.run("Pi ask go")
+    nvim.see("✓ write long.txt  +100 −0", "done")
+    assert "+row" not in nvim.text
 
 
 def test_a_path_in_prose_and_a_long_output_open(sandbox, nvim, model):
@@ -76,8 +84,9 @@ def test_the_view_holds_mid_stream_and_follows_again_at_the_bottom(nvim, model, 
     first, second = Gate(), Gate()
     model.script([*LONG, "end", first, *(f"\nlater {number}" for number in range(50)), second, "\nfinal"])
     nvim.run("Pi ask go")
-    nvim.see("row 99")
-    nvim.keys("<C-w>l" + keys)
+    nvim.see("row 99", "│ end")
+    nvim.keys("<C-w>l" + keys + "<Cmd>let g:has_moved = 1<CR>")
+    nvim.until(lambda: nvim.api.vars.get("has_moved"))
 
     def view():
         return nvim.lua("{ vim.fn.line('w0'), vim.fn.getpos('.'), vim.fn.getpos('v'), vim.fn.mode() }")
@@ -98,6 +107,7 @@ def test_older_history_loads_on_scrolling_up(sandbox, nvim):
     nvim.choose("message 0")
     nvim.see("message 199")
     nvim.keys("<Esc><C-w>k")
+    nvim.until(lambda: nvim.api.current.buffer.options["filetype"] == "pi-chat")
     assert "▌ message 0" not in nvim.api.current.buffer[:]
     nvim.until(lambda: nvim.keys("gg") or "▌ message 0" in nvim.text)
     assert len([line for line in nvim.api.current.buffer if "message" in line]) == 200
@@ -151,11 +161,12 @@ def test_a_hidden_chat_tells_when_it_needs_an_answer_and_when_it_has_finished(nv
 
 
 def test_pickers(nvim, model):
+    model.script("after one", "after two")
     nvim.open_panel()
     for text in ("one", "two"):
         nvim.keys(f"{text}<CR>")
-        nvim.see(f"▌ {text}")
-        nvim.until(lambda: nvim.lua("require('pi').status()") == "")
+        nvim.see(f"▌ {text}", f"after {text}")
+        nvim.until_idle()
     for command, choice, shown in (("thinking", "high", "Scripted · high"), ("model", "test/plain", "Plain ·")):
         nvim.run(f"Pi {command}")
         nvim.choose(choice)

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from scripts import toolchain
 from tests.harness.model import bash
+from tests.harness.proxy import Proxy
 
 
 def test_it_installs_its_own_server_and_explains_a_missing_pi_and_login(sandbox, start_vscode):
@@ -20,15 +21,73 @@ def test_it_installs_its_own_server_and_explains_a_missing_pi_and_login(sandbox,
     code.status.click()
     expect(code.page.locator(".notification-toast")).to_contain_text("Installing pi-bridge")
     expect(code.panel.get_by_role("alert")).to_contain_text("Cannot find pi", timeout=150_000)
+    code.see("Or give its path in the setting pi.piCommand")
+    expect(code.panel.get_by_role("alert")).not_to_contain_text("--pi")
     code.button("Open a terminal").click()
     expect(code.page.locator(".terminal-wrapper")).to_be_visible()
     (programs / "pi").symlink_to(sandbox.pi)
     code.button("Check again").click()
     code.see("/login")
+    code.composer.fill("my draft")
+    code.composer.press("Enter")
+    expect(code.panel.locator(".composer")).to_have_attribute("aria-busy", "false")
+    expect(code.panel.get_by_role("alert")).to_have_count(1)  # The refusal does not repeat the card.
     logged_in.rename(sandbox.agent / "models.json")
     code.button("Check again").click()
     expect(code.button("Model: Scripted")).to_be_visible()
+    expect(code.panel.get_by_role("alert")).to_have_count(0)
+    expect(code.composer).to_have_value("my draft")
     assert sandbox.running("globalStorage/pi-bridge.pi-bridge/server-")
+
+
+def test_an_old_server_on_path_gives_way_to_the_carried_one_and_typing_is_kept(sandbox, start_vscode, model):
+    old = Proxy(sandbox, sandbox.root / "bin" / "pi-bridge", version=None).put_on_path(sandbox)
+    sandbox.allow_installing()
+    code = start_vscode()
+    warning = code.page.locator(".notification-toast", has_text="is too old for this extension")
+    expect(warning).to_contain_text(str(old.program))
+    code.until(lambda: not sandbox.running("proxy.py"))
+    assert not list(sandbox.root.glob("code/User/globalStorage/pi-bridge.pi-bridge/server-*"))  # Not before first use.
+    code.run("Pi: Open Chat")
+    code.composer.fill("typed during the install")
+    expect(code.button("Model: Scripted")).to_be_visible(timeout=150_000)
+    code.composer.press("Enter")
+    expect(code.panel.locator(".answer")).to_have_text("ok")
+    assert model.said("user") == ["typed during the install"] and old.starts == 1 and not old.work
+
+
+def test_a_snapshot_that_fails_is_asked_for_again_and_a_server_that_restarts_as_too_new_is_replaced(
+    sandbox, start_vscode, model
+):
+    proxy = Proxy(sandbox, sandbox.root / "configured")
+    sandbox.allow_installing()
+    code = start_vscode(settings={"pi.serverPath": str(proxy.program)})
+    model.script("first answer", "second answer")
+    proxy.fail_next_snapshot()  # The page's first.
+    code.open_panel()
+    assert proxy.has_failed
+    code.send("one")
+    code.see("first answer")
+    expect(code.button("Stop")).to_have_count(0)
+    proxy.fail_next_snapshot()  # That after the transcript was replaced.
+    code.send("/new")
+    expect(code.panel.locator(".answer")).to_have_count(0)
+    expect(code.panel.get_by_role("alert")).to_have_count(0)
+    assert proxy.has_failed
+    code.send("two")
+    code.see("second answer")
+    code.composer.fill("my draft")
+    work = proxy.work
+    Proxy(sandbox, proxy.program, version=1000)
+    for process in sandbox.running("bin/pi-bridge"):
+        process.kill()
+    expect(code.page.locator(".notification-toast", has_text="is too new for this extension")).to_be_visible()
+    code.until(lambda: any(one.children() for one in sandbox.running("/bin/pi-bridge --prestart")), seconds=150)
+    code.open_panel()
+    expect(code.composer).to_have_value("my draft")
+    code.composer.press("Enter")
+    code.until(lambda: model.said("user") == ["two", "my draft"])
+    assert proxy.starts == 2 and proxy.work == work
 
 
 def test_it_does_not_run_in_an_untrusted_workspace(sandbox, start_vscode):
@@ -100,6 +159,7 @@ def test_rename_document_export_rewind_tree_and_fork(sandbox, code, model):
     code.run("Pi: Export as HTML")
     code.page.get_by_role("button", name="OK", exact=True).click()
     code.until((sandbox.project / "pi-session.html").exists)
+    expect(prompts.last.locator(".codicon-discard, .codicon-repo-forked")).to_have_count(2)
     prompts.last.get_by_role("button", name="Rewind").click()
     code.button("Conversation", exact=True).click()
     expect(code.composer).to_have_value("two")

@@ -1,5 +1,7 @@
 """The panel's transcript."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.harness.model import Failure, Gate, bash, call, edit, think
@@ -34,13 +36,14 @@ def test_markdown_tools_errors_and_compaction(sandbox, code, model):
     expect(code.status).to_contain_text("Running $ echo live")
     sandbox.write("go", "")
     code.see("Slow down", "Retry 1 of 2", "function_299", "% context")
-    expect(code.panel.locator(".tool .output")).to_have_count(0)
+    expect(code.panel.locator(".tool .output")).to_have_count(1)  # The short diff.
     expect(code.panel.locator("body")).not_to_contain_text("a private thought")
     code.button("Thinking").first.click()
     code.see("a private thought")
-    expect(code.button("edit a.py")).to_contain_text(" ms")
-    code.button("edit a.py").click()
+    expect(code.button("edit a.py")).to_contain_text(re.compile(r"\+1 −1[\d.]+ m?s"))
     expect(code.panel.locator(".inserted")).to_have_text("+nine = 9")
+    code.button("edit a.py").click()
+    expect(code.panel.locator(".tool .output")).to_have_count(0)
     expect(code.panel.locator(".hljs-keyword").first).to_have_text("def")
     expect(code.panel.get_by_role("link")).to_have_text("a.py:7")
     code.panel.get_by_role("link").click()
