@@ -9,11 +9,16 @@ import type { Server } from "./server";
 
 export interface Chat {
   id: string;
+  /** Its id under a server that has stopped. */
+  previousId?: string;
   uri: string;
   state: ChatState;
   changes: Map<string, ChangedFile>;
   draft?: SavedDraft;
 }
+
+/** What a chat keeps when it is opened again. */
+type Restored = Pick<Chat, "previousId" | "draft">;
 
 /** The chats to reopen after a reload, as kept in the workspace's state. docs/safety.md describes it. */
 interface Stored {
@@ -29,7 +34,7 @@ export class Chats {
   readonly onDidChange = this.changed.event;
   private restoring?: Promise<void>;
   private opening?: Promise<Chat>;
-  private unrestored: Stored["chats"];
+  private unrestored: (Stored["chats"][number] & { previousId?: string })[];
   private lastStored = "";
   /** The chat that the server asked to show, until its snapshot has come or another chat is chosen. */
   private wanted?: string;
@@ -44,7 +49,8 @@ export class Chats {
       "pi/reviewChanged": (change) => this.onReview(change),
     });
     server.onRestart = () => {
-      this.unrestored = this.stored();
+      const reopened = [...this.all.values()].map((chat) => ({ ...this.storedForm(chat), previousId: chat.id }));
+      this.unrestored = [...reopened, ...this.unrestored];
       this.all.clear();
       this.current = this.restoring = this.wanted = undefined;
       this.restore().catch(() => {});
@@ -57,11 +63,11 @@ export class Chats {
     return this.current ?? (this.opening ??= this.open({}).finally(() => (this.opening = undefined)));
   }
 
-  async open(params: OpenChatParams): Promise<Chat> {
+  async open(params: OpenChatParams, restored?: Restored): Promise<Chat> {
     const active = vscode.window.activeTextEditor?.document.uri;
     const cwd = active && vscode.workspace.getWorkspaceFolder(active)?.uri.fsPath;
     try {
-      return this.makeCurrent(await this.server.request("pi/openChat", { cwd, ...params }));
+      return this.makeCurrent(await this.server.request("pi/openChat", { cwd, ...params }), restored);
     } catch (error) {
       const { message, data } = error as Error & { data?: Problem };
       this.problem = this.current ? undefined : (data ?? { message });
@@ -108,16 +114,16 @@ export class Chats {
   private async reopen(): Promise<void> {
     this.unrestored.sort((a, b) => Number(a.current) - Number(b.current));
     for (let next; (next = this.unrestored[0]);) {
-      const { cwd, sessionFile, draft } = next;
-      const chat = await this.open({ cwd, sessionFile, orNew: true });
+      const { cwd, sessionFile, draft, previousId } = next;
+      await this.open({ cwd, sessionFile, orNew: true }, { previousId, draft: draft && { ...draft, serial: 0 } });
       this.unrestored.shift();
-      this.update(chat.id, () => (chat.draft = draft && { ...draft, serial: 0 }));
+      this.storeAndNotify();
     }
   }
 
-  private makeCurrent({ chat: id, uri, state, changes }: Snapshot): Chat {
+  private makeCurrent({ chat: id, uri, state, changes }: Snapshot, restored?: Restored): Chat {
     const chat = this.all.get(id) ?? { id, uri, state, changes: byUri(changes) };
-    this.all.set(id, (this.current = chat));
+    this.all.set(id, (this.current = Object.assign(chat, restored)));
     this.problem = this.wanted = undefined;
     this.storeAndNotify();
     return chat;
@@ -130,15 +136,14 @@ export class Chats {
     });
   }
 
-  private stored(): Stored["chats"] {
-    const open = [...this.all.values()].map(({ id, state, draft }) => {
-      return { cwd: state.cwd, sessionFile: state.sessionFile, draft, current: id === this.current?.id };
-    });
-    return [...open, ...this.unrestored];
+  private storedForm({ id, state, draft }: Chat): Stored["chats"][number] {
+    return { cwd: state.cwd, sessionFile: state.sessionFile, draft, current: id === this.current?.id };
   }
 
   private storeAndNotify(): void {
-    const stored: Stored = { version: 1, chats: this.stored() };
+    const open = [...this.all.values()].map((chat) => this.storedForm(chat));
+    const waiting = this.unrestored.map((chat) => ({ ...chat, previousId: undefined }));
+    const stored: Stored = { version: 1, chats: [...open, ...waiting] };
     const text = JSON.stringify(stored);
     if (text !== this.lastStored) void this.storage.update("chats", stored);
     this.lastStored = text;

@@ -19,6 +19,8 @@ export interface Tab {
   title: string;
   busy: boolean;
   needsAnswer: boolean;
+  /** Its id under a server that has stopped. What has been typed there since is still its draft. */
+  previousId?: string;
   draft?: SavedDraft;
 }
 

@@ -113,8 +113,8 @@ export class Panel implements vscode.WebviewViewProvider {
 
   private sendTabs(): void {
     const chats = [...this.chats.all.values()];
-    const tabs = chats.map(({ id, state, draft }) => {
-      return { id, title: state.title, busy: !!state.activity, needsAnswer: state.needsAnswer, draft };
+    const tabs = chats.map(({ id, previousId, state, draft }) => {
+      return { id, previousId, title: state.title, busy: !!state.activity, needsAnswer: state.needsAnswer, draft };
     });
     const message: ToWebview = { type: "tabs", tabs, current: this.chats.current?.id, problem: this.chats.problem };
     // Compare without the drafts' contents: only the page changes them, so it needs each only once.

@@ -96,7 +96,7 @@ export class Server {
     if (this.starting === starting) {
       [this.starting, this.usesOwnServer] = [undefined, true];
       this.stopping = client.stop(5000).catch(() => {});
-      if (program) void vscode.window.showWarningMessage(`${program} ${problem}, which will use its own pi-bridge.`);
+      if (program) void vscode.window.showWarningMessage(`pi-bridge ${problem}. Using its own in place of ${program}.`);
     }
     if (!program) throw new Error(`The extension's own pi-bridge ${problem}. Install the extension again.`);
     return undefined;

@@ -135,7 +135,11 @@ function applyPatch(blocks: Map<string, Block>, { op, id, block, text = "", stat
 }
 
 function showTabs({ tabs, current = "", problem }: ToWebview & { type: "tabs" }): void {
-  for (const { id, draft } of tabs) if (draft && !drafts.has(id)) drafts.set(id, draft);
+  for (const { id, previousId, draft } of tabs.filter((tab) => !drafts.has(tab.id))) {
+    const typed = previousId && drafts.get(previousId);
+    if (typed) setDraft({ ...typed, serial: 0 }, id);
+    else if (draft) drafts.set(id, draft);
+  }
   const isOther = current !== store.current;
   Object.assign(store, { tabs, current, problem });
   if (!isOther) return;
