@@ -51,9 +51,16 @@ def install_extension(vsix, folder):
     return folder / "extensions"
 
 
+@contextlib.contextmanager
+def open_browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=toolchain.chromium(), args=BROWSER)
+
+
 class VSCode:
-    def __init__(self, sandbox, extensions, settings=None, trusted=True, size=(1280, 800)):
-        self.sandbox = sandbox
+    def __init__(self, sandbox, extensions, settings=None, trusted=True, size=(1280, 800), browser=None):
+        """It starts a browser unless given one, in which its page has storage of its own."""
+        self.sandbox, self._browser = sandbox, browser
         self._cleanup = contextlib.ExitStack()
         self._start = (extensions, SETTINGS | (settings or {}), trusted, size)
 
@@ -83,11 +90,14 @@ class VSCode:
                 stderr=output,
             )
         self._cleanup.callback(self._stop, server)
-        playwright = self._cleanup.enter_context(sync_playwright())
-        browser = playwright.chromium.launch(executable_path=toolchain.chromium(), args=BROWSER)
-        self._cleanup.callback(browser.close)
+        browser = self._browser or self._cleanup.enter_context(open_browser())
         viewport = dict(zip(["width", "height"], size, strict=True))
-        self.page = browser.new_page(viewport=viewport, permissions=["clipboard-read", "clipboard-write"])
+        self.page = browser.new_page(
+            viewport=viewport,
+            permissions=["clipboard-read", "clipboard-write"],
+            extra_http_headers={"Accept-Encoding": "identity"},  # Or code-server compresses VS Code for each test.
+        )
+        self._cleanup.callback(self.page.close)
         self.page.set_default_timeout(30_000)
         self.panel = self.page.frame_locator("iframe.webview.ready").frame_locator("#active-frame")
         self.composer = self.panel.get_by_label("Message to pi")

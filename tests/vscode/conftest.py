@@ -1,25 +1,39 @@
 import contextlib
 
 import pytest
+from filelock import FileLock
 
 from scripts.packaging_steps import build_packages
-from tests.harness.vscode import VSCode, install_extension
+from tests.harness.vscode import VSCode, install_extension, open_browser
 
 
 @pytest.fixture(scope="session")
-def extensions(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("vscode")
-    _, vsix = build_packages(folder)
-    return install_extension(vsix, folder)
+def extensions(tmp_path_factory, worker_id):
+    """A folder with the packaged extension installed. Parallel workers share one build, which uses the source tree."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base if worker_id == "master" else base.parent) / "vscode"
+    with FileLock(folder.with_suffix(".lock")):
+        if not (folder / "extensions").exists():
+            folder.mkdir(exist_ok=True)
+            _, vsix = build_packages(folder)
+            install_extension(vsix, folder)
+    return folder / "extensions"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the whole session, because no asyncio test can run while Playwright does."""
+    with open_browser() as opened:
+        yield opened
 
 
 @pytest.fixture
-def start_vscode(sandbox, extensions):
+def start_vscode(sandbox, extensions, browser):
     """Leaves a screenshot in the test's folder."""
     with contextlib.ExitStack() as started:
 
         def start(**options):
-            code = started.enter_context(VSCode(sandbox, extensions, **options))
+            code = started.enter_context(VSCode(sandbox, extensions, browser=browser, **options))
             started.callback(code.page.screenshot, path=sandbox.root / "last.png")
             return code
 

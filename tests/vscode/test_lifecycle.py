@@ -82,11 +82,10 @@ def test_a_snapshot_that_fails_is_asked_for_again_and_a_server_that_restarts_as_
     for process in sandbox.running("bin/pi-bridge"):
         process.kill()
     expect(code.page.locator(".notification-toast", has_text="is too new for this extension")).to_be_visible()
-    code.until(lambda: any(one.children() for one in sandbox.running("/bin/pi-bridge --prestart")), seconds=150)
-    code.open_panel()
-    expect(code.composer).to_have_value("my draft")
-    code.composer.press("Enter")
-    code.until(lambda: model.said("user") == ["two", "my draft"])
+    code.composer.press_sequentially(", and more")
+    # Until the chat is back, Enter is refused and the draft stays.
+    code.until(lambda: code.composer.press("Enter") or len(model.requests) == 3, seconds=150)
+    assert model.said("user") == ["two", "my draft, and more"]
     assert proxy.starts == 2 and proxy.work == work
 
 
