@@ -221,7 +221,7 @@ function Composer:draw()
   end
   self:take_server_draft()
   local win = vim.fn.win_findbuf(self.buf)[1]
-  local notes = self:notes(win and api.nvim_win_get_width(win) or 40)
+  local notes = self:notes(win and api.nvim_win_get_width(win) - vim.fn.getwininfo(win)[1].textoff or 40)
   api.nvim_buf_set_extmark(
     self.buf,
     namespace,
