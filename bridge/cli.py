@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from bridge import __version__
+from bridge.base.deadlines import DEFAULT_DEADLINES, Deadlines
 from bridge.base.errors import Refusal
 from bridge.pi.launch import SESSION_CHOOSING_FLAGS, Launched, Launcher
 
@@ -19,7 +20,7 @@ Your editor starts it and talks to it on stdin, so there is nothing to do here.
 """
 
 
-def main() -> None:
+def main(deadlines: Deadlines = DEFAULT_DEADLINES) -> None:
     arguments = sys.argv[1:]
     split = arguments.index("--") if "--" in arguments else len(arguments)
     options = _parser().parse_args(arguments[:split])
@@ -37,7 +38,7 @@ def main() -> None:
     if options.prestart:
         with contextlib.suppress(Refusal):  # The first chat will report it.
             prestarted = launcher.launch(Path.cwd().resolve())
-    sys.exit(_serve(launcher, prestarted, options.log))
+    sys.exit(_serve(launcher, prestarted, options.log, deadlines))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -56,7 +57,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _serve(launcher: Launcher, prestarted: Launched | None, log: Path | None) -> int | str:
+def _serve(launcher: Launcher, prestarted: Launched | None, log: Path | None, deadlines: Deadlines) -> int | str:
     gc.disable()  # The imports make a great many objects, and none of them is garbage.
     sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio would load it: 4 MB, and we have no socket.
     import asyncio
@@ -75,6 +76,6 @@ def _serve(launcher: Launcher, prestarted: Launched | None, log: Path | None) ->
         return f"pi-bridge: cannot write the log {log}: {error.strerror}"
 
     async def serve() -> int:
-        return await Server(Pool(launcher, prestarted)).serve()
+        return await Server(Pool(launcher, prestarted, deadlines)).serve()
 
     return asyncio.run(serve())

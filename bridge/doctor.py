@@ -61,7 +61,7 @@ async def _check_pi(launcher: Launcher) -> None:
     if hello is None:
         raise Refusal(diagnose.NO_COMPANION)
     _report("ok", "pi starts, and loads the companion")
-    for tool in hello.taken_over:
+    for tool in hello.replaced_tools:
         _report("note", f"An extension replaces pi's {tool} tool, which therefore does not see unsaved buffers.")
     if not state.model or not state.model.exists:
         raise Refusal(diagnose.LOGIN)
@@ -76,5 +76,5 @@ def _check_state() -> None:
     _report("ok", f"The undo journal is kept in {state_dir()}")
 
 
-def _report(verdict: str, text: str) -> None:
-    print(f"{verdict:<5}", text.replace("\n", "\n      "))
+def _report(level: str, text: str) -> None:
+    print(f"{level:<5}", text.replace("\n", "\n      "))

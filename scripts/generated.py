@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 import attrs
 
 from bridge.base.naming import camel
-from bridge.chat import slash
+from bridge.chat import slash_commands
 from bridge.chat.settings import Settings
 from bridge.lsp import handlers, registry  # noqa: F401 (importing the handlers fills the registry)
 from bridge.lsp.capabilities import PROTOCOL_VERSION
@@ -222,7 +222,9 @@ def settings_table():
 
 
 def commands_table():
-    rows = [[f"`{f'/{name} {one.argument}'.strip()}`", one.description] for name, one in slash.COMMANDS.items()]
+    rows = [
+        [f"`{f'/{name} {one.argument}'.strip()}`", one.description] for name, one in slash_commands.COMMANDS.items()
+    ]
     return table(["Command", "Meaning"], rows)
 
 

@@ -40,7 +40,10 @@ class Changes:
         self._noting = Tasks(panel.report)
 
     def open_session(self, session: str, *, is_stored: bool) -> None:
-        """Show another session's review. One that pi has not stored yet has nothing in the journal."""
+        """Go to a session, and show its review. One that pi has not stored yet has nothing in the journal."""
+        self.seen.forget_all()
+        if session == self.review.session:  # At another point of it.
+            return
         self.review.session, self._notes.unsent = session, {}
         if is_stored:
             self._noting.spawn(self._load())
@@ -49,6 +52,7 @@ class Changes:
 
     def open_fork(self, session: str, *, original_is_in_use: bool) -> None:
         """Take the review, the undo and the notes along to a fork or a copy of the present session."""
+        self.seen.forget_all()
         original, self.review.session = self.review.session, session
         self._noting.spawn(self._take_along(original, session, original_is_in_use))
 

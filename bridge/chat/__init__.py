@@ -1,1 +1,1 @@
-"""One conversation with pi. It reaches the editor through `editor.Editor`, and knows nothing of LSP."""
+"""A whole chat: the layers below wired together, its use cases, and the state that editors see. It knows no LSP."""

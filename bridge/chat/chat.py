@@ -1,146 +1,312 @@
-"""One chat: its parts, the routing of pi's events to them, and the state that they add up to."""
+"""One chat. It wires the layers below together, and is all that a front end sees of them.
 
-import functools
+A front end calls only the methods here. Those that send something to pi take their place in the outbox before they
+first await, so calls that are made in order are carried out in order.
+"""
+
 import os
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any, assert_never
 
+from bridge.base.errors import Refusal
+from bridge.changes.changed_files import ChangedFile
 from bridge.changes.changes import Changes
+from bridge.changes.decisions import RejectResult
 from bridge.changes.undo import UndoResult
-from bridge.chat.agent import Agent
-from bridge.chat.feed import Feed
-from bridge.chat.prompts import Prompts
-from bridge.chat.runs import Runs
-from bridge.chat.session import Session
-from bridge.chat.state import TRANSITIONS, ChatState, Phase, Trigger
-from bridge.chat.stopping import Stopping
+from bridge.chat.choices import ChoiceLists, Choices, Topic
+from bridge.chat.completion import Completer, Completions
+from bridge.chat.going_back import GoingBack, Scope
+from bridge.chat.picking import Picker
+from bridge.chat.publisher import Publisher
+from bridge.chat.services import Services
+from bridge.chat.slash_commands import SlashCommands
+from bridge.chat.state import ChatState, Queued, Snapshot
+from bridge.chat.submitting import Submission, Submitter
+from bridge.conversation import events
+from bridge.conversation.agent import Setup
+from bridge.conversation.conversation import Conversation
+from bridge.conversation.run import PromptResult
+from bridge.panel.drafts import Draft, joined
+from bridge.panel.history import Page
 from bridge.panel.panel import Panel
-from bridge.pi import channel, events
-from bridge.pi.messages import Role
-from bridge.pi.process import TOO_LARGE, PiProcess
+from bridge.panel.questions import Answer
+from bridge.pi import commands, replies, sessions
 from bridge.tools.approvals import Approvals
+from bridge.tools.grants import Grant
+from bridge.tools.policy import ApprovalLevel
 from bridge.tools.tools import Tools
-from bridge.transcript import attachments
 from bridge.transcript.blocks import Block
-
-if TYPE_CHECKING:
-    from bridge.chat.chats import Chats
-
-_PHASE_ACTIVITIES: dict[Phase, str] = {
-    "starting": "Starting pi",
-    "compacting": "Compacting",
-    "stopping": "Stopping",
-}
+from bridge.workspace.file_index import FileIndex
 
 
 class Chat:
-    def __init__(self, shared: "Chats", cwd: Path) -> None:
+    def __init__(
+        self, services: Services, cwd: Path, index: FileIndex, is_open_in_a_chat: Callable[[Path], bool]
+    ) -> None:
         self.id = os.urandom(4).hex()
         self.cwd = cwd
-        self.phase: Phase = "exited"
-        self.shared = shared
-        self.editor = shared.editor
-        self.files = shared.files
-        self.feed = Feed(self)
-        self.panel = panel = Panel(self.id, cwd, self._show_dialog, self.editor.notify, self.feed.touch)
-        self.tasks, self.transcript, self.fold, self.history = panel.tasks, panel.transcript, panel.fold, panel.history
-        self.outputs, self.questions, self.extension_ui = panel.outputs, panel.questions, panel.extension_ui
-        self.transcript_uri, self.composer_uri = panel.links.transcript_uri, panel.links.composer_uri
-        self.session = Session(self)
-        self.agent = Agent(self)
-        self.runs = Runs(self)
-        self.stopping = Stopping(self)
-        self.prompts = Prompts(self)
-        self.approvals = Approvals(cwd, panel, lambda: shared.settings.approval, lambda: shared.roots)
-        self.changes = Changes(self.files, cwd, panel, lambda *files: self.editor.review_changed(self, *files))
-        self.review = self.changes.review
-        self.tools = Tools(self.files, cwd, self.changes, self.approvals, panel, self.editor.diagnostics)
+        self._services = services
+        editor, files, pool = services.editor, services.files, services.pool
 
-    def state(self) -> ChatState:
-        run, ui, questions = self.runs.current, self.extension_ui, len(self.questions.open)
-        activity = "Waiting for you" if questions else _PHASE_ACTIVITIES.get(self.phase) or self.runs.activity
-        return ChatState(
-            phase=self.phase,
-            title=self.session.name or ui.title or self.session.first_message or "New chat",
-            cwd=str(self.cwd),
-            approval=self.approvals.level,
-            activity=None if self.phase == "closed" else activity,
-            questions=questions,
-            needs_answer=questions > 0,
-            review=self.review.totals,
-            session_file=str(self.session.file) if self.session.file else None,
-            model=self.agent.model,
-            thinking_level=self.agent.thinking_level,
-            usage=self.agent.usage,
-            queue=self.runs.queue.shown,
-            statuses=list(ui.statuses.values()),
-            widgets=list(ui.widgets.values()),
-            composer=self.panel.composer.latest,
-            anchors=[now for anchor in run.anchors if (now := anchor.now)] if run else [],
-            undo=self.review.next_undo,
-            problem=self.agent.problem,
+        self._panel = panel = Panel(self.id, cwd, self._show_dialog, editor.notify, self.state_may_have_changed)
+        self._publisher = Publisher(editor, panel, self.state)
+        self._changes = changes = Changes(files, cwd, panel, partial(editor.review_changed, self.id))
+        self._approvals = approvals = Approvals(cwd, panel, lambda: services.settings.approval, lambda: services.roots)
+        self._tools = Tools(files, cwd, changes, approvals, panel, editor.diagnostics)
+        setup = Setup(cwd, pool, services.trust, editor.has_diagnostics)
+        self._conversation = conversation = Conversation(
+            setup, panel, changes, lambda file: is_open_in_a_chat(file) and not self.is_on(file), self._on_event
         )
 
-    def move(self, trigger: Trigger) -> None:
-        self.phase = TRANSITIONS[self.phase].get(trigger, self.phase)
-        self.feed.touch()
+        self._choices = choices = ChoiceLists(cwd, conversation, approvals, pool.launcher.arguments)
+        self._completer = Completer(index, conversation, choices)
+        self._going_back = GoingBack(cwd, conversation, changes, panel)
+        slash_commands = SlashCommands(cwd, conversation, changes, approvals, panel, choices, self._going_back)
+        picker = Picker(choices, panel.questions, partial(editor.open_picker, self.id))
+        self._submitter = Submitter(cwd, files, conversation, changes, panel, slash_commands, picker)
 
-    def on_event(self, event: events.Event, process: PiProcess) -> None:
-        self.fold.event(event)
-        self.runs.on_event(event, process)
+    def _on_event(self, event: events.ConversationEvent) -> None:
         match event:
-            case events.MessageEnd() if event.message.role == Role.USER:
-                self.note_prompt(event.message.text)
-            case channel.Request():
-                self.tools.serve(event, functools.partial(process.reply, event))
-            case events.ToolEnd():
-                self.tools.call_ended(event.tool_call_id)
-            case events.UiRequest():
-                self.extension_ui.handle(event, process.answer)
-            case events.NameChanged():
-                self.session.name = event.name
-            case events.ThinkingLevelChanged():
-                self.agent.thinking_level = event.level
-            case channel.ModelChanged():
-                self.tasks.spawn(self.agent.refresh())
-            case events.TooLarge():
-                self.fold.notice(TOO_LARGE, status="failed")
-        self.feed.touch()
+            case events.SessionChanged():
+                self._changes.open_session(event.id, is_stored=event.is_stored)
+            case events.SessionForked():
+                self._changes.open_fork(event.id, original_is_in_use=event.original_is_in_use)
+            case events.ToolsReplaced():
+                self._tools.mention_replaced(event.names, self._services.mentioned_tools)
+            case events.ToolRequested():
+                self._tools.serve(event.request, event.reply)
+            case events.ToolEnded():
+                self._tools.call_ended(event.call_id)
+            case events.RunStarted():
+                self._changes.run_started()
+            case events.RunEnded():
+                self._tools.end_all_calls()
+                self._changes.run_ended()
+                self._submitter.anchors.clear()
+                if event.pi_is_alive and self._services.settings.spare:
+                    self._services.pool.prepare_spare(self.cwd)
+            case events.PiLost():
+                self._tools.end_all_calls()
+            case _:
+                assert_never(event)
 
-    def lost_pi(self, report: str | None) -> None:
-        """`report` is the cause, if pi was not let go on purpose."""
-        self.move("exit")
-        self.questions.withdraw_all()
-        self.fold.end_open_blocks("failed" if report else "cancelled")
-        if report:
-            self.fold.notice("pi has exited. The next prompt starts it again.", report, "failed")
-        self.runs.lost_pi(report)
-        self.extension_ui.clear()
-        self.session.note_exit()
+    # Opening and closing
 
-    def note_prompt(self, text: str) -> None:
-        self.session.first_message = self.session.first_message or attachments.gist(text, self.cwd)
-        self.feed.touch()
-
-    async def _show_dialog(self, question: Block) -> str | None:
-        self.feed.flush()  # The block goes out before the dialog that names it.
-        return await self.editor.ask(self, question)
-
-    def note_takeover(self, names: list[str]) -> None:
-        if new := [name for name in names if name not in self.shared.taken_over]:
-            self.shared.taken_over.update(new)
-            body = "It works on the disk, not on your buffers, and is approved like any other tool."
-            self.fold.notice(f"One of your extensions replaces pi's {' and '.join(new)} tool", body)
-
-    async def undo(self) -> UndoResult:
-        self.runs.require_idle("undo")
-        return await self.changes.undo_last_step()
+    async def open(self, stored: tuple[Path, sessions.Header] | None = None) -> None:
+        """Show a stored session, if one is given, and start pi without waiting for it. Raises if there is no pi."""
+        try:
+            if stored:
+                await self._conversation.session.open(*stored)
+            await self._conversation.agent.launch()
+        except BaseException:
+            self._panel.close()
+            raise
 
     async def close(self) -> None:
-        self.move("close")
-        self.agent.release()
-        await self.stopping.ended()
-        await self.changes.wait_until_listed()
-        self.feed.close()
-        self.editor.chat_closed(self)
-        self.panel.close()
+        await self._conversation.close()
+        await self._changes.wait_until_listed()
+        self._publisher.close()
+        self._services.editor.chat_closed(self.id)
+        self._panel.close()
+
+    def release_idle_pi(self) -> None:
+        """End pi if it has nothing to do, to free its memory. The next prompt starts it again."""
+        if not self.state().activity:
+            self._conversation.agent.release()
+
+    def is_on(self, session_file: Path) -> bool:
+        file = self._conversation.session.file
+        return file is not None and file.resolve() == session_file
+
+    def spawn(self, work: Coroutine[Any, Any, object]) -> None:
+        """Do something in the background. If it is refused, the chat shows why."""
+        self._panel.tasks.spawn(work)
+
+    async def reporting(self, work: Awaitable[object]) -> None:
+        """Like `spawn`, but the work begins at once, and so keeps its place among the requests around it."""
+        try:
+            await work
+        except Refusal as error:
+            self._panel.report(error)
+
+    def report(self, error: Refusal, title: str) -> None:
+        self._panel.report(error, title)
+
+    # What the editor shows
+
+    @property
+    def transcript_uri(self) -> str:
+        return self._panel.links.transcript_uri
+
+    def state(self) -> ChatState:
+        conversation, ui, questions = self._conversation, self._panel.extension_ui, len(self.open_questions())
+        status, facts, session = conversation.status, conversation.facts, conversation.session
+        return ChatState(
+            phase=status.phase,
+            title=facts.session_name or ui.title or session.first_message or "New chat",
+            cwd=str(self.cwd),
+            approval=self._approvals.level,
+            activity="Waiting for you" if questions else status.activity,
+            questions=questions,
+            needs_answer=questions > 0,
+            session_file=str(session.file) if session.file else None,
+            model=facts.model,
+            thinking_level=facts.thinking_level,
+            usage=facts.usage,
+            queue=[Queued(queued.draft.message, queued.delivery) for queued in conversation.queued],
+            statuses=list(ui.statuses.values()),
+            widgets=list(ui.widgets.values()),
+            composer=self._panel.composer.latest,
+            anchors=[now for anchor in self._submitter.anchors if (now := anchor.now)],
+            review=self._changes.review.totals,
+            undo=self._changes.review.next_undo,
+            problem=facts.problem,
+        )
+
+    async def snapshot(self) -> Snapshot:
+        """The chat as it is now. Patches follow on from it, so it has to be sent before anything is awaited."""
+        page = await self.page()
+        self.start_publishing()
+        self._changes.review.recheck()
+        links, version = self._panel.links, self._publisher.transcript_version
+        return Snapshot(self.id, links.transcript_uri, links.composer_uri, version, self.state(), *page, self.changes())
+
+    def start_publishing(self) -> None:
+        """From now on the editor is sent every change, as it is about to show this chat."""
+        self._publisher.prepare_snapshot()
+
+    def publish_now(self) -> None:
+        """Send the changes so far, so that they come before the answer to a request."""
+        self._publisher.send_now()
+
+    def state_may_have_changed(self) -> None:
+        self._publisher.schedule()
+
+    def document_changed(self, path: Path) -> None:
+        self._changes.review.note_typing(path)
+        if self._submitter.anchors:
+            self._publisher.schedule()
+
+    async def page(self, before: str | None = None, blocks: int | None = None) -> Page:
+        """The newest blocks, or those before a block. `blocks` is for a page of another size than the usual."""
+        return await self._panel.history.page(before, blocks)
+
+    async def all_blocks(self) -> list[Block]:
+        return await self._panel.history.everything()
+
+    async def whole_output(self, number: int) -> str:
+        return await self._panel.outputs.read(number)
+
+    # Sending
+
+    async def submit(self, submission: Submission) -> PromptResult:
+        """Carry out what the user typed, and return when its run has ended."""
+        return await self._submitter.submit(submission)
+
+    async def submit_or_put_in_composer(self, submission: Submission) -> None:
+        """Like `submit`, for a draft that no composer holds. If it is refused, it would be gone."""
+        try:
+            await self.submit(submission)
+        except Refusal:
+            self.put_in_composer(submission.draft)
+            raise
+
+    async def send_command(self, command: commands.Command) -> Any:
+        """Send one of pi's own commands, other than a prompt or an abort, and return its `data`."""
+        if isinstance(command, commands.Bash):
+            return await self._submitter.run_shell(command)
+        if isinstance(command, commands.ClearQueue):
+            return await self._panel.tasks.complete(self._clear_queue())
+        return await self._conversation.commands.send(command)
+
+    async def stop(self) -> None:
+        """Stop whatever is going on. The queued messages go back to the composer."""
+        await self._conversation.stopping.stop()
+
+    async def stop_and_take_queue(self) -> list[str]:
+        """Like `stop`, but the messages' texts are returned, and only their attachments go to the composer."""
+        drafts = await self._conversation.stopping.stop_and_take_queue()
+        self._panel.composer.add_attachments(joined(drafts))
+        return [draft.message for draft in drafts]
+
+    async def _clear_queue(self) -> replies.Data:
+        """Answer as pi does, but with the texts as they were typed, and with the messages that are held here too."""
+        taken = await self._conversation.take_queue()
+        self._panel.composer.add_attachments(joined([queued.draft for queued in taken]))
+        steering = [queued.draft.message for queued in taken if queued.delivery == "steer"]
+        follow_up = [queued.draft.message for queued in taken if queued.delivery == "followUp"]
+        return replies.write(replies.Queue(steering, follow_up))
+
+    # The composer
+
+    def put_in_composer(self, draft: Draft) -> None:
+        self._panel.composer.add(draft)
+
+    async def complete(self, text: str) -> Completions:
+        return await self._completer.complete(text)
+
+    async def choices(self, topic: Topic) -> Choices:
+        return await self._choices.of(topic)
+
+    async def recent_messages(self) -> list[str]:
+        return await self._submitter.recent()
+
+    # Questions and approvals
+
+    def open_questions(self) -> list[Block]:
+        return self._panel.questions.open
+
+    def answer(self, question_id: str, answer: Answer) -> None:
+        self._panel.questions.answer(question_id, answer)
+
+    def set_approval_level(self, level: ApprovalLevel) -> None:
+        self._approvals.set_level(level)
+
+    async def list_grants(self) -> list[Grant]:
+        return await self._approvals.list_grants()
+
+    async def revoke_grant(self, grant_id: str) -> None:
+        await self._approvals.revoke(grant_id)
+
+    async def _show_dialog(self, question: Block) -> str | None:
+        self._publisher.send_now()  # The block goes out before the dialog that names it.
+        return await self._services.editor.show_dialog(self.id, question)
+
+    # Review and undo
+
+    def changes(self) -> list[ChangedFile]:
+        """The files with unreviewed changes, as the editor was last told of them."""
+        return self._changes.review.listed
+
+    def has_changes(self, path: Path | None = None) -> bool:
+        changed_files = self._changes.review.changed_files
+        return path in changed_files if path else bool(changed_files)
+
+    async def current_changes(self) -> list[ChangedFile]:
+        """Like `changes`, after a fresh look at every file."""
+        self._changes.review.recheck()
+        await self._changes.review.refresh()
+        return self.changes()
+
+    async def current_changes_in(self, path: Path) -> ChangedFile | None:
+        """One file's unreviewed changes, as of its present text."""
+        if self.has_changes(path):
+            await self._changes.review.refresh()
+        return self._changes.review.changed_files.get(path)
+
+    async def base_text(self, number: int) -> str:
+        return await self._changes.review.base_text(number)
+
+    async def keep(self, path: Path | None, hunk: str | None) -> None:
+        await self._changes.keep(path, hunk)
+
+    async def reject(self, path: Path | None, hunk: str | None) -> RejectResult:
+        return await self._changes.reject(path, hunk)
+
+    async def undo(self) -> UndoResult:
+        return await self._going_back.undo()
+
+    async def rewind(self, prompt_id: str, scope: Scope) -> UndoResult:
+        return await self._going_back.rewind(prompt_id, scope)

@@ -2,21 +2,23 @@
 
 import asyncio
 import datetime
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import Literal
 
 from attrs import frozen
 
-from bridge.chat import calls
+from bridge.chat.stored_sessions import list_sessions
+from bridge.conversation.conversation import Conversation
+from bridge.conversation.session import Tree
 from bridge.pi import commands, replies, sessions
 from bridge.pi.messages import Entry, Role, StopReason
+from bridge.tools.approvals import Approvals
 from bridge.tools.policy import APPROVAL_LEVELS
 from bridge.transcript import attachments
 from bridge.transcript.tools import one_line
 
-if TYPE_CHECKING:
-    from bridge.chat.chat import Chat
-
+# Each is also the name of the command that takes the choice as its argument.
 Topic = Literal["model", "thinking", "approval", "resume", "fork", "tree", "rewind", "revoke"]
 # More would stall the editor's picker.
 _MOST = 5000
@@ -37,105 +39,105 @@ class Choices:
     choices: list[Choice]
 
 
-async def choices(chat: "Chat", topic: Topic) -> Choices:
-    title, collect = _TOPICS[topic]
-    found = await collect(chat, topic)
-    if len(found) <= _MOST:
+class ChoiceLists:
+    def __init__(
+        self, cwd: Path, conversation: Conversation, approvals: Approvals, pi_arguments: Sequence[str]
+    ) -> None:
+        self._cwd = cwd
+        self._conversation = conversation
+        self._approvals = approvals
+        self._pi_arguments = pi_arguments
+        self._topics: dict[Topic, tuple[str, Callable[[Topic], Awaitable[list[Choice]]]]] = {
+            "model": ("Model", self._models),
+            "thinking": ("Thinking level", self._thinking_levels),
+            "approval": ("Approval level", self._approval_levels),
+            "resume": ("Resume a session", self._sessions),
+            "fork": ("Fork from before a prompt", self._prompts),
+            "tree": ("Go to a point in the session", self._tree),
+            "rewind": ("Rewind to before a prompt", self._prompts),
+            "revoke": ("Revoke an approval", self._grants),
+        }
+
+    async def of(self, topic: Topic) -> Choices:
+        title, collect = self._topics[topic]
+        found = await collect(topic)
+        if len(found) > _MOST:
+            return Choices(f"{title} (the last {_MOST:,} of {len(found):,})", newest(topic, found, _MOST))
         return Choices(title, found)
-    return Choices(
-        f"{title} (the last {_MOST:,} of {len(found):,})", found[-_MOST:] if topic == "tree" else found[:_MOST]
-    )
+
+    async def _models(self, topic: Topic) -> list[Choice]:
+        data = await self._conversation.commands.send(commands.GetAvailableModels())
+        now = self._conversation.facts.model
+        current = f"{now.provider}/{now.id}" if now else None
+        names = {f"{model.provider}/{model.id}": model.name for model in replies.read(data, replies.Models).models}
+        return [Choice(key, f"/{topic} {key}", name, key == current) for key, name in names.items()]
+
+    async def _thinking_levels(self, topic: Topic) -> list[Choice]:
+        levels = await self._conversation.commands.thinking_levels()
+        now = self._conversation.facts.thinking_level
+        return [Choice(level, f"/{topic} {level}", "", level == now) for level in levels]
+
+    async def _approval_levels(self, topic: Topic) -> list[Choice]:
+        now = self._approvals.level
+        return [Choice(level, f"/{topic} {level}", meaning, level == now) for level, meaning in APPROVAL_LEVELS.items()]
+
+    async def _sessions(self, topic: Topic) -> list[Choice]:
+        stored = await list_sessions(self._cwd, self._pi_arguments)
+        now = str(self._conversation.session.file)
+        return [
+            Choice(one.name or one.first_message, f"/{topic} {one.session_file}", one.age, one.session_file == now)
+            for one in stored
+        ]
+
+    async def _prompts(self, topic: Topic) -> list[Choice]:
+        tree = await self._conversation.session.tree()
+
+        def read() -> list[Choice]:
+            prompts = (one for one in sessions.branch(reversed(tree.entries), tree.leaf_id) if one.role == Role.USER)
+            return [Choice(_text(entry, self._cwd), f"/{topic} {entry.id}", _when(entry)) for entry in prompts]
+
+        return await asyncio.to_thread(read)
+
+    async def _tree(self, topic: Topic) -> list[Choice]:
+        return await asyncio.to_thread(_tree_rows, await self._conversation.session.tree(), self._cwd)
+
+    async def _grants(self, topic: Topic) -> list[Choice]:
+        grants = await self._approvals.list_grants()
+        return [Choice(one_line(grant.label), f"/{topic} {grant.id}", grant.scope) for grant in grants]
 
 
-async def _models(chat: "Chat", topic: Topic) -> list[Choice]:
-    models = replies.read(await calls.call(chat, commands.GetAvailableModels()), replies.Models).models
-    now = chat.agent.model
-    current = f"{now.provider}/{now.id}" if now else None
-    names = {f"{model.provider}/{model.id}": model.name for model in models}
-    return [Choice(key, f"/{topic} {key}", name, key == current) for key, name in names.items()]
+def newest(topic: Topic, choices: list[Choice], count: int) -> list[Choice]:
+    """The choices to keep when there is no room for all. Only a tree has its newest at the end."""
+    return choices[-count:] if topic == "tree" else choices[:count]
 
 
-async def _thinking(chat: "Chat", topic: Topic) -> list[Choice]:
-    levels = await calls.thinking_levels(chat)
-    return [Choice(level, f"/{topic} {level}", "", level == chat.agent.thinking_level) for level in levels]
+def _tree_rows(tree: Tree, cwd: Path) -> list[Choice]:
+    """The prompts and final answers of all branches, depth first, indented where the session branches."""
+    # Each entry hangs on the nearest one above it that has something to show.
+    shown_as: dict[str | None, str | None] = {}
+    children: dict[str | None, list[Entry]] = {}
+    for entry in tree.entries:
+        above = shown_as[entry.id] = shown_as.get(entry.parent_id)
+        if entry.role == Role.USER or entry.stop_reason == StopReason.FINISHED:
+            shown_as[entry.id] = entry.id
+            children.setdefault(above, []).append(entry)
+    rows = []
+    pending: list[tuple[Entry | None, int, bool]] = [(None, 0, False)]
+    while pending:
+        node, depth, starts_branch = pending.pop()
+        if node:
+            indent = "  " * (depth - 1) + "↳ " if starts_branch else "  " * depth
+            label = f"{indent}{'You' if node.role == Role.USER else 'pi'}: {_text(node, cwd)}"
+            rows.append(Choice(label, f"/tree {node.id}", _when(node), node.id == shown_as.get(tree.leaf_id)))
+        below = children.get(node.id if node else None, [])
+        branches = len(below) > 1
+        pending += [(child, depth + 1 if branches else depth, branches) for child in reversed(below)]
+    return rows
 
 
-async def _approval(chat: "Chat", topic: Topic) -> list[Choice]:
-    now = chat.approvals.level
-    return [Choice(level, f"/{topic} {level}", meaning, level == now) for level, meaning in APPROVAL_LEVELS.items()]
-
-
-async def _sessions(chat: "Chat", topic: Topic) -> list[Choice]:
-    return [
-        Choice(
-            one.name or one.first_message,
-            f"/{topic} {one.session_file}",
-            one.age,
-            one.session_file == str(chat.session.file),
-        )
-        for one in await chat.shared.list_sessions(chat.cwd)
-    ]
-
-
-async def _prompts(chat: "Chat", topic: Topic) -> list[Choice]:
-    session = await chat.session.entries()
-    prompts = (
-        entry for entry in sessions.branch(reversed(session.entries), session.leaf_id) if entry.role == Role.USER
-    )
-    return await asyncio.to_thread(lambda: [Choice(_text(chat, e), f"/{topic} {e.id}", _when(e)) for e in prompts])
-
-
-async def _tree(chat: "Chat", topic: Topic) -> list[Choice]:
-    session = await chat.session.entries()
-
-    def rows() -> list[Choice]:
-        # Each entry hangs on the nearest one above it that has something to show.
-        shown_as: dict[str | None, str | None] = {}
-        children: dict[str | None, list[Entry]] = {}
-        for entry in session.entries:
-            above = shown_as[entry.id] = shown_as.get(entry.parent_id)
-            if entry.role == Role.USER or entry.stop_reason == StopReason.FINISHED:
-                shown_as[entry.id] = entry.id
-                children.setdefault(above, []).append(entry)
-        found = []
-        pending: list[tuple[Entry | None, int, bool]] = [(None, 0, False)]
-        while pending:
-            node, depth, is_branch = pending.pop()
-            if node:
-                indent = "  " * (depth - is_branch) + "↳ " * is_branch
-                label = f"{indent}{'You' if node.role == Role.USER else 'pi'}: {_text(chat, node)}"
-                found.append(
-                    Choice(label, f"/{topic} {node.id}", _when(node), node.id == shown_as.get(session.leaf_id))
-                )
-            below = children.get(node.id if node else None, [])
-            pending += [(child, depth + (len(below) > 1), len(below) > 1) for child in reversed(below)]
-        return found
-
-    return await asyncio.to_thread(rows)
-
-
-async def _remembered(chat: "Chat", topic: Topic) -> list[Choice]:
-    return [
-        Choice(one_line(grant.label), f"/{topic} {grant.id}", grant.scope)
-        for grant in await chat.approvals.list_grants()
-    ]
-
-
-def _text(chat: "Chat", entry: Entry) -> str:
-    return attachments.gist(entry.message.text if entry.message else "", chat.cwd)
+def _text(entry: Entry, cwd: Path) -> str:
+    return attachments.gist(entry.message.text if entry.message else "", cwd)
 
 
 def _when(entry: Entry) -> str:
     return f"{datetime.datetime.fromtimestamp(entry.message.time / 1000):%Y-%m-%d %H:%M}" if entry.message else ""
-
-
-_TOPICS: dict[Topic, tuple[str, Callable[["Chat", Topic], Awaitable[list[Choice]]]]] = {
-    "model": ("Model", _models),
-    "thinking": ("Thinking level", _thinking),
-    "approval": ("Approval level", _approval),
-    "resume": ("Resume a session", _sessions),
-    "fork": ("Fork from before a prompt", _prompts),
-    "tree": ("Go to a point in the session", _tree),
-    "rewind": ("Rewind to before a prompt", _prompts),
-    "revoke": ("Revoke an approval", _remembered),
-}

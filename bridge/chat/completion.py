@@ -2,18 +2,20 @@
 
 import asyncio
 import contextlib
-from typing import TYPE_CHECKING, Literal, cast, get_args
+from typing import Literal, cast, get_args
 
 from attrs import frozen
 
 from bridge.base.errors import Refusal
-from bridge.chat import slash, typed
-from bridge.chat.choices import Topic, choices
+from bridge.chat import draft_syntax
+from bridge.chat.choices import ChoiceLists, Topic
+from bridge.chat.slash_commands import COMMANDS
+from bridge.conversation.conversation import Conversation
+from bridge.workspace.file_index import FileIndex
 
-if TYPE_CHECKING:
-    from bridge.chat.chat import Chat
-
-_MOST = 50
+_MOST_FILES = 50
+_MOST_OTHERS = 200
+# A pi that is slow to start must not hold up the list of the bridge's own commands.
 _PI_SECONDS = 2.0
 
 
@@ -34,28 +36,42 @@ class Completions:
     """Best first."""
 
 
-async def complete(chat: "Chat", text: str) -> Completions:
-    """`text` is the draft up to the cursor."""
-    if mention := typed.unfinished_mention(text):
-        names = await chat.shared.index_of(chat.cwd).search(mention[1:].lstrip('"'), _MOST)
-        return Completions(mention, [Completion("file", name, typed.mention_of(name)) for name in names])
-    if not text.startswith("/") or "\n" in text:
-        return Completions("", [])
-    name, space, argument = text[1:].partition(" ")
-    items = []
-    with contextlib.suppress(Refusal, TimeoutError):  # Without a pi, there are still the bridge's own commands.
-        if not space:
-            items = [Completion("command", f"/{n}", f"/{n}", c.description) for n, c in slash.COMMANDS.items()]
-            theirs = [] if chat.phase == "exited" else await asyncio.wait_for(chat.agent.commands(), _PI_SECONDS)
-            items += [
-                Completion("command", f"/{c.name}", f"/{c.name}", c.description or c.source)
-                for c in theirs
-                if c.name not in slash.COMMANDS
-            ]
-        elif name in get_args(Topic):
-            found = (await choices(chat, cast(Topic, name))).choices
-            items = [Completion("argument", c.label, c.message.partition(" ")[2], c.detail) for c in found]
-    query = (argument if space else name).lower()
+class Completer:
+    def __init__(self, index: FileIndex, conversation: Conversation, choices: ChoiceLists) -> None:
+        self._index = index
+        self._conversation = conversation
+        self._choices = choices
+
+    async def complete(self, text: str) -> Completions:
+        """What could follow `text`, which is the draft up to the cursor."""
+        if mention := draft_syntax.unfinished_mention(text):
+            names = await self._index.search(mention[1:].lstrip('"'), _MOST_FILES)
+            return Completions(mention, [Completion("file", name, draft_syntax.mention_of(name)) for name in names])
+        if not text.startswith("/") or "\n" in text:
+            return Completions("", [])
+        name, space, argument = text[1:].partition(" ")
+        if space:
+            return Completions(argument, _best_first(await self._arguments(name), argument.lower()))
+        return Completions(text, _best_first(await self._commands(), name.lower()))
+
+    async def _commands(self) -> list[Completion]:
+        described = {name: command.description for name, command in COMMANDS.items()}
+        if self._conversation.status.phase != "exited":
+            with contextlib.suppress(Refusal, TimeoutError):
+                for command in await asyncio.wait_for(self._conversation.agent.slash_commands(), _PI_SECONDS):
+                    described.setdefault(command.name, command.description or command.source)
+        return [Completion("command", f"/{name}", f"/{name}", detail) for name, detail in described.items()]
+
+    async def _arguments(self, command: str) -> list[Completion]:
+        if command in get_args(Topic):
+            with contextlib.suppress(Refusal):
+                found = (await self._choices.of(cast(Topic, command))).choices
+                return [Completion("argument", one.label, one.message.partition(" ")[2], one.detail) for one in found]
+        return []
+
+
+def _best_first(items: list[Completion], query: str) -> list[Completion]:
+    """The items that contain the query, with those that start with it first."""
     matching = [item for item in items if query in item.label.lower()]
     matching.sort(key=lambda item: not item.label.lower().lstrip("/").startswith(query))
-    return Completions(argument if space else text, matching[: 4 * _MOST])
+    return matching[:_MOST_OTHERS]

@@ -1,16 +1,13 @@
-"""All that a chat asks of the editor."""
+"""All that a chat asks of the editor. It names itself by its id."""
 
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
+from bridge.changes.changed_files import ChangedFile
+from bridge.chat.choices import Topic
 from bridge.chat.state import ChatState
 from bridge.panel.drafts import ContextItem
 from bridge.panel.extension_ui import Level
 from bridge.transcript.blocks import Block, Patch
-
-if TYPE_CHECKING:
-    from bridge.changes.changed_files import ChangedFile
-    from bridge.chat.chat import Chat
-    from bridge.chat.choices import Topic
 
 
 class Editor(Protocol):
@@ -20,21 +17,23 @@ class Editor(Protocol):
     def is_congested(self) -> bool:
         """Whether the editor has fallen behind in reading."""
 
-    async def drain(self) -> None: ...
+    async def drain(self) -> None:
+        """Wait until it has caught up."""
 
-    def transcript_changed(self, chat: "Chat", version: int, patches: list[Patch], *, reset: bool) -> None: ...
+    def transcript_changed(self, chat_id: str, version: int, patches: list[Patch], *, reset: bool) -> None: ...
 
-    def state_changed(self, chat: "Chat", version: int, state: ChatState) -> None: ...
+    def state_changed(self, chat_id: str, version: int, state: ChatState) -> None: ...
 
-    def review_changed(self, chat: "Chat", changed: list["ChangedFile"], settled: list[str]) -> None: ...
+    def review_changed(self, chat_id: str, changed: list[ChangedFile], gone: list[str]) -> None:
+        """`gone` has the URIs of the files that have nothing left to review."""
 
-    async def ask(self, chat: "Chat", question: Block) -> str | None:
-        """The answer, or None if it was dismissed. Cancelling withdraws the dialog. Raises NoDialog."""
+    def chat_closed(self, chat_id: str) -> None: ...
 
-    def chat_closed(self, chat: "Chat") -> None: ...
+    async def show_dialog(self, chat_id: str, question: Block) -> str | None:
+        """Ask, and return the answer, or None if it was dismissed. Cancelling closes the dialog. Raises NoDialog."""
 
-    def pick(self, chat: "Chat", topic: "Topic") -> bool:
-        """Open the editor's own picker, if it has one."""
+    def open_picker(self, chat_id: str, topic: Topic) -> bool:
+        """Open the editor's own picker, and say whether it has one."""
 
     def notify(self, level: Level, message: str) -> None: ...
 

@@ -1,67 +1,23 @@
-"""A chat's lifecycle, and all else that an editor shows of it besides the transcript."""
+"""All that an editor shows of a chat besides its transcript and its changed files."""
 
 from typing import Literal
 
 from attrs import Factory, frozen
 
-from bridge.base.errors import Refusal, SetupProblem
-from bridge.changes.changed_files import ReviewTotals
+from bridge.changes.changed_files import ChangedFile, ReviewTotals
+from bridge.conversation.facts import Model, Problem, Usage
+from bridge.conversation.status import Phase
 from bridge.panel.composer import ComposerDraft
 from bridge.panel.extension_ui import Widget
 from bridge.pi.commands import Delivery
 from bridge.tools.policy import ApprovalLevel
+from bridge.transcript.blocks import Block
 from bridge.workspace.positions import Range
-
-Phase = Literal["starting", "idle", "running", "compacting", "stopping", "exited", "closed"]
-Trigger = Literal["launch", "ready", "run", "settle", "compact", "compacted", "stop", "stopped", "exit", "close"]
-
-# A trigger that is not listed leaves the phase as it is: a compaction inside a run, say.
-TRANSITIONS: dict[Phase, dict[Trigger, Phase]] = {
-    "exited": {"launch": "starting", "close": "closed"},
-    "starting": {"ready": "idle", "run": "running", "exit": "exited", "close": "closed"},
-    "idle": {
-        "run": "running",
-        "compact": "compacting",
-        "stop": "stopping",
-        "exit": "exited",
-        "close": "closed",
-    },
-    "running": {"settle": "idle", "stop": "stopping", "exit": "exited", "close": "closed"},
-    "compacting": {
-        "compacted": "idle",
-        "run": "running",
-        "stop": "stopping",
-        "exit": "exited",
-        "close": "closed",
-    },
-    "stopping": {"stopped": "idle", "exit": "exited", "close": "closed"},
-    "closed": {},
-}
-
-
-@frozen
-class Model:
-    provider: str
-    id: str
-    name: str
-
-
-@frozen
-class Usage:
-    cost: float = 0.0
-    """US dollars, for the whole session."""
-    context_tokens: int | None = None
-    context_window: int | None = None
-    context_percent: float | None = None
-    cost_text: str = "$0.00"
-    """`cost`, for display."""
-    context_text: str | None = None
-    """`contextPercent`, for display, such as "12%"."""
 
 
 @frozen
 class Queued:
-    """A message that waits its turn."""
+    """A message that was accepted, and has not reached the model yet."""
 
     text: str
     delivery: Delivery
@@ -73,25 +29,6 @@ class Anchor:
 
     uri: str
     range: Range
-
-
-@frozen
-class Problem:
-    """Why pi cannot work."""
-
-    message: str
-    command: str | None = None
-    """What to run in a terminal about it."""
-    detail: str | None = None
-    """More, for those who ask."""
-    path_option: str | None = None
-    """Set if giving a program's path mends it too: the server's option for that, such as `--pi`."""
-
-    @classmethod
-    def of(cls, error: Refusal) -> "Problem":
-        if isinstance(error, SetupProblem):
-            return cls(error.summary, error.command, error.detail, error.path_option)
-        return cls(str(error))
 
 
 @frozen
@@ -109,7 +46,7 @@ class ChatState:
     session_file: str | None = None
     model: Model | None = None
     thinking_level: str = "off"
-    usage: Usage = Usage()
+    usage: Usage = Factory(Usage)
     queue: list[Queued] = Factory(list)
     statuses: list[str] = Factory(list)
     """Status texts of extensions."""
@@ -120,3 +57,21 @@ class ChatState:
     undo: Literal["undo", "redo"] | None = None
     """What `pi/undoRun` would do."""
     problem: Problem | None = None
+
+
+@frozen
+class Snapshot:
+    """A chat as it is at `version`."""
+
+    chat: str
+    uri: str
+    """The whole transcript as Markdown, for `workspace/textDocumentContent`."""
+    composer_uri: str
+    """Open the draft under this URI to get `textDocument/completion` in it."""
+    version: int
+    state: ChatState
+    blocks: list[Block]
+    """The newest ones."""
+    has_older: bool
+    changes: list[ChangedFile]
+    """As the last `pi/reviewChanged` left them. Those of a stored session may come only with the next."""

@@ -37,7 +37,7 @@ class Abilities:
 
     @classmethod
     def of(cls, declared: object) -> "Abilities":
-        """Reads the JSON itself: lsprotocol fails on any capability of another version, needed here or not."""
+        """Read the client's capabilities from their JSON. lsprotocol would fail on any that is of another version."""
 
         def at(path: str) -> object:
             value = declared
@@ -72,7 +72,7 @@ class Abilities:
         )
 
 
-def offered_to(client: Abilities, commands: Iterable[str]) -> types.ServerCapabilities:
+def server_capabilities(client: Abilities, commands: Iterable[str]) -> types.ServerCapabilities:
     return types.ServerCapabilities(
         position_encoding=client.encoding.value,
         text_document_sync=types.TextDocumentSyncOptions(True, types.TextDocumentSyncKind.Incremental, save=True),

@@ -1,4 +1,4 @@
-"""The part of a chat file that is the user's: sending it, taking out what was sent, and adding what is offered."""
+"""The part of a chat file that is the user's: sending it, taking out what was sent, and adding what comes back."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,8 +6,9 @@ from typing import NamedTuple
 from attrs import define
 
 from bridge.base.errors import BadInput, Refusal
-from bridge.chat import typed
+from bridge.chat import draft_syntax
 from bridge.chat.chat import Chat
+from bridge.chat.submitting import Submission
 from bridge.panel.composer import ComposerDraft
 from bridge.panel.drafts import Draft, joined
 from bridge.panel.questions import Answer
@@ -15,22 +16,23 @@ from bridge.pi.commands import Delivery, Image
 from bridge.transcript.attachments import label
 from bridge.transcript.blocks import Block
 from bridge.workspace import uris
+from bridge.workspace.frozen import FrozenDocuments
 
 
 @define(eq=False)
 class _Sent:
-    """It stays in the file until it is accepted. What is typed meanwhile may be the answer that pi waits for."""
+    """A text that was sent. It stays in the file until it is accepted, and the user may type on around it."""
 
     text: str
     is_accepted: bool = False
 
 
-class Revision(NamedTuple):
+class DraftEdit(NamedTuple):
     """What is due to change in the draft. It holds still while the file is being written."""
 
     sent: list[_Sent]
     accepted: list[_Sent]
-    offered: list[Draft]
+    added: list[Draft]
     addition: str
 
     def applied_to(self, text: str) -> str:
@@ -45,26 +47,27 @@ class ChatDraft:
         self._chat = chat
         self._on_change = on_change
         self._sent: list[_Sent] = []
-        self._offer_serial = 0
-        self._offered: list[Draft] = []
-        # No text stands for them.
+        self._last_serial = 0
+        self._to_add: list[Draft] = []
+        # The images of drafts that came back. No text in the file stands for them.
         self._images: list[Image] = []
 
-    def take(self, offer: ComposerDraft | None) -> None:
-        if offer and offer.serial > self._offer_serial:
-            self._offer_serial = offer.serial
-            self._offered.append(offer.draft)
+    def add(self, given: ComposerDraft | None) -> None:
+        """Add the draft in the chat's state to the file, unless that has been done."""
+        if given and given.serial > self._last_serial:
+            self._last_serial = given.serial
+            self._to_add.append(given.draft)
 
-    def revision(self) -> Revision:
+    def pending_edit(self) -> DraftEdit:
         accepted = [sent for sent in self._sent if sent.is_accepted]
-        return Revision(list(self._sent), accepted, list(self._offered), self._as_text(joined(self._offered)))
+        return DraftEdit(list(self._sent), accepted, list(self._to_add), self._as_text(joined(self._to_add)))
 
-    def note_written(self, revision: Revision) -> None:
-        self._sent = [sent for sent in self._sent if sent not in revision.accepted]
-        del self._offered[: len(revision.offered)]
-        self._images += joined(revision.offered).images
+    def note_written(self, edit: DraftEdit) -> None:
+        self._sent = [sent for sent in self._sent if sent not in edit.accepted]
+        del self._to_add[: len(edit.added)]
+        self._images += joined(edit.added).images
 
-    async def send(self, text: str, delivery: Delivery) -> None:
+    async def send(self, text: str, documents: FrozenDocuments, delivery: Delivery) -> None:
         """Send what is new in the draft's text, or answer the open question with it."""
         new = _Sent("".join(piece for piece, sent in _pieces(text, self._sent) if not sent).rstrip().lstrip("\n"))
         if not new.text:
@@ -77,23 +80,24 @@ class ChatDraft:
             self._on_change()
 
         self._sent.append(new)
-        for question in self._chat.questions.open:
+        for question in self._chat.open_questions():
             if answer := _answer_in(new.text.strip(), question):
-                self._chat.questions.answer(question.id, answer)
+                self._chat.answer(question.id, answer)
                 accept()
                 return
         images, self._images = self._images, []
         try:
-            await self._chat.prompts.submit(Draft(new.text, [], images), delivery, accept)
+            await self._chat.submit(Submission(Draft(new.text, [], images), documents, delivery, accept))
         except Refusal:
             self._sent.remove(new)
             self._images[:0] = images
             raise
 
     def _as_text(self, draft: Draft) -> str:
-        """Here, an attachment is a mention, which the user can see and delete."""
+        """A draft as text. Its attachments become mentions, which the user can see and delete."""
         mentions = [
-            label(typed.mention_of(uris.display(path, self._chat.cwd)), item.range.lines if item.range else None) + " "
+            label(draft_syntax.mention_of(uris.display(path, self._chat.cwd)), item.range.lines if item.range else None)
+            + " "
             for item in draft.context
             if (path := uris.to_path(item.uri))
         ]
@@ -113,7 +117,7 @@ def _pieces(text: str, sent: list[_Sent]) -> list[tuple[str, _Sent | None]]:
 
 
 def _answer_in(text: str, question: Block) -> Answer | None:
-    """An option is given by its number or its name, and a reason after a colon."""
+    """The answer that a text is, if it is one: an option's number or name, with any reason after a colon."""
     if question.input:
         return Answer(text)
     options = {action.title.lower(): action.title for action in question.actions}

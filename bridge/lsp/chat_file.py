@@ -16,41 +16,44 @@ from bridge.pi.commands import Delivery
 from bridge.transcript.blocks import Patch
 from bridge.workspace import disk, uris
 from bridge.workspace.diff import diff
+from bridge.workspace.documents import Documents
 from bridge.workspace.editing import edit_buffer
+from bridge.workspace.frozen import FrozenDocuments
 from bridge.workspace.text import as_saved, to_lines
 
 _OPENING_SECONDS = 2.0
 
 
 class ChatFile:
-    def __init__(self, chat: Chat, client: Client) -> None:
+    def __init__(self, chat: Chat, client: Client, documents: Documents) -> None:
         self.path = state_dir().resolve() / "chats" / f"pi-{chat.id}.md"
         self.chat = chat
         self.page = ChatPage(chat)
         self._draft = ChatDraft(chat, self.update)
         self._client = client
+        self._documents = documents
         self._marker = f"<!-- pi {chat.id}: type below, then code action Send -->\n"
         # The page as it was last written.
         self._top = ""
         self._was_running = False
         self._opening_until = 0.0
         self._lock = asyncio.Lock()
-        chat.files.documents.listeners.append(self._on_document)
+        documents.listeners.append(self._on_document)
         self.state_changed(chat.state())
 
     @property
     def has_draft(self) -> bool:
-        document = self.chat.files.documents.at(self.path)
+        document = self._documents.at(self.path)
         return document is not None and bool(self._draft_in(document.data).strip())
 
     async def show(self, *, focus: bool) -> None:
-        """An open file is shown again only to type in it: in some editors each call adds a split."""
-        is_open = self.chat.files.documents.at(self.path) is not None
+        """Open the file in the editor. If it is open, that is done only for typing: some editors add a split."""
+        is_open = self._documents.at(self.path) is not None
         if (is_open and not focus) or time.monotonic() < self._opening_until:
             return
         await self._write()
         self._opening_until = time.monotonic() + _OPENING_SECONDS
-        where = self.chat.files.documents.buffer_of(self._top + self._marker + await self._draft_text())
+        where = self._documents.buffer_of(self._top + self._marker + await self._draft_text())
         end = where.line_end(len(where.lines) - 2)
         if not await self._client.show_document(uris.to_uri(self.path), focus=is_open, cursor=end):
             self._client.notify("info", f"pi's chat is in {self.path}")
@@ -64,7 +67,7 @@ class ChatFile:
         if self._was_running and state.phase == "idle":  # The file may be hidden, or scrolled away.
             self._client.notify("info", "pi has finished")
         self._was_running = state.phase == "running"
-        self._draft.take(state.composer)
+        self._draft.add(state.composer)
         self.update()
 
     def update(self) -> None:
@@ -79,12 +82,15 @@ class ChatFile:
         _, marker, draft = text.replace("\r\n", "\n").rpartition(self._marker)
         return draft.lstrip("\n") if marker else None
 
-    async def send(self, delivery: Delivery) -> None:
-        await self._draft.send(await self._draft_text(), delivery)
+    async def send(self, documents: FrozenDocuments, delivery: Delivery) -> None:
+        """Send the draft as it stood when the user asked for that."""
+        document = documents.at(self.path)
+        text = self._draft_in(document.buffer.text.encode()) if document else await self._draft_text()
+        await self._draft.send(text, documents, delivery)
 
     def close(self) -> None:
-        """The session is pi's to keep. The file stays only if the user saved a draft in it."""
-        self.chat.files.documents.listeners.remove(self._on_document)
+        """Delete the file, unless the user has saved a draft in it. The conversation is in pi's session."""
+        self._documents.listeners.remove(self._on_document)
         with contextlib.suppress(OSError):
             if not self._draft_in(self.path.read_bytes()).strip():
                 self.path.unlink()
@@ -94,22 +100,22 @@ class ChatFile:
             self._opening_until = 0.0
             self.update()
             # Closing the file is all that many users will do about a chat. Its next prompt starts pi again.
-            if not self.chat.files.documents.at(path) and self.chat.phase == "idle" and not self.chat.state().activity:
-                self.chat.agent.release()
+            if not self._documents.at(path):
+                self.chat.release_idle_pi()
 
     async def _refresh(self) -> None:
         # While the editor is opening the file, writing to it would make the editor's copy look stale.
         while time.monotonic() < self._opening_until:
             await asyncio.sleep(0.02)
-        if self.chat.phase != "closed":
+        if self.chat.state().phase != "closed":
             await self._write()
 
     async def _write(self) -> None:
         async with self._lock:
-            top, revision = await self.page.render(), self._draft.revision()
+            top, edit = await self.page.render(), self._draft.pending_edit()
 
             def rewritten(now: bytes | None) -> bytes:
-                return (top + self._marker + (revision.applied_to(self._draft_in(now)) or "\n")).encode()
+                return (top + self._marker + (edit.applied_to(self._draft_in(now)) or "\n")).encode()
 
             try:
                 await self._replace(rewritten)
@@ -117,10 +123,10 @@ class ChatFile:
                 self.update()
             else:
                 self._top = top
-                self._draft.note_written(revision)
+                self._draft.note_written(edit)
 
     async def _replace(self, rewritten: Callable[[bytes | None], bytes]) -> None:
-        document = self.chat.files.documents.at(self.path)
+        document = self._documents.at(self.path)
         if document and self._client.can_edit:
             await edit_buffer(document, self._client, lambda now: as_saved(rewritten(now), now))
         else:
@@ -129,7 +135,8 @@ class ChatFile:
                 await asyncio.to_thread(disk.replace, self.path, data, stored.stamp, 0o600)
 
     async def _draft_text(self) -> str:
-        return self._draft_in(await self.chat.files.peek(self.path))
+        document = self._documents.at(self.path)
+        return self._draft_in(document.data if document else (await asyncio.to_thread(disk.read, self.path)).data)
 
     def _draft_in(self, data: bytes | None) -> str:
         lines = to_lines(data)

@@ -6,7 +6,6 @@ from bridge.transcript import markdown
 from bridge.transcript.blocks import Patch
 
 _FIRST_BLOCKS = 200
-_CHARACTERS_PER_BLOCK = 2000
 
 
 class ChatPage:
@@ -24,22 +23,23 @@ class ChatPage:
         self._size *= 4
 
     async def render(self) -> str:
-        page = await self._chat.history.page(size=self._size, characters=self._size * _CHARACTERS_PER_BLOCK)
+        page = await self._chat.page(blocks=self._size)
         self.has_older = page.has_older
         known = self._rendered
         self._rendered = {one.id: known.get(one.id) or markdown.render(one, links=False) for one in page.blocks}
         state = self._chat.state()
-        older = "*A code action shows the earlier messages.*\n\n" * page.has_older
+        older = "*A code action shows the earlier messages.*\n\n" if page.has_older else ""
         return "".join([f"# {markdown.escape(state.title)}\n\n", older, *self._rendered.values(), self._footer(state)])
 
     def _footer(self, state: ChatState) -> str:
         facts = [state.activity or "Ready", state.model.name if state.model else "", *state.statuses]
-        if state.usage.context_percent is not None:
-            facts.append(f"{state.usage.context_percent:.0f}% of context, ${state.usage.cost:.2f}")
+        if state.usage.context_text:
+            facts.append(f"{state.usage.context_text} of context, {state.usage.cost_text}")
         rows = [f"{'Steer' if queued.delivery == 'steer' else 'Then'}: {queued.text}" for queued in state.queue]
-        rows += [f"To review: {f.path} +{f.added} −{f.removed}" for f in self._chat.review.changed_files.values()]
+        rows += [f"To review: {f.path} +{f.added} −{f.removed}" for f in self._chat.changes()]
         rows += [line for widget in state.widgets for line in widget.lines]
         rows += [state.problem.message] if state.problem else []
-        rows += ["Answer with a code action, or type the answer and send it."] * bool(state.questions)
+        if state.needs_answer:
+            rows.append("Answer with a code action, or type the answer and send it.")
         listed = "".join(f"- {markdown.escape(row)}\n" for row in rows)
         return f"---\n{listed}\n*{markdown.escape(' · '.join(filter(None, facts)))}*\n"

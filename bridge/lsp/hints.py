@@ -2,12 +2,12 @@
 
 from lsprotocol import types
 
-from bridge.changes.changed_files import Hunk
-from bridge.chat.chat import Chat
+from bridge.changes.changed_files import ChangedFile, Hunk
 from bridge.chat.state import Anchor, ChatState
 from bridge.lsp.client import Client
 from bridge.transcript.blocks import Block
 from bridge.transcript.tools import one_line
+from bridge.workspace.documents import Documents
 from bridge.workspace.positions import Position
 
 SOURCE = "pi"
@@ -17,7 +17,8 @@ def progress_label(state: ChatState) -> str:
     return f"pi: {state.activity or 'Working'}"
 
 
-def gist(question: Block) -> str:
+def question_line(question: Block) -> str:
+    """A question in one line, for where its block cannot be seen."""
     return one_line(f"{question.title} {question.body if question.format == 'plain' else ''}")
 
 
@@ -30,32 +31,46 @@ def line_range(line: int, end: int = 0) -> types.Range:
 
 
 class Hints:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, documents: Documents) -> None:
         self._client = client
+        self._documents = documents
+        # By chat: where its run's progress is shown, with the label, and its changed files by their URI.
         self._anchored: dict[str, tuple[list[Anchor], str]] = {}
+        self._changed_files: dict[str, dict[str, ChangedFile]] = {}
         self._published: dict[str, list[types.Diagnostic]] = {}
 
-    def state_changed(self, chat: Chat, state: ChatState) -> None:
-        before = self._anchored.pop(chat.id, None)
+    def state_changed(self, chat_id: str, state: ChatState) -> None:
+        before = self._anchored.pop(chat_id, None)
         if state.anchors:
-            self._anchored[chat.id] = (state.anchors, progress_label(state))
-        if self._anchored.get(chat.id) != before or state.phase == "closed":
+            self._anchored[chat_id] = (state.anchors, progress_label(state))
+        if self._anchored.get(chat_id) != before:
             if self._client.abilities.inlay_hint_refresh:
                 self._client.refresh(types.WORKSPACE_INLAY_HINT_REFRESH)
-            self.review_changed(chat)
+            self._redraw()
 
-    def review_changed(self, chat: Chat) -> None:
+    def review_changed(self, chat_id: str, changed: list[ChangedFile], gone: list[str]) -> None:
+        files = self._changed_files.setdefault(chat_id, {})
+        for uri in gone:
+            files.pop(uri, None)
+        files.update((file.uri, file) for file in changed)
+        self._redraw()
+
+    def chat_closed(self, chat_id: str) -> None:
+        self._changed_files.pop(chat_id, None)
+        self._redraw()
+
+    def _redraw(self) -> None:
         abilities = self._client.abilities
         if abilities.code_lens_refresh:
             self._client.refresh(types.WORKSPACE_CODE_LENS_REFRESH)
         if not abilities.inlay_hint_refresh and not abilities.transcript:
-            self._publish(chat)
+            self._publish_as_diagnostics()
 
-    def _publish(self, changed: Chat) -> None:
+    def _publish_as_diagnostics(self) -> None:
         wanted: dict[str, list[types.Diagnostic]] = {}
 
         def add(uri: str, line: int, message: str) -> None:
-            document = changed.files.documents.get(uri)
+            document = self._documents.get(uri)
             end = document.buffer.line_end(line) if document else Position(line, 0)
             where = line_range(end.line, end.character)
             hint = types.Diagnostic(where, message, types.DiagnosticSeverity.Hint, source=SOURCE)
@@ -64,8 +79,8 @@ class Hints:
         for anchors, label in self._anchored.values():
             for anchor in anchors:
                 add(anchor.uri, anchor.range.start.line, label)
-        for chat in changed.shared:
-            for file in chat.review.changed_files.values():
+        for files in self._changed_files.values():
+            for file in files.values():
                 for hunk in file.hunks:
                     was = f", was: {hunk.removed[0].strip()[:60]}" if hunk.removed else ""
                     add(file.uri, hunk.start, f"pi's change ({hunk_label(hunk)}){was}")

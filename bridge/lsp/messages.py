@@ -5,10 +5,10 @@ from typing import ClassVar
 from attrs import Factory, frozen
 
 from bridge.changes.changed_files import ChangedFile
-from bridge.chat.chats import StoredSession
 from bridge.chat.choices import Topic
-from bridge.chat.rewind import Scope
+from bridge.chat.going_back import Scope
 from bridge.chat.state import ChatState
+from bridge.chat.stored_sessions import StoredSession
 from bridge.lsp.registry import sent
 from bridge.panel.drafts import ContextItem, Diagnostic
 from bridge.pi.commands import Delivery, Image
@@ -35,24 +35,6 @@ class OpenChatParams:
     session_file: str | None = None
     or_new: bool = False
     """Open a new chat if the session or the folder is no longer there. For bringing back a chat with its draft."""
-
-
-@frozen
-class Snapshot:
-    """A chat as it is at `version`."""
-
-    chat: str
-    uri: str
-    """The whole transcript as Markdown, for `workspace/textDocumentContent`."""
-    composer_uri: str
-    """Open the draft under this URI to get `textDocument/completion` in it."""
-    version: int
-    state: ChatState
-    blocks: list[Block]
-    """The newest ones."""
-    has_older: bool
-    changes: list[ChangedFile]
-    """As the last `pi/reviewChanged` left them. Those of a stored session may come only with the next."""
 
 
 @frozen

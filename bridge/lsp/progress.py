@@ -45,7 +45,7 @@ class Progress:
 
     @contextlib.contextmanager
     def on_token(self, chat: str, token: int | str | None, activity: str | None) -> Iterator[None]:
-        """A lent token is good until its request is answered."""
+        """Report on a token that the client lent with a request. It is good only until that is answered."""
         if token is None:
             yield
             return

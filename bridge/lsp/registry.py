@@ -8,15 +8,23 @@ C = TypeVar("C", bound=type)
 
 
 class Handled(NamedTuple):
-    """The handler takes the server and `params`, and its docstring is the documentation."""
+    """A handler, with the types of its params and its result. Its docstring is the documentation.
+
+    It takes the server's state and `params`. One that reads a document at a position also takes `documents`, which are
+    frozen as they were when its message arrived.
+    """
 
     handler: Callable[..., Any]
     params: Any
     result: Any
 
+    @property
+    def takes_documents(self) -> bool:
+        return "documents" in self.handler.__annotations__
+
 
 class ForChat(NamedTuple):
-    """As params: `chat`, and the fields of one of pi's commands."""
+    """Stands for params that are `chat` and the fields of one of pi's commands."""
 
     command: type
 
@@ -35,6 +43,7 @@ SENT: dict[type, Sent] = {}
 
 
 def request(method: str) -> Callable[[F], F]:
+    """Marks the handler of a `pi/` request. Each is `async`, so that they all start in the order of their arrival."""
     return _into(REQUESTS, method)
 
 

@@ -11,8 +11,9 @@ from bridge.transcript.blocks import Block
 from bridge.transcript.fold import Fold, Surroundings
 from bridge.transcript.transcript import Transcript
 
-PAGE_BLOCKS = 60
+_PAGE_BLOCKS = 60
 _PAGE_CHARACTERS = 200_000
+_CHARACTERS_PER_BLOCK = 2000
 
 # Gives a session's entries, newest first.
 Source = Callable[[], Awaitable[Iterator[Entry]]]
@@ -41,10 +42,13 @@ class History:
         self._transcript.clear()
         self.restarts += 1
 
-    async def page(
-        self, before: str | None = None, size: int = PAGE_BLOCKS, characters: int = _PAGE_CHARACTERS
-    ) -> Page:
-        """The newest blocks, or those before a block. Nothing is awaited once they are chosen."""
+    async def page(self, before: str | None = None, size: int | None = None) -> Page:
+        """The newest blocks, or those before a block: `size` of them, or fewer if they are long.
+
+        Nothing is awaited once they are chosen, so they are still the newest when this returns.
+        """
+        size = size or _PAGE_BLOCKS
+        characters = max(_PAGE_CHARACTERS, size * _CHARACTERS_PER_BLOCK)
         while self._source and self._index(before) < size:
             await self._tasks.complete(self._load(size))
         end = self._index(before)

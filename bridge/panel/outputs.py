@@ -1,5 +1,6 @@
 """Tool outputs too long for the transcript. They wait on disk, and go with the chat."""
 
+import asyncio
 import os
 import tempfile
 import threading
@@ -7,6 +8,7 @@ from typing import IO
 
 from bridge.base.errors import BadInput, Refusal
 from bridge.base.limits import FILE_BYTES, MIB
+from bridge.pi.messages import plain
 
 
 class Outputs:
@@ -29,8 +31,11 @@ class Outputs:
                 return None
             return len(self._kept) - 1
 
-    def read(self, number: int) -> str:
-        """The text of a stored output. It blocks: call it off the event loop."""
+    async def read(self, number: int) -> str:
+        """The text of a stored output, without terminal codes."""
+        return await asyncio.to_thread(lambda: plain(self._read(number)))
+
+    def _read(self, number: int) -> str:
         if not self._spool or number >= len(self._kept):
             raise BadInput(f"This chat has no output {number}.")
         start, size, file = self._kept[number]

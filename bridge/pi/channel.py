@@ -1,8 +1,12 @@
-"""The bridge's end of the channel to companion/companion.js, which rides on pi's extension UI."""
+"""The messages between the bridge and its companion, companion/companion.js, which is an extension inside pi.
+
+The companion's messages ride on pi's extension UI, as a dialog or a status with a reserved name, so they come in order
+with pi's events. The bridge's commands go to it as an extension command.
+"""
 
 import functools
 import operator
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
@@ -22,12 +26,13 @@ class Hello(Event, tag="hello"):
     session_id: str
     session_file: str | None = None
     leaf: str | None = None
-    # The newest message on the branch.
-    tip: str | None = None
+    # The id of the newest message on the branch. The leaf can be another kind of entry.
+    newest_message: str | None = None
     # The session is a fork or a copy of the one that this pi was on.
     is_fork: bool = False
     trust_undecided: bool = False
-    taken_over: list[str] = msgspec.field(default_factory=list)
+    # The file tools that an extension of the user's replaces.
+    replaced_tools: list[str] = msgspec.field(default_factory=list)
 
 
 class ModelChanged(Event, tag="model"):
@@ -35,14 +40,20 @@ class ModelChanged(Event, tag="model"):
 
 
 class Request(Event, kw_only=True):
-    """The companion waits for `PiProcess.reply`."""
+    """A message about a tool call, which does not go on until the bridge has replied."""
 
     dialog: str = ""
     call_id: str
 
 
+class Reply(Protocol):
+    """Answers one request. With `error`, the tool call fails, and the model gets that text."""
+
+    def __call__(self, result: object = None, *, error: str | None = None) -> None: ...
+
+
 class BeforeTool(Request, tag="tool"):
-    """For every tool but those that the companion routes here."""
+    """A tool is about to run. It is sent for every tool but those whose file operations are routed here."""
 
     name: str
     input: dict[str, Any]
@@ -63,14 +74,14 @@ class IsOpen(Request, tag="isOpen"):
 
 
 class Read(Request, tag="read"):
-    """Answered with the text, or with None for pi to read the disk itself."""
+    """A file tool reads. The reply is the text, or None for pi to read the disk itself."""
 
     path: str
     for_edit: bool
 
 
 class Write(Request, tag="write"):
-    """Answered with a note for the model, or None."""
+    """A file tool writes. The reply is a note for the model, or None."""
 
     path: str
     text: str
@@ -80,28 +91,28 @@ class Diagnostics(Request, tag="diagnostics"):
     path: str | None = None
 
 
-class Order(msgspec.Struct, rename="camel", tag_field="operation"):
+class CompanionCommand(msgspec.Struct, rename="camel", tag_field="operation"):
     """Something for the companion to do, which pi has no command for."""
 
 
-class OfferDiagnostics(Order, tag="offerDiagnostics"):
+class AddDiagnosticsTool(CompanionCommand, tag="addDiagnosticsTool"):
     pass
 
 
-class Attach(Order, tag="attach"):
+class Attach(CompanionCommand, tag="attach"):
     content: str
     custom_type: str = CONTEXT_MESSAGE
 
 
-class SaveTrust(Order, tag="saveTrust"):
+class SaveTrust(CompanionCommand, tag="saveTrust"):
     trusted: bool
 
 
-class Reload(Order, tag="reload"):
+class Reload(CompanionCommand, tag="reload"):
     pass
 
 
-class Navigate(Order, tag="navigate"):
+class Navigate(CompanionCommand, tag="navigate"):
     entry: str
 
 
@@ -123,16 +134,16 @@ def unwrap(event: Event) -> Event:
     try:
         message = jsontext.decode(payload, _MESSAGE)
     except ValueError as error:
-        return event if event.is_dialog else Unknown(NAME, payload, str(error))
+        return event if event.is_dialog else Unknown(NAME, str(error))
     if isinstance(message, Request):
         message.dialog = event.id
     return message
 
 
-def as_prompt(order: Order) -> Prompt:
-    """Before the companion's hello, pi would pass this to the model as text."""
-    return Prompt(f"/{NAME} {jsontext.encode(order).decode()}")
+def as_prompt(command: CompanionCommand) -> Prompt:
+    """The extension command that carries it. Before the companion's hello, pi would pass it to the model as text."""
+    return Prompt(f"/{NAME} {jsontext.encode(command).decode()}")
 
 
-def is_failed_order(event: Event) -> bool:
+def is_companion_failure(event: Event) -> bool:
     return isinstance(event, ExtensionError) and event.extension_path == f"command:{NAME}"

@@ -11,8 +11,6 @@ Delivery = Literal["steer", "followUp"]
 QueueMode = Literal["all", "one-at-a-time"]
 ThinkingLevel = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 
-QUICK_SECONDS = 20.0
-
 
 @frozen
 class Image:
@@ -25,8 +23,8 @@ class Image:
 
 class Command:
     type: ClassVar[str]
-    # None for those that may wait for a model, a program or a person.
-    deadline: ClassVar[float | None] = QUICK_SECONDS
+    # False for those that may wait for a model, a program or a person, and so have no deadline.
+    is_quick: ClassVar[bool] = True
 
     def to_wire(self, command_id: str) -> dict[str, Any]:
         record: dict[str, Any] = {"id": command_id, "type": self.type}
@@ -44,7 +42,7 @@ class Prompt(Command):
     """Sends a prompt."""
 
     type = "prompt"
-    deadline = None
+    is_quick = False
     message: str
     images: list[Image] | None = None
     streaming_behavior: Delivery | None = None
@@ -55,7 +53,7 @@ class Steer(Command):
     """Queues a message for after the current tool calls. It starts nothing while pi is idle."""
 
     type = "steer"
-    deadline = None
+    is_quick = False
     message: str
     images: list[Image] | None = None
 
@@ -65,7 +63,7 @@ class FollowUp(Command):
     """Queues a message for the end of the run. It starts nothing while pi is idle."""
 
     type = "follow_up"
-    deadline = None
+    is_quick = False
     message: str
     images: list[Image] | None = None
 
@@ -75,7 +73,7 @@ class Abort(Command):
     """Stops the run."""
 
     type = "abort"
-    deadline = None
+    is_quick = False
 
 
 @frozen
@@ -90,7 +88,7 @@ class NewSession(Command):
     """Starts a new session in this chat."""
 
     type = "new_session"
-    deadline = None
+    is_quick = False
     parent_session: str | None = None
 
 
@@ -174,7 +172,7 @@ class Compact(Command):
     """Summarises the older context. Refused during a run, which it would abort."""
 
     type = "compact"
-    deadline = None
+    is_quick = False
     custom_instructions: str | None = None
 
 
@@ -206,7 +204,7 @@ class Bash(Command):
     """Runs a shell command of the user's, with no approval."""
 
     type = "bash"
-    deadline = None
+    is_quick = False
     command: str
     exclude_from_context: bool | None = None
 
@@ -230,7 +228,7 @@ class ExportHtml(Command):
     """Writes the session as a web page."""
 
     type = "export_html"
-    deadline = None
+    is_quick = False
     output_path: str | None = None
 
 
@@ -239,7 +237,7 @@ class SwitchSession(Command):
     """Loads another session of the same folder into this chat."""
 
     type = "switch_session"
-    deadline = None
+    is_quick = False
     session_path: str
 
 
@@ -248,7 +246,7 @@ class Fork(Command):
     """Continues in a new session that ends before an earlier prompt."""
 
     type = "fork"
-    deadline = None
+    is_quick = False
     entry_id: str
 
 
@@ -257,7 +255,7 @@ class Clone(Command):
     """Continues in a copy of the session."""
 
     type = "clone"
-    deadline = None
+    is_quick = False
 
 
 @frozen

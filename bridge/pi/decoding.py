@@ -48,7 +48,7 @@ class EventDecoder:
         return self._decode_slowly(record)
 
     def _decode_slowly(self, record: bytes) -> Event:
-        """For what msgspec rejects: above all an emoji whose two halves come in two deltas."""
+        """Decode what msgspec rejects: above all an emoji whose two halves come in two deltas."""
         try:
             value = json.loads(record)
         except (ValueError, RecursionError):
@@ -64,5 +64,5 @@ class EventDecoder:
                     self._half_pair = ""
             return jsontext.decode(record, _EVENT)
         except ValueError as error:
-            name = value.get("type") if isinstance(value, dict) else None
-            return events.Unknown(str(name), record, str(error))
+            fields = value if isinstance(value, dict) else {}
+            return events.Unknown(str(fields.get("type")), str(error), str(fields["id"]) if "id" in fields else None)

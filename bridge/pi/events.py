@@ -1,6 +1,5 @@
 """The records that pi writes to stdout."""
 
-import re
 from enum import StrEnum
 from typing import Any
 
@@ -195,13 +194,9 @@ class Unknown(Event):
     """A JSON record that none of the above describes."""
 
     name: str
-    line: bytes
     problem: str
-
-    @property
-    def dialog(self) -> str | None:
-        found = re.match(rb'\{"type":"extension_ui_request","id":"([\w-]+)"', self.line)
-        return found[1].decode() if found else None
+    # Set if it has one, as responses and dialogs do.
+    id: str | None = None
 
 
 class NotJson(Event):

@@ -5,6 +5,7 @@ import contextlib
 from pathlib import Path
 from typing import NamedTuple
 
+from bridge.base.deadlines import DEFAULT_DEADLINES, Deadlines
 from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
 from bridge.pi.config import fingerprint
@@ -21,7 +22,10 @@ class _Spare(NamedTuple):
 
 
 class Pool:
-    def __init__(self, launcher: Launcher, prestarted: Launched | None = None) -> None:
+    def __init__(
+        self, launcher: Launcher, prestarted: Launched | None = None, deadlines: Deadlines = DEFAULT_DEADLINES
+    ) -> None:
+        self.deadlines = deadlines
         self.launcher = launcher
         self._spare: _Spare | None = None
         self._preparing: asyncio.Task[None] | None = None
@@ -31,7 +35,7 @@ class Pool:
             self._keep(prestarted, fingerprint(prestarted.cwd, launcher.arguments))
 
     async def take_spare(self, cwd: Path) -> PiProcess | None:
-        """Never one that started with other settings, logins or trust than a new one would have."""
+        """The spare process, unless it started with other settings, logins or trust than a new one would have."""
         spare = self._spare
         if not spare or spare.process.cwd != cwd:
             return None
@@ -46,7 +50,7 @@ class Pool:
         return spare.process
 
     def launch(self, cwd: Path, options: Options) -> PiProcess:
-        return PiProcess(self.launcher.launch(cwd, options))
+        return PiProcess(self.launcher.launch(cwd, options), self.deadlines)
 
     def prepare_spare(self, cwd: Path) -> None:
         if (not self._spare or self._spare.process.cwd != cwd) and (not self._preparing or self._preparing.done()):
@@ -81,4 +85,4 @@ class Pool:
 
     def _keep(self, launched: Launched, current: int | None) -> None:
         expiry = asyncio.get_running_loop().call_later(SPARE_SECONDS, self.drop_spare)
-        self._spare = _Spare(PiProcess(launched), current, expiry)
+        self._spare = _Spare(PiProcess(launched, self.deadlines), current, expiry)

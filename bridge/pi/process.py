@@ -5,15 +5,16 @@ import itertools
 import logging
 import time
 from collections.abc import Callable
-from typing import IO, Any, BinaryIO, cast
+from typing import IO, Any, BinaryIO, NamedTuple, cast
 
 from bridge.base import jsontext
+from bridge.base.deadlines import DEFAULT_DEADLINES, Deadlines
 from bridge.base.errors import Refusal
 from bridge.base.limits import KIB, MIB, PI_RECORD_BYTES
 from bridge.base.logs import trace
 from bridge.base.pipes import Handoff, Outlet, call_in_loop, start_thread
 from bridge.base.system import ask_to_exit
-from bridge.pi import channel, events
+from bridge.pi import channel, events, replies
 from bridge.pi.commands import Command
 from bridge.pi.decoding import EventDecoder
 from bridge.pi.events import Event, Response
@@ -24,7 +25,6 @@ from bridge.pi.messages import plain
 log = logging.getLogger(__name__)
 
 TOO_LARGE = f"pi sent a record larger than the limit of {PI_RECORD_BYTES // MIB} MiB. It was skipped."
-GRACE_SECONDS = 2.0
 _READ_BYTES = 64 * KIB
 _STDERR_TAIL_BYTES = 2 * KIB
 # Waking for each record of a flood costs more than decoding it, so the pipe gets time to fill.
@@ -49,16 +49,24 @@ Listener = Callable[[Event], None]
 OnReply = Callable[[Any], None]
 
 
+class SentCommand(NamedTuple):
+    id: str
+    # pi's `data`, once it has answered.
+    reply: asyncio.Future[Any]
+
+
 class PiProcess:
-    def __init__(self, launched: Launched) -> None:
+    def __init__(self, launched: Launched, deadlines: Deadlines = DEFAULT_DEADLINES) -> None:
         self.cwd = launched.cwd
         self.program = launched.program
         self.session_id: str | None = None
         # Set while pi may be running commands: those since then are ended if pi is killed.
         self.busy_since: float | None = None
+        self._deadlines = deadlines
         self._child = launched.child
         self._marker = launched.marker
         self._loop = asyncio.get_running_loop()
+        # Why nothing more can be sent, once that is so.
         self._gone = ""
         self._exit: asyncio.Future[None] = self._loop.create_future()
         self._ids = map(str, itertools.count(1))
@@ -66,7 +74,7 @@ class PiProcess:
         self._early: list[Event] = []
         self._listener: Listener = self._early.append
         self._last_event = "none"
-        self._order_error: str | None = None
+        self._companion_error: str | None = None
         self._stderr_tail = b""
         self._stdin = Outlet(cast(BinaryIO, self._child.stdin))
         self._readers = [start_thread(self._read_stdout), start_thread(self._read_stderr)]
@@ -80,40 +88,46 @@ class PiProcess:
         await asyncio.shield(self._exit)
 
     def listen(self, listener: Listener) -> None:
-        """Events so far were kept, and are delivered first. A listener must not block."""
+        """Deliver every event to this listener, first any that came before there was one. It must not block."""
         self._listener = listener
         while self._early:
             listener(self._early.pop(0))
 
-    async def request(self, command: Command, *, on_reply: OnReply | None = None, patient: bool = False) -> Any:
-        """pi's `data`. `on_reply` gets it first, before any later event is dispatched."""
-        deadline = None if patient else command.deadline
+    async def request(self, command: Command, *, on_reply: OnReply | None = None, has_deadline: bool = True) -> Any:
+        """Send a command and return pi's `data`.
+
+        `on_reply` gets the data first, before any later event is delivered. What it raises is raised here.
+        """
+        deadline = self._deadlines.quick_command if has_deadline and command.is_quick else None
         try:
             async with asyncio.timeout(deadline):
                 await self._stdin.drain()
-                return await self.send(command, on_reply)[1]
+                return await self.send(command, on_reply).reply
         except TimeoutError:
             fix = "If it stays so, stop the chat: that ends pi, and the next prompt starts it again."
             raise Refusal(f"pi did not answer {command.type} within {deadline:g} s. {fix}") from None
 
-    def send(self, command: Command, on_reply: OnReply | None = None) -> tuple[str, asyncio.Future[Any]]:
-        """Send at once. Returns the command's id and its future `data`."""
-        if self._gone:
-            raise PiGone(self._gone)
+    def send(self, command: Command, on_reply: OnReply | None = None) -> SentCommand:
+        """Send a command at once, and do not wait for the answer."""
+        self.require_not_gone()
         command_id, reply = next(self._ids), self._loop.create_future()
         self._pending[command_id] = (reply, on_reply)
         self._write(command.to_wire(command_id))
-        return command_id, reply
+        return SentCommand(command_id, reply)
 
-    async def order(self, order: channel.Order) -> None:
+    def require_not_gone(self) -> None:
+        if self._gone:
+            raise PiGone(self._gone)
+
+    async def command_companion(self, command: channel.CompanionCommand) -> None:
         """Have the companion do something. pi reports success even if it throws, after an error event."""
-        self._order_error = None
-        await self.request(channel.as_prompt(order))
-        if self._order_error:
-            raise CommandFailed(self._order_error)
+        self._companion_error = None
+        await self.request(channel.as_prompt(command))
+        if self._companion_error:
+            raise CommandFailed(self._companion_error)
 
     def answer(self, dialog: str, value: str | bool | None) -> None:
-        """Settle an extension's dialog. None cancels it."""
+        """Answer an extension's dialog. None cancels it."""
         name = "cancelled" if value is None else "confirmed" if isinstance(value, bool) else "value"
         self._write({"type": "extension_ui_response", "id": dialog, name: True if value is None else value})
 
@@ -121,7 +135,7 @@ class PiProcess:
         self.answer(request.dialog, jsontext.encode({"result": result, "error": error}).decode())
 
     def abandon(self) -> None:
-        """Whatever pi still says goes unheard: a prompt that it accepts now would never be followed."""
+        """Stop listening, and fail all who wait: a prompt that pi accepted now would never be followed."""
         self._listener = lambda _: None
         self._refuse_all("pi was stopped before it answered.")
 
@@ -129,7 +143,7 @@ class PiProcess:
         """Ask pi to exit, which ends its commands, and kill it if it does not."""
         self._stdin.writer.close()
         ask_to_exit(self._child)
-        if not (await asyncio.wait([self._exit], timeout=GRACE_SECONDS))[0]:
+        if not (await asyncio.wait([self._exit], timeout=self._deadlines.exit))[0]:
             self.kill()
             await self.exited()
 
@@ -183,36 +197,48 @@ class PiProcess:
     def _route(self, event: Event) -> None:
         match event:
             case Response():
-                self._settle(event)
+                self._take_response(event)
             case events.TooLarge(response_id=str(command_id)):
-                self._settle(Response(command_id, error=TOO_LARGE))
+                self._fail(command_id, CommandFailed(TOO_LARGE))
             case events.NotJson():
                 log.warning("pi wrote a line of %d bytes that is not JSON; it was skipped", len(event.line))
             case events.Unknown():
                 log.warning("pi sent an unknown event %r (%s)", event.name, event.problem)
-                if dialog := event.dialog:  # Or the extension would wait for ever.
-                    self.answer(dialog, None)
-            case events.ExtensionError() if channel.is_failed_order(event):
-                self._order_error = event.error
+                # Whoever waits for it, on either side, would otherwise wait for ever.
+                if event.id and event.name == "extension_ui_request":
+                    self.answer(event.id, None)
+                elif event.id and event.name == "response":
+                    self._fail(event.id, replies.unknown_form(event.problem))
+            case events.ExtensionError() if channel.is_companion_failure(event):
+                self._companion_error = event.error
             case _:
                 self._last_event = str(event.__struct_config__.tag)
                 if isinstance(event, channel.Hello):
                     self.session_id = event.session_id
                 self._listener(event)
 
-    def _settle(self, response: Response) -> None:
+    def _take_response(self, response: Response) -> None:
         if response.id not in self._pending:
             log.warning("pi answered a command that was not sent")
             return
-        reply, on_reply = self._pending.pop(response.id)
-        if response.success and on_reply:
-            on_reply(response.data)
-        if reply.done():
+        if not response.success:
+            self._fail(response.id, CommandFailed(plain(response.error)))
             return
-        if response.success:
+        reply, on_reply = self._pending[response.id]
+        try:
+            if on_reply:
+                on_reply(response.data)
+        except Exception as error:
+            self._fail(response.id, error)
+            return
+        del self._pending[response.id]
+        if not reply.done():
             reply.set_result(response.data)
-        else:
-            reply.set_exception(CommandFailed(plain(response.error)))
+
+    def _fail(self, command_id: str, error: Exception) -> None:
+        reply, _ = self._pending.pop(command_id, (None, None))
+        if reply and not reply.done():
+            reply.set_exception(error)
 
     def _exited(self, code: int) -> None:
         facts = (self._child.pid, code, self._last_event, self.session_id)
@@ -227,7 +253,5 @@ class PiProcess:
 
     def _refuse_all(self, cause: str) -> None:
         self._gone = self._gone or cause
-        for reply, _ in self._pending.values():
-            if not reply.done():
-                reply.set_exception(PiGone(cause))
-        self._pending.clear()
+        for command_id in list(self._pending):
+            self._fail(command_id, PiGone(cause))

@@ -16,10 +16,15 @@ Data = msgspec.Raw
 
 
 def read(data: msgspec.Raw, shape: type[T]) -> T:
+    """Decode a response's data. Raises Refusal if it does not have that shape."""
     try:
         return jsontext.decode(bytes(data), msgspec.json.Decoder(shape))
     except ValueError as error:
-        raise Refusal(f"pi answered in a form that this pi-bridge does not know: {error}.") from error
+        raise unknown_form(str(error)) from error
+
+
+def unknown_form(problem: str) -> Refusal:
+    return Refusal(f"pi answered in a form that this pi-bridge does not know: {problem}. Update pi-bridge.")
 
 
 class Disposition(StrEnum):
@@ -28,7 +33,7 @@ class Disposition(StrEnum):
 
 
 class Accepted(Wire):
-    """After a prompt. With any other disposition, an extension has handled it."""
+    """The answer to a prompt. With a disposition that is not in `Disposition`, an extension has handled it."""
 
     disposition: str
 
@@ -40,7 +45,7 @@ class Model(Wire):
 
     @property
     def exists(self) -> bool:
-        """Without credentials, pi reports a stand-in."""
+        """False for the stand-in that pi reports when it has no credentials."""
         return self.id != "unknown"
 
 
@@ -87,7 +92,7 @@ class Entries(Wire):
     leaf_id: str | None = None
 
     def parsed(self) -> list[Entry]:
-        """One at a time, so that other threads get their turn."""
+        """The entries, decoded one at a time so that other threads can run in between."""
         return [sessions.parse_entry(bytes(line)) or Entry() for line in self.lines]
 
 
@@ -118,7 +123,7 @@ class Exported(Wire):
 
 
 class Replaced(Wire):
-    """After new_session, switch_session, fork and clone, which an extension may cancel."""
+    """The answer to new_session, switch_session, fork and clone, which an extension may cancel."""
 
     cancelled: bool = False
     text: str | None = None

@@ -61,6 +61,11 @@ def read_branch(file: Path, leaf: str | None = None) -> Iterator[Entry]:
     return branch(read_backwards(file), leaf)
 
 
+def newest_message(file: Path) -> Entry | None:
+    """The last message on the session's current branch."""
+    return next((entry for entry in read_branch(file) if entry.message), None)
+
+
 def branch(newest_first: Iterable[Entry], leaf: str | None) -> Iterator[Entry]:
     wanted = leaf
     for entry in newest_first:
@@ -71,20 +76,20 @@ def branch(newest_first: Iterable[Entry], leaf: str | None) -> Iterator[Entry]:
 
 
 def read_backwards(file: Path) -> Iterator[Entry]:
-    """Like pi, this passes over lines that are damaged or half written."""
+    """The entries of all branches, newest first. Like pi, this passes over lines that are damaged or half written."""
     for line in _lines_backwards(file):
         if (entry := parse_entry(line)) and entry.type != EntryType.HEADER:
             yield entry
 
 
 def list_sessions(folder: Path, cwd: Path) -> list[Summary]:
-    """Newest first. A folder can hold other projects' sessions too: its name is a lossy encoding."""
+    """The sessions of `cwd`, newest first. The folder can hold others too, as its name is a lossy encoding."""
     found = filter(None, (summarize(file, cwd) for file in folder.glob("*.jsonl")))
     return sorted(found, key=lambda summary: summary.modified, reverse=True)
 
 
 def summarize(file: Path, cwd: Path) -> Summary | None:
-    """None if it is not a session of that folder."""
+    """A session's name and first prompt, or None if the file is not a session of that folder."""
     with contextlib.suppress(OSError, ValueError):
         return _summarize(file, cwd)
     return None
@@ -127,7 +132,7 @@ def parse_entry(line: bytes) -> Entry | None:
 
 
 def _lines_backwards(file: Path) -> Iterator[bytes]:
-    """The file is open only while a chunk is read, since a paused reader may live as long as its chat."""
+    """A file's lines, last first. It is open only while a chunk is read: a paused reader may live very long."""
     try:
         position = file.stat().st_size
         later: list[bytes] = []

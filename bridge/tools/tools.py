@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from pathlib import Path
-from typing import Protocol
 
 from bridge.base.errors import Refusal
 from bridge.changes.changes import Changes
@@ -16,12 +15,6 @@ from bridge.workspace.files import Files
 from bridge.workspace.journal import Step
 
 log = logging.getLogger(__name__)
-
-
-class Reply(Protocol):
-    """Answers one request of the companion. With `error`, the call fails, and the model gets that text."""
-
-    def __call__(self, result: object = None, *, error: str | None = None) -> None: ...
 
 
 class Tools:
@@ -43,7 +36,7 @@ class Tools:
         # The latest request of each call that has not ended, by the call's id. The companion keeps ids unique.
         self._serving: dict[str, asyncio.Task[None]] = {}
 
-    def serve(self, request: channel.Request, reply: Reply) -> None:
+    def serve(self, request: channel.Request, reply: channel.Reply) -> None:
         step = self._changes.current_step()
         self._serving[request.call_id] = self._panel.tasks.spawn(self._serve(request, step, reply))
 
@@ -58,7 +51,14 @@ class Tools:
         for call_id in list(self._serving):
             self.call_ended(call_id)
 
-    async def _serve(self, request: channel.Request, step: Step, reply: Reply) -> None:
+    def mention_replaced(self, names: list[str], mentioned: set[str]) -> None:
+        """Tell the user that extensions replace these file tools. `mentioned` has those that they know of."""
+        if new := [name for name in names if name not in mentioned]:
+            mentioned.update(new)
+            body = "It works on the disk, not on your buffers, and is approved like any other tool."
+            self._panel.notice(f"One of your extensions replaces pi's {' and '.join(new)} tool", body)
+
+    async def _serve(self, request: channel.Request, step: Step, reply: channel.Reply) -> None:
         try:
             await self._changes.wait_until_recorded()
             reply(await self._answer(request, step))

@@ -1,5 +1,6 @@
 """The text of an open document, kept in step with the editor."""
 
+import copy
 import io
 from collections.abc import Callable
 from typing import NamedTuple
@@ -29,18 +30,38 @@ class Splice(NamedTuple):
         return range(start, max(max(lines.stop, self.end) + self.growth, start + 1))
 
 
+class Revision:
+    """A point in a buffer's history. It links forwards only, so the history that nobody follows is freed."""
+
+    __slots__ = ("next",)
+
+    def __init__(self) -> None:
+        # The change that came after this point, and the point after that. None at the present.
+        self.next: tuple[Splice, Revision] | None = None
+
+
 class Buffer:
     def __init__(self, text: str, encoding: Encoding, *, lf_only: bool = False) -> None:
-        """`lf_only` is for editors in which, against the specification, a CR can be part of a line."""
+        """Hold a text. `lf_only` is for editors in which, against the specification, a CR can be part of a line."""
         self.encoding = encoding
         self.watchers: list[Callable[[Splice], None]] = []
         self._lf_only = lf_only
         # Each with its ending. The last has none, and may be empty.
         self.lines = self.split(text)
+        self.revision = Revision()
+        # A copy has the same list of lines, so the next change has to make a new one.
+        self._shares_lines = False
 
     @property
     def text(self) -> str:
         return "".join(self.lines)
+
+    def copy(self) -> "Buffer":
+        """The text as it is now, which later changes leave alone."""
+        self._shares_lines = True
+        frozen = copy.copy(self)
+        frozen.watchers = []
+        return frozen
 
     def split(self, text: str) -> Lines:
         # Not str.splitlines, which also splits at form feeds and U+2028.
@@ -60,12 +81,14 @@ class Buffer:
         if last < len(self.lines) - 1:
             new.pop()
         old = self.lines[first : last + 1]
+        if self._shares_lines:
+            self.lines, self._shares_lines = list(self.lines), False
         self.lines[first : last + 1] = new
-        if self.watchers:
-            head, tail = common_ends(old, new)
-            splice = Splice(first + head, last + 1 - tail, len(new) - head - tail)
-            for watcher in list(self.watchers):
-                watcher(splice)
+        head, tail = common_ends(old, new)
+        splice, following = Splice(first + head, last + 1 - tail, len(new) - head - tail), Revision()
+        self.revision.next, self.revision = (splice, following), following
+        for watcher in list(self.watchers):
+            watcher(splice)
 
     def text_in(self, where: Range) -> str:
         (first, start), (last, end) = sorted(map(self._locate, (where.start, where.end)))

@@ -109,6 +109,10 @@ class Documents:
     def __iter__(self) -> Iterator[Document]:
         return iter(list(self._by_path.values()))
 
+    def all(self) -> list[Document]:
+        """Every open document. Iterating gives only one for each file, and none that is no file."""
+        return list(self._by_uri.values())
+
     def get(self, uri: str) -> Document | None:
         return self._by_uri.get(uri)
 

@@ -53,11 +53,14 @@ class Snapshot:
         room = _HELD_BYTES
         for name in self._status.dirty:
             stamp = disk.stamp(os.path.join(root, name))
-            stored = earlier._dirty.get(name) if earlier else None
+            stored = earlier.held(name) if earlier else None
             if not stored or stored.stamp != stamp:
                 stored = self._read(name, stamp, room)
             self._dirty[name] = stored
             room -= len(stored.data or b"")
+
+    def held(self, name: str) -> disk.Stored | None:
+        return self._dirty.get(name)
 
     def differences(self) -> Iterator[Difference]:
         """Between then and now."""

@@ -63,7 +63,7 @@ def test_whatever_comes_first_later_records_are_kept(junk, places):
 
 def test_unknown_and_deeply_nested_records_are_kept_as_such():
     unknown, deep = EventDecoder().feed(b'{"type":"novel","x":1}\n' + b"[" * 100_000 + b"\n")
-    assert (unknown.name, unknown.line) == ("novel", b'{"type":"novel","x":1}')
+    assert (unknown.name, unknown.id) == ("novel", None)
     assert isinstance(deep, events.NotJson)
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bridge.chat import typed
+from bridge.chat import draft_syntax
 from bridge.pi.messages import readable
 from bridge.transcript import attachments, markdown
 from bridge.transcript.blocks import Block
@@ -91,11 +91,11 @@ def test_attachments_are_read_back(message, files):
 
 @given(st.text() | st.lists(st.sampled_from([*'/!@":-1 \na.(', "99999999999999"])).map("".join))
 def test_whatever_is_typed_is_parsed_into_parts_of_itself(text):
-    parsed = typed.parse(text)
+    parsed = draft_syntax.parse(text)
     assert parsed is None or (text[0] in "/!" and parsed[0] and parsed[0] in text)
-    assert all(reading.name in text for readings in typed.mentions(text) for reading in readings)
-    assert text.endswith(typed.unfinished_mention(text) or "")
-    assert typed.place_in_prose(text).name in text
+    assert all(reading.name in text for readings in draft_syntax.mentions(text) for reading in readings)
+    assert text.endswith(draft_syntax.unfinished_mention(text) or "")
+    assert draft_syntax.place_in_prose(text).name in text
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Code actions."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from lsprotocol import types
 
@@ -11,47 +11,49 @@ from bridge.lsp import wire
 from bridge.lsp.capabilities import FIX, OTHER, REWRITE
 from bridge.lsp.chat_file import ChatFile
 from bridge.lsp.handlers.documents import to_range
-from bridge.lsp.hints import SOURCE, gist, hunk_label
+from bridge.lsp.hints import SOURCE, hunk_label, question_line
 from bridge.lsp.registry import feature
+from bridge.lsp.state import ServerState
 from bridge.panel.drafts import Diagnostic
 from bridge.workspace import uris
+from bridge.workspace.frozen import FrozenDocuments, TrackedLines
 from bridge.workspace.positions import Range
 
-if TYPE_CHECKING:
-    from bridge.lsp.server import Server
-
-Offered = Iterator[tuple[str, types.Command]]
+Actions = Iterator[tuple[str, types.Command]]
 
 
 @feature(types.TEXT_DOCUMENT_CODE_ACTION)
-async def code_actions(server: "Server", params: types.CodeActionParams) -> list[types.CodeAction | types.Command]:
+async def code_actions(
+    server: ServerState, params: types.CodeActionParams, documents: FrozenDocuments
+) -> list[types.CodeAction | types.Command]:
     path = uris.to_path(params.text_document.uri)
     if path is None:
         return []
     if file := server.editor.chat_file_at(path):
-        offered = list(_in_chat_file(file))
+        actions = list(_in_chat_file(file))
     else:
-        offered = [*_on_hunks(await server.chats.changes_in(path), params), *_on_selection(params)]
+        changes = await server.chats.changes_in(path)
+        actions = [*_on_hunks(changes, _lines_now(params, documents), params), *_on_selection(params)]
         if not server.client.abilities.transcript:  # A plugin has its own buttons for these.
             chat = server.chats.latest(path)
-            offered = [
+            actions = [
                 *_urgent(chat),
-                *offered,
+                *actions,
                 *_on_changes(chat),
                 (OTHER, button("pi: Open chat", "pi.open")),
             ]
-    offered = [(kind, one) for kind, one in offered if any(_is_of(kind, only) for only in params.context.only or [""])]
+    actions = [(kind, one) for kind, one in actions if any(_is_of(kind, only) for only in params.context.only or [""])]
     if not server.client.abilities.code_action_literals:
-        return [one for _, one in offered]
-    return [types.CodeAction(one.title, kind, command=one) for kind, one in offered]
+        return [one for _, one in actions]
+    return [types.CodeAction(one.title, kind, command=one) for kind, one in actions]
 
 
 def button(title: str, name: str, **argument: Any) -> types.Command:
     return types.Command(title, name, arguments=[wire.to_json(argument)])
 
 
-def verdict_buttons(title: str, **target: str) -> list[types.Command]:
-    """`title` has {} for the verb."""
+def keep_and_reject(title: str, **target: str) -> list[types.Command]:
+    """The two buttons of a review. `title` has {} for the verb."""
     return [button(title.format(verb), f"pi.{verb.lower()}", **target) for verb in ("Keep", "Reject")]
 
 
@@ -63,7 +65,7 @@ def _is_automatic(params: types.CodeActionParams) -> bool:
     return params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
 
 
-def _on_selection(params: types.CodeActionParams) -> Offered:
+def _on_selection(params: types.CodeActionParams) -> Actions:
     where = to_range(params.range)
     diagnostics = [
         Diagnostic(to_range(one.range), one.message, one.severity, one.source)
@@ -83,24 +85,30 @@ def _on_selection(params: types.CodeActionParams) -> Offered:
     yield REWRITE, button("pi: Edit", "pi.edit", **target)
 
 
-def _on_hunks(changes: list[tuple[Chat, ChangedFile]], params: types.CodeActionParams) -> Offered:
-    first, last = params.range.start.line, params.range.end.line
+def _lines_now(params: types.CodeActionParams, documents: FrozenDocuments) -> range:
+    """The lines that the request is about, moved by what was typed since, as the hunks have been."""
+    lines = range(params.range.start.line, params.range.end.line + 1)
+    document = documents.get(params.text_document.uri)
+    return TrackedLines(document, lines).now if document else lines
+
+
+def _on_hunks(changes: list[tuple[Chat, ChangedFile]], lines: range, params: types.CodeActionParams) -> Actions:
     for chat, file in changes:
-        here = [hunk for hunk in file.hunks if hunk.start <= last and first < max(hunk.end, hunk.start + 1)]
+        here = [hunk for hunk in file.hunks if hunk.start < lines.stop and lines.start < max(hunk.end, hunk.start + 1)]
         target = {"chat": chat.id, "uri": file.uri}
         for hunk in here[:5]:
             title = f"pi: {{}} this change ({hunk_label(hunk)})"
-            yield from ((FIX, one) for one in verdict_buttons(title, **target, hunk=hunk.id))
+            yield from ((FIX, one) for one in keep_and_reject(title, **target, hunk=hunk.id))
         if here or not _is_automatic(params):
-            yield from ((OTHER, one) for one in verdict_buttons("pi: {} the changes in this file", **target))
+            yield from ((OTHER, one) for one in keep_and_reject("pi: {} the changes in this file", **target))
 
 
-def _urgent(chat: Chat | None, *, is_in_view: bool = False) -> Offered:
+def _urgent(chat: Chat | None, *, is_in_view: bool = False) -> Actions:
     if chat is None:
         return
-    for question in chat.questions.open[:1]:
+    for question in chat.open_questions()[:1]:
         # Away from the chat, nobody should have to approve what they cannot see.
-        subject = f" — {gist(question)}" * (not is_in_view)
+        subject = "" if is_in_view else f" — {question_line(question)}"
         for action in question.actions:
             yield FIX, types.Command(f"pi: {action.title}{subject}", action.command, arguments=action.arguments)
         yield FIX, button("pi: Dismiss the question", "pi.answer", chat=chat.id, question=question.id)
@@ -108,18 +116,18 @@ def _urgent(chat: Chat | None, *, is_in_view: bool = False) -> Offered:
         yield OTHER, button("pi: Stop", "pi.abort", chat=chat.id)
 
 
-def _on_changes(chat: Chat | None) -> Offered:
-    if chat and chat.review.changed_files:
-        yield from ((OTHER, one) for one in verdict_buttons("pi: {} all changes", chat=chat.id))
-    if chat and chat.review.next_undo:
-        yield OTHER, button(f"pi: {chat.review.next_undo.title()} run", "pi.undoRun", chat=chat.id)
+def _on_changes(chat: Chat | None) -> Actions:
+    if chat and chat.has_changes():
+        yield from ((OTHER, one) for one in keep_and_reject("pi: {} all changes", chat=chat.id))
+    if chat and (undo := chat.state().undo):
+        yield OTHER, button(f"pi: {undo.title()} run", "pi.undoRun", chat=chat.id)
 
 
-def _in_chat_file(file: ChatFile) -> Offered:
+def _in_chat_file(file: ChatFile) -> Actions:
     chat = file.chat
     if file.has_draft:
         yield FIX, button("pi: Send", "pi.sendDraft", chat=chat.id)
-        if chat.runs.current:
+        if chat.state().phase == "running":
             yield FIX, button("pi: Send after this run", "pi.sendDraft", chat=chat.id, streamingBehavior="followUp")
     yield from _urgent(chat, is_in_view=True)
     yield from _on_changes(chat)

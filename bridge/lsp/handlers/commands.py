@@ -1,66 +1,67 @@
 """The `pi.` commands. They return at once, because some editors freeze until they do."""
 
-from collections.abc import Coroutine
-from typing import TYPE_CHECKING, Any
-
 from lsprotocol import types
 
 from bridge.base.errors import BadInput, Refusal
 from bridge.chat import anchors
 from bridge.chat.chat import Chat
+from bridge.chat.submitting import Submission
 from bridge.lsp import messages as m
 from bridge.lsp import wire
-from bridge.lsp.handlers.review import reviewed
+from bridge.lsp.handlers.review import target_of
 from bridge.lsp.registry import COMMANDS, command, feature
+from bridge.lsp.state import ServerState
 from bridge.panel.drafts import ContextItem, Draft, label_of
 from bridge.panel.questions import Answer
 from bridge.workspace import uris
-
-if TYPE_CHECKING:
-    from bridge.lsp.server import Server
+from bridge.workspace.frozen import FrozenDocuments
 
 EDIT_PREFIX = "Edit this code: "
 
 
 @feature(types.WORKSPACE_EXECUTE_COMMAND)
-def execute(server: "Server", params: types.ExecuteCommandParams) -> None:
+def execute(server: ServerState, params: types.ExecuteCommandParams, documents: FrozenDocuments) -> None:
     if params.command not in COMMANDS:
         raise BadInput(f"There is no command {params.command}. There are: {', '.join(COMMANDS)}.")
-    handler, kind, _ = COMMANDS[params.command]
+    handled = COMMANDS[params.command]
+    kind = handled.params
     argument, *extra = params.arguments or [{}]
     if extra:
         raise BadInput(f"{params.command} takes one argument. Put quotes around a text.")
     if isinstance(argument, str) and hasattr(kind, "bare"):
         argument = {kind.bare: argument}
-    handler(server, wire.from_json(argument, kind))
+    if handled.takes_documents:
+        handled.handler(server, wire.from_json(argument, kind), documents)
+    else:
+        handled.handler(server, wire.from_json(argument, kind))
 
 
 @command("pi.ask")
-def ask(server: "Server", params: m.AskArguments) -> None:
+def ask(server: ServerState, params: m.AskArguments, documents: FrozenDocuments) -> None:
     """Asks about a selection. Without `message`, the user is asked for one."""
-    server.client.tasks.spawn(_about(server, params, "", "Ask pi about"))
+    server.client.tasks.spawn(_ask_about(server, params, documents, "", "Ask pi about"))
 
 
 @command("pi.edit")
-def edit(server: "Server", params: m.AskArguments) -> None:
+def edit(server: ServerState, params: m.AskArguments, documents: FrozenDocuments) -> None:
     """Has pi change a selection. Without `message`, the user is asked how."""
-    server.client.tasks.spawn(_about(server, params, EDIT_PREFIX, "How should pi change"))
+    server.client.tasks.spawn(_ask_about(server, params, documents, EDIT_PREFIX, "How should pi change"))
 
 
 @command("pi.explain")
-def explain(server: "Server", params: m.AskArguments) -> None:
+def explain(server: ServerState, params: m.AskArguments, documents: FrozenDocuments) -> None:
     """Has pi explain a selection."""
-    server.client.tasks.spawn(_about(server, params, "Explain this code. ", None))
+    server.client.tasks.spawn(_ask_about(server, params, documents, "Explain this code. ", None))
 
 
 @command("pi.fix")
-def fix(server: "Server", params: m.AskArguments) -> None:
+def fix(server: ServerState, params: m.AskArguments, documents: FrozenDocuments) -> None:
     """Has pi fix a selection, with its diagnostics."""
-    server.client.tasks.spawn(_about(server, params, "Fix the problems in this code. ", None))
+    server.client.tasks.spawn(_ask_about(server, params, documents, "Fix the problems in this code. ", None))
 
 
 @command("pi.open")
-def open_(server: "Server", params: m.OpenArguments) -> None:
+def open_(server: ServerState, params: m.OpenArguments) -> None:
     """Shows a chat, ready for typing."""
 
     async def work() -> None:
@@ -71,112 +72,110 @@ def open_(server: "Server", params: m.OpenArguments) -> None:
 
 
 @command("pi.close")
-def close(server: "Server", params: m.AnyChat) -> None:
+def close(server: ServerState, params: m.AnyChat) -> None:
     """As `pi/closeChat`."""
     server.client.tasks.spawn(server.chats.close(_open_chat(server, params.chat)))
 
 
 @command("pi.send")
-def send(server: "Server", params: m.SendArguments) -> None:
+def send(server: ServerState, params: m.SendArguments, documents: FrozenDocuments) -> None:
     """Sends a text as if it had been typed, such as `/model`."""
 
     async def work() -> None:
         chat = await _chat_for(server, params.chat)
-        draft = Draft(params.message)
         # The user did not type a button's command, and does not want it in the composer.
-        submit = chat.prompts.submit if params.chat else chat.prompts.submit_or_return
-        await _shown(server, chat, submit(draft))
+        submit = chat.submit if params.chat else chat.submit_or_put_in_composer
+        server.client.tasks.spawn(server.editor.show(chat, focus=False))
+        await chat.reporting(submit(Submission(Draft(params.message), documents)))
 
     server.client.tasks.spawn(work())
 
 
 @command("pi.sendDraft")
-def send_draft(server: "Server", params: m.SendDraftArguments) -> None:
+def send_draft(server: ServerState, params: m.SendDraftArguments, documents: FrozenDocuments) -> None:
     """Sends what is typed in a chat file."""
     chat = _open_chat(server, params.chat)
     if chat.id not in server.editor.chat_files:
         raise Refusal("This chat has no chat file. Open one with pi.open.")
-    chat.tasks.spawn(server.editor.chat_files[chat.id].send(params.streaming_behavior))
+    chat.spawn(server.editor.chat_files[chat.id].send(documents, params.streaming_behavior))
 
 
 @command("pi.showOlder")
-def show_older(server: "Server", params: m.AnyChat) -> None:
+def show_older(server: ServerState, params: m.AnyChat) -> None:
     """Adds earlier messages to a chat file."""
     if file := server.editor.chat_files.get(_open_chat(server, params.chat).id):
         file.show_older()
 
 
 @command("pi.abort")
-def abort(server: "Server", params: m.AnyChat) -> None:
-    """Stops the run. The queued messages are offered to the composer."""
+def abort(server: ServerState, params: m.AnyChat) -> None:
+    """Stops the run. The queued messages go back to the composer."""
     chat = _open_chat(server, params.chat)
-    chat.tasks.spawn(chat.stopping.stop())
+    chat.spawn(chat.stop())
 
 
 @command("pi.answer")
-def answer(server: "Server", params: m.AnswerArguments) -> None:
+def answer(server: ServerState, params: m.AnswerArguments) -> None:
     """Answers or dismisses a question."""
-    asking = [chat.id for chat in server.chats if chat.questions.open]
-    questions = _open_chat(server, params.chat or (asking[-1] if asking else None)).questions
-    question = params.question or next((block.id for block in questions.open), "")
-    questions.answer(question, Answer(params.answer, params.reason))
+    asking = [chat.id for chat in server.chats if chat.open_questions()]
+    chat = _open_chat(server, params.chat or (asking[-1] if asking else None))
+    question = params.question or next((block.id for block in chat.open_questions()), "")
+    chat.answer(question, Answer(params.answer, params.reason))
 
 
 @command("pi.keep")
-def keep(server: "Server", params: m.ReviewParams) -> None:
+def keep(server: ServerState, params: m.ReviewParams) -> None:
     """As `pi/keep`."""
-    chat, path = reviewed(server, params)
-    server.client.tasks.spawn(chat.changes.keep(path, params.hunk))
+    chat, path = target_of(server, params)
+    server.client.tasks.spawn(chat.keep(path, params.hunk))
 
 
 @command("pi.reject")
-def reject(server: "Server", params: m.ReviewParams) -> None:
+def reject(server: ServerState, params: m.ReviewParams) -> None:
     """As `pi/reject`."""
-    chat, path = reviewed(server, params)
-    server.client.tasks.spawn(chat.changes.reject(path, params.hunk))
+    chat, path = target_of(server, params)
+    server.client.tasks.spawn(chat.reject(path, params.hunk))
 
 
 @command("pi.undoRun")
-def undo_run(server: "Server", params: m.AnyChat) -> None:
+def undo_run(server: ServerState, params: m.AnyChat) -> None:
     """As `pi/undoRun`. The result is a notice in the transcript."""
     server.client.tasks.spawn(_open_chat(server, params.chat).undo())
 
 
-async def _about(server: "Server", params: m.AskArguments, prefix: str, question: str | None) -> None:
+async def _ask_about(
+    server: ServerState, params: m.AskArguments, documents: FrozenDocuments, prefix: str, question: str | None
+) -> None:
+    """Send a prompt about a selection. If there is a `question` and no message, the user is asked for one first."""
     items = [ContextItem(params.uri, params.range, params.diagnostics)] if params.uri else []
-    # The user may go on typing while pi starts, and the selection has to stay on its code.
-    with anchors.following(items, server.documents) as followed:
-        try:
-            chat = await _chat_for(server, params.chat, params.uri)
-        except Refusal as error:  # There is no composer to give the text back to.
-            raise Refusal(f"{error}\nNot sent: {params.message}" if params.message else str(error)) from error
-        message = params.message
-        if not message and question and server.client.abilities.input:
-            subject = label_of(items[0], chat.cwd) if items else "the project"
-            message = await server.client.call(m.InputParams(f"{question} {subject}", chat=chat.id), None)
-            if not message or not isinstance(message, str):
-                return
-        items = followed()
-    if not message and question:
-        chat.panel.composer.add(Draft(prefix, items))
+    try:
+        chat = await _chat_for(server, params.chat, params.uri)
+    except Refusal as error:  # There is no composer to give the text back to.
+        raise Refusal(f"{error}\nNot sent: {params.message}" if params.message else str(error)) from error
+    message = params.message
+    if question and not message and server.client.abilities.input:
+        subject = label_of(items[0], chat.cwd) if items else "the project"
+        message = await server.client.call(m.InputParams(f"{question} {subject}", chat=chat.id), None)
+        if not message or not isinstance(message, str):
+            return
+        # The user took their time, and the prompt is about the text as it is now.
+        items, documents = [anchors.followed(item, documents) for item in items], FrozenDocuments(server.documents)
+    if question and not message:
+        chat.put_in_composer(Draft(prefix, [anchors.followed(item, documents) for item in items]))
         await server.editor.show(chat, focus=True)
     else:
         draft = Draft((prefix + (message or "")).strip(), items)
-        await _shown(server, chat, chat.prompts.submit_or_return(draft))
+        server.client.tasks.spawn(server.editor.show(chat, focus=False))
+        await chat.reporting(chat.submit_or_put_in_composer(Submission(draft, documents)))
 
 
-async def _shown(server: "Server", chat: Chat, work: Coroutine[Any, Any, object]) -> None:
-    chat.tasks.spawn(work)
-    await server.editor.show(chat, focus=False)
-
-
-async def _chat_for(server: "Server", chat_id: str | None, uri: str | None = None) -> Chat:
+async def _chat_for(server: ServerState, chat_id: str | None, uri: str | None = None) -> Chat:
     if chat_id:
-        return server.chats.use(server.chats.get(chat_id))
+        return server.chats.use(chat_id)
     return await server.chats.latest_or_new(uris.to_path(uri) if uri else None)
 
 
-def _open_chat(server: "Server", chat_id: str | None) -> Chat:
+def _open_chat(server: ServerState, chat_id: str | None) -> Chat:
     chat = server.chats.get(chat_id) if chat_id else server.chats.latest()
     if chat is None:
         raise Refusal("No chat is open. Start one with pi.ask or pi.open.")

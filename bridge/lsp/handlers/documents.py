@@ -2,20 +2,16 @@
 
 import asyncio
 import re
-from typing import TYPE_CHECKING
 
 from lsprotocol import types
 
 from bridge.base.errors import BadInput
-from bridge.chat.completion import complete
 from bridge.lsp.registry import feature
+from bridge.lsp.state import ServerState
 from bridge.panel.links import COMPOSER_SCHEME, SCHEME
-from bridge.pi.messages import plain
 from bridge.transcript import markdown
+from bridge.workspace.frozen import FrozenDocuments
 from bridge.workspace.positions import Position, Range
-
-if TYPE_CHECKING:
-    from bridge.lsp.server import Server
 
 _KINDS = {
     "command": types.CompletionItemKind.Function,
@@ -33,13 +29,13 @@ def _to_position(position: types.Position) -> Position:
 
 
 @feature(types.TEXT_DOCUMENT_DID_OPEN)
-def did_open(server: "Server", params: types.DidOpenTextDocumentParams) -> None:
+def did_open(server: ServerState, params: types.DidOpenTextDocumentParams) -> None:
     document = params.text_document
     server.documents.opened(document.uri, document.version, document.text)
 
 
 @feature(types.TEXT_DOCUMENT_DID_CHANGE)
-def did_change(server: "Server", params: types.DidChangeTextDocumentParams) -> None:
+def did_change(server: ServerState, params: types.DidChangeTextDocumentParams) -> None:
     changes = [
         (
             to_range(change.range) if isinstance(change, types.TextDocumentContentChangePartial) else None,
@@ -51,42 +47,44 @@ def did_change(server: "Server", params: types.DidChangeTextDocumentParams) -> N
 
 
 @feature(types.TEXT_DOCUMENT_DID_SAVE)
-def did_save(server: "Server", params: types.DidSaveTextDocumentParams) -> None:
+def did_save(server: ServerState, params: types.DidSaveTextDocumentParams) -> None:
     server.documents.saved(params.text_document.uri)
 
 
 @feature(types.TEXT_DOCUMENT_DID_CLOSE)
-def did_close(server: "Server", params: types.DidCloseTextDocumentParams) -> None:
+def did_close(server: ServerState, params: types.DidCloseTextDocumentParams) -> None:
     server.documents.closed(params.text_document.uri)
 
 
 @feature(types.WORKSPACE_TEXT_DOCUMENT_CONTENT)
-async def content(server: "Server", params: types.TextDocumentContentParams) -> types.TextDocumentContentResult:
+async def content(server: ServerState, params: types.TextDocumentContentParams) -> types.TextDocumentContentResult:
     if not (found := re.match(rf"{SCHEME}:/+(\w+)/(transcript|output|base)/(\d{{1,9}})/", params.uri)):
         raise BadInput(f"{params.uri} is not a document of pi-bridge's.")
     chat, kind, number = server.chats.get(found[1]), found[2], int(found[3])
     if kind == "output":
-        return types.TextDocumentContentResult(await asyncio.to_thread(lambda: plain(chat.outputs.read(number))))
-    server.editor.read_uris[f"{SCHEME}:/{chat.id}/{kind}/{number}"] = params.uri
+        return types.TextDocumentContentResult(await chat.whole_output(number))
+    server.editor.keep_refreshing(f"{SCHEME}:/{chat.id}/{kind}/{number}", params.uri)
     if kind == "base":
-        return types.TextDocumentContentResult(await chat.review.base_text(number))
-    return types.TextDocumentContentResult(await asyncio.to_thread(markdown.document, await chat.history.everything()))
+        return types.TextDocumentContentResult(await chat.base_text(number))
+    return types.TextDocumentContentResult(await asyncio.to_thread(markdown.document, await chat.all_blocks()))
 
 
 @feature(types.TEXT_DOCUMENT_COMPLETION)
-async def completion(server: "Server", params: types.CompletionParams) -> types.CompletionList | None:
-    if not (document := server.documents.get(params.text_document.uri)):
+async def completion(
+    server: ServerState, params: types.CompletionParams, documents: FrozenDocuments
+) -> types.CompletionList | None:
+    if not (document := documents.get(params.text_document.uri)):
         return None
     cursor = min(_to_position(params.position), document.buffer.line_end(params.position.line))
-    if file := server.editor.chat_file_at(document.path):
+    if file := server.editor.chat_file_at(document.live.path):
         chat, draft = file.chat, file.draft_before(document.buffer.text_in(Range(Position(0, 0), cursor)))
-    elif composer := re.match(rf"{COMPOSER_SCHEME}:/+(\w+)", document.uri):
+    elif composer := re.match(rf"{COMPOSER_SCHEME}:/+(\w+)", document.live.uri):
         chat, draft = server.chats.get(composer[1]), document.buffer.text_in(Range(Position(0, 0), cursor))
     else:
         return None
     if draft is None:
         return None
-    found = await complete(chat, draft)
+    found = await chat.complete(draft)
     start = cursor.character - server.documents.encoding.width(found.replaces)
     replaced = types.Range(types.Position(cursor.line, start), types.Position(cursor.line, cursor.character))
     items = [

@@ -6,14 +6,14 @@ import * as sdk from "@earendil-works/pi-coding-agent";
 
 const NAME = "pi-bridge";
 // pi loads an extension again for every session. What is true of the process lives here.
-const shared = (globalThis[Symbol.for(NAME)] ??= { diagnostics: false, watchdog: watchParent() });
+const perProcess = (globalThis[Symbol.for(NAME)] ??= { diagnostics: false, watchdog: watchParent() });
 
 export default function companion(pi) {
   const routed = new Set();
 
   pi.on("session_start", (event, ctx) => {
     routeFileTools(pi, ctx, routed);
-    if (shared.diagnostics) addDiagnosticsTool(pi, routed);
+    if (perProcess.diagnostics) addDiagnosticsTool(pi, routed);
     hello(pi, ctx, routed, event.reason === "fork");
   });
   pi.on("session_tree", (_event, ctx) => hello(pi, ctx, routed));
@@ -33,13 +33,13 @@ export default function companion(pi) {
   });
 
   const operations = {
-    offerDiagnostics() {
-      shared.diagnostics = true;
+    addDiagnosticsTool() {
+      perProcess.diagnostics = true;
       addDiagnosticsTool(pi, routed);
     },
     attach: ({ customType, content }) => pi.sendMessage({ customType, content, display: false }),
     saveTrust: ({ trusted }, ctx) => trustStore().set(ctx.cwd, trusted),
-    reload: (_order, ctx) => ctx.reload(),
+    reload: (_command, ctx) => ctx.reload(),
     async navigate({ entry }, ctx) {
       if ((await ctx.navigateTree(entry)).cancelled) throw new Error("An extension cancelled the move.");
       // pi takes the last line of the file for the leaf, so a move lasts only if something follows it.
@@ -49,26 +49,26 @@ export default function companion(pi) {
   pi.registerCommand(NAME, {
     description: "Used by pi-bridge",
     async handler(text, ctx) {
-      const order = JSON.parse(text);
-      await operations[order.operation](order, ctx);
+      const command = JSON.parse(text);
+      await operations[command.operation](command, ctx);
     },
   });
 }
 
 function hello(pi, ctx, routed, isFork = false) {
   const session = ctx.sessionManager;
-  let tip = session.getLeafEntry();
-  while (tip && tip.type !== "message") tip = tip.parentId && session.getEntry(tip.parentId);
+  let newest = session.getLeafEntry();
+  while (newest && newest.type !== "message") newest = newest.parentId && session.getEntry(newest.parentId);
   tell(ctx, {
     type: "hello",
     version: sdk.VERSION,
     sessionId: session.getSessionId(),
     sessionFile: session.getSessionFile(),
     leaf: session.getLeafId(),
-    tip: tip?.id,
+    newestMessage: newest?.id,
     isFork,
     trustUndecided: isTrustUndecided(pi, ctx),
-    takenOver: ["read", "edit", "write"].filter((name) => toolNamed(pi, name) && !isOurs(pi, name, routed)),
+    replacedTools: ["read", "edit", "write"].filter((name) => toolNamed(pi, name) && !isOurs(pi, name, routed)),
   });
 }
 
@@ -82,7 +82,8 @@ function withUniqueCallIds(message) {
     taken.add(part.id);
     return part;
   });
-  return content.some((part, index) => part !== message.content[index]) ? { message: { ...message, content } } : undefined;
+  const isChanged = content.some((part, index) => part !== message.content[index]);
+  return isChanged ? { message: { ...message, content } } : undefined;
 }
 
 function isTrustUndecided(pi, ctx) {

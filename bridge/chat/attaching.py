@@ -4,18 +4,17 @@ import asyncio
 import base64
 import os
 from pathlib import Path
-from typing import NamedTuple
 
 from bridge.base.errors import BadInput, Refusal
 from bridge.base.limits import CONTEXT_BYTES, KIB
-from bridge.chat import typed
+from bridge.chat import draft_syntax
 from bridge.panel.drafts import ContextItem, Draft
 from bridge.pi.commands import Image
 from bridge.tools.diagnostics import describe
 from bridge.transcript.attachments import Attached, label
 from bridge.workspace import disk, uris
 from bridge.workspace.buffer import Buffer
-from bridge.workspace.documents import Documents
+from bridge.workspace.frozen import FrozenDocuments
 from bridge.workspace.positions import Range
 from bridge.workspace.text import is_binary, to_text
 
@@ -29,22 +28,18 @@ IMAGE_TYPES = {
 _TOO_LONG = f"[Not included, as the context would pass {CONTEXT_BYTES // KIB} KiB. Read it with the read tool.]"
 
 
-class Gathered(NamedTuple):
-    attached: list[Attached]
-    images: list[Image]
-
-
-def items_of(draft: Draft, cwd: Path, documents: Documents) -> list[ContextItem]:
+def items_of(draft: Draft, cwd: Path, documents: FrozenDocuments) -> list[ContextItem]:
+    """All that a draft attaches: its context, and the files that its message mentions."""
     return draft.context + [item for item in _mentioned(draft.message, cwd, documents) if item not in draft.context]
 
 
-async def gather(items: list[ContextItem], images: list[Image], cwd: Path, documents: Documents) -> Gathered:
-    """Buffers are read before anything is awaited, while they still match the ranges."""
-    captured = [_from_buffer(item, cwd, documents) for item in items]
-    attached, images = [], list(images)
+async def read(items: list[ContextItem], cwd: Path, documents: FrozenDocuments) -> tuple[list[Attached], list[Image]]:
+    """The items' texts and images. A text that would pass the limit for one prompt is replaced by a hint."""
+    attached, images = [], []
     room = CONTEXT_BYTES
-    for item, found in zip(items, captured, strict=True):
-        content: Attached | Image = found if found else await asyncio.to_thread(_from_disk, item, cwd, documents)
+    for item in items:
+        content: Attached | Image | None = _from_buffer(item, cwd, documents)
+        content = content or await asyncio.to_thread(_from_disk, item, cwd, documents)
         if isinstance(content, Image):
             images.append(content)
             continue
@@ -53,19 +48,20 @@ async def gather(items: list[ContextItem], images: list[Image], cwd: Path, docum
         room -= size if size <= room else 0
         if item.diagnostics:
             attached.append(Attached("diagnostics", describe(item.diagnostics, content.path or ""), content.path))
-    return Gathered(attached, images)
+    return attached, images
 
 
-def existing(name: str, cwd: Path, documents: Documents) -> Path | None:
+def existing_file(name: str, cwd: Path, documents: FrozenDocuments) -> Path | None:
+    """The file that a name means, if it is on disk or open in the editor."""
     path = uris.resolve(name, cwd)
     return path if documents.at(path) or os.path.isfile(path) else None
 
 
-def _mentioned(message: str, cwd: Path, documents: Documents) -> list[ContextItem]:
+def _mentioned(message: str, cwd: Path, documents: FrozenDocuments) -> list[ContextItem]:
     items: dict[tuple[Path, Range | None], ContextItem] = {}
-    for readings in typed.mentions(message)[:200]:
+    for readings in draft_syntax.mentions(message)[:200]:
         for name, lines in readings:
-            if path := existing(name, cwd, documents):
+            if path := existing_file(name, cwd, documents):
                 if lines and not 1 <= lines[0] <= lines[1]:
                     raise BadInput(f"@{name}:{lines[0]}-{lines[1]} is not a range. Lines count up from 1.")
                 where = Range.of_lines(lines[0] - 1, lines[1]) if lines else None
@@ -74,7 +70,7 @@ def _mentioned(message: str, cwd: Path, documents: Documents) -> list[ContextIte
     return list(items.values())
 
 
-def _from_buffer(item: ContextItem, cwd: Path, documents: Documents) -> Attached | None:
+def _from_buffer(item: ContextItem, cwd: Path, documents: FrozenDocuments) -> Attached | None:
     path = uris.to_path(item.uri)
     document = documents.get(item.uri) or (documents.at(path) if path else None)
     if not document or (path and path.suffix.lower() in IMAGE_TYPES):
@@ -82,7 +78,7 @@ def _from_buffer(item: ContextItem, cwd: Path, documents: Documents) -> Attached
     return _excerpt(document.buffer, uris.display(path, cwd) if path else item.uri, item.range)
 
 
-def _from_disk(item: ContextItem, cwd: Path, documents: Documents) -> Attached | Image:
+def _from_disk(item: ContextItem, cwd: Path, documents: FrozenDocuments) -> Attached | Image:
     if not (path := uris.to_path(item.uri)):
         raise BadInput(f"Cannot attach {item.uri}: it is not a file, and it is not open.")
     name, lines = uris.display(path, cwd), item.range.lines if item.range else None
@@ -105,9 +101,10 @@ def _from_disk(item: ContextItem, cwd: Path, documents: Documents) -> Attached |
 def _excerpt(buffer: Buffer, name: str, where: Range | None) -> Attached:
     if where is None:
         return Attached("file", buffer.text, name)
-    count = max(len(buffer.lines) - (buffer.lines[-1] == ""), 1)
+    count = max(len(buffer.lines) - 1, 1) if buffer.lines[-1] == "" else len(buffer.lines)
     lines = range(where.lines.start, min(where.lines.stop, max(count, where.lines.start + 1)))
-    if where.start.line > count - (where.start != where.end) or where.start > where.end:
+    last_start = count if where.start == where.end else count - 1  # Only a cursor can be past the last line.
+    if where.start.line > last_start or where.start > where.end:
         raise BadInput(f"Cannot attach {label(name, where.lines)}: the file has {count} lines.")
     # A bare cursor stands for its line.
     text = buffer.text_in(where) or "".join(buffer.lines[lines.start : lines.stop])

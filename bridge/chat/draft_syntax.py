@@ -1,4 +1,4 @@
-"""What a user types, taken apart. Pure."""
+"""The syntax of a draft: `!commands`, `/commands` and `@mentions`. These are pure functions of its text."""
 
 import re
 from typing import NamedTuple
@@ -27,7 +27,7 @@ class Mention(NamedTuple):
 
 
 def parse(text: str) -> Shell | Slash | None:
-    """None for an ordinary message. A leading space makes any message one."""
+    """The command that a draft is, or None for an ordinary message. A leading space makes any message ordinary."""
     if text.startswith("!") and (command := text.removeprefix("!").removeprefix("!").strip()):
         return Shell(command, text.startswith("!!"))
     if slash := _SLASH.fullmatch(text):
@@ -36,7 +36,7 @@ def parse(text: str) -> Shell | Slash | None:
 
 
 def mentions(text: str) -> list[list[Mention]]:
-    """For each @word its readings, the most literal first: only the disk can tell a name from punctuation."""
+    """The ways to read each @word, the most literal first. Only the disk can tell a name from punctuation."""
     found = []
     for quoted, after, bare in _MENTION.findall(text):
         if quoted:
@@ -48,13 +48,13 @@ def mentions(text: str) -> list[list[Mention]]:
 
 
 def place(text: str) -> Mention:
-    """Reads `name`, `name:10` and `name:10-20`."""
+    """The file and the lines in `name`, `name:10` and `name:10-20`."""
     lines = _LINES.search(text)
     return Mention(text[: lines.start()], (int(lines[1]), int(lines[2] or lines[1]))) if lines else Mention(text, None)
 
 
 def place_in_prose(word: str) -> Mention:
-    """Also reads it in quotes or brackets, with a column, and as `name#L10`."""
+    """Like `place`, for a word in running text: in quotes or brackets, with a column, or as `name#L10`."""
     word = word.lstrip("`'\"([@*").rstrip(_PUNCTUATION + "`*")
     return place(re.sub(r"(:\d+):\d+$", r"\1", re.sub(r"#L(\d+)(?:-L?\d+)?$", r":\1", word)))
 

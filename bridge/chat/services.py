@@ -1,0 +1,24 @@
+"""What all chats of one server have in common."""
+
+from pathlib import Path
+
+from attrs import Factory, define
+
+from bridge.chat.editor import Editor
+from bridge.chat.settings import Settings
+from bridge.conversation.trust import Trust
+from bridge.pi.pool import Pool
+from bridge.workspace.files import Files
+
+
+@define
+class Services:
+    editor: Editor
+    files: Files
+    pool: Pool
+    settings: Settings = Factory(Settings)
+    # The editor's workspace folders.
+    roots: list[Path] = Factory(list)
+    trust: Trust = Factory(Trust)
+    # The file tools whose replacement by an extension the user has been told of.
+    mentioned_tools: set[str] = Factory(set)

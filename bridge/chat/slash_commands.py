@@ -1,0 +1,214 @@
+"""What each `/command` does: those of pi's terminal, which RPC mode lacks, and the bridge's own."""
+
+import os
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar, cast, get_args
+
+from bridge.base.errors import BadInput, Refusal
+from bridge.changes.changes import Changes
+from bridge.chat.choices import ChoiceLists
+from bridge.chat.going_back import GoingBack, Scope
+from bridge.conversation.conversation import Conversation
+from bridge.conversation.outbox import Ticket
+from bridge.panel.drafts import joined
+from bridge.panel.panel import Panel
+from bridge.pi import channel, commands, replies
+from bridge.tools.approvals import Approvals
+from bridge.tools.policy import ApprovalLevel
+from bridge.workspace import uris
+
+T = TypeVar("T")
+Handler = TypeVar("Handler", bound=Callable[..., Coroutine[Any, Any, None]])
+
+TERMINAL_ONLY = (
+    "bug",
+    "changelog",
+    "copy",
+    "hotkeys",
+    "import",
+    "login",
+    "logout",
+    "quit",
+    "scoped-models",
+    "settings",
+    "share",
+)
+
+
+class Command(NamedTuple):
+    handler: Callable[..., Coroutine[Any, Any, None]]
+    description: str
+    argument: str
+    # It changes what the next prompt runs on, so it has a place in the outbox, and its handler is given the ticket.
+    is_in_line: bool
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def _command(description: str, argument: str = "", *, is_in_line: bool = False) -> Callable[[Handler], Handler]:
+    """Register a method of `SlashCommands` as the command of the same name."""
+
+    def register(handler: Handler) -> Handler:
+        COMMANDS[handler.__name__.removeprefix("_")] = Command(handler, description, argument, is_in_line)
+        return handler
+
+    return register
+
+
+class SlashCommands:
+    def __init__(
+        self,
+        cwd: Path,
+        conversation: Conversation,
+        changes: Changes,
+        approvals: Approvals,
+        panel: Panel,
+        choices: ChoiceLists,
+        going_back: GoingBack,
+    ) -> None:
+        self._cwd = cwd
+        self._conversation = conversation
+        self._pi = conversation.commands
+        self._changes = changes
+        self._approvals = approvals
+        self._panel = panel
+        self._choices = choices
+        self._going_back = going_back
+
+    async def run(self, name: str, argument: str) -> None:
+        command = COMMANDS[name]
+        if command.is_in_line:
+            await self._conversation.outbox.run(lambda ticket: command.handler(self, argument, ticket))
+        else:
+            await command.handler(self, argument)
+
+    @_command("Switch the model", "[provider/model]", is_in_line=True)
+    async def _model(self, name: str, ticket: Ticket) -> None:
+        known = [choice.label for choice in (await self._choices.of("model")).choices]
+        exact = [key for key in known if name in (key, key.partition("/")[2])]
+        matches = exact or [key for key in known if name.lower() in key.lower()]
+        if len(matches) != 1:
+            cause = f"{name} could be {', '.join(matches[:8])}" if matches else f"pi has no model {name}"
+            raise BadInput(f"{cause}. /model alone lists the models that pi has a login for.")
+        await self._pi.send(commands.SetModel(*matches[0].split("/", 1)), ticket)
+
+    @_command("Set the thinking level", "[level]", is_in_line=True)
+    async def _thinking(self, level: str, ticket: Ticket) -> None:
+        await self._pi.send(commands.SetThinkingLevel(_one_of(level, get_args(commands.ThinkingLevel))), ticket)
+
+    @_command("Set what pi must ask for in this chat", "[commands|all|none]")
+    async def _approval(self, level: str) -> None:
+        self._approvals.set_level(_one_of(level, get_args(ApprovalLevel)))
+
+    @_command("List the remembered approvals, and revoke one")
+    async def _revoke(self, grant_id: str) -> None:
+        self._panel.notice(f"Revoked: {(await self._approvals.revoke(grant_id)).label}")
+
+    @_command("Summarise the older context", "[instructions]", is_in_line=True)
+    async def _compact(self, instructions: str, ticket: Ticket) -> None:
+        await self._pi.send(commands.Compact(instructions or None), ticket)
+
+    @_command("Start a new session", is_in_line=True)
+    async def _new(self, _: str, ticket: Ticket) -> None:
+        await self._pi.switch_session(commands.NewSession(), ticket)
+
+    @_command("Resume another session", "[file]", is_in_line=True)
+    async def _resume(self, file: str, ticket: Ticket) -> None:
+        await self._pi.switch_session(commands.SwitchSession(os.path.expanduser(file)), ticket)
+
+    @_command("Continue in a copy of this session", is_in_line=True)
+    async def _clone(self, _: str, ticket: Ticket) -> None:
+        await self._pi.switch_session(commands.Clone(), ticket)
+        self._panel.notice("Now in a copy of the session")
+
+    @_command("Continue in a new session from before a prompt", is_in_line=True)
+    async def _fork(self, prompt_id: str, ticket: Ticket) -> None:
+        await self._going_back.fork(prompt_id, ticket)
+
+    @_command("Go to another point in the session's tree", is_in_line=True)
+    async def _tree(self, entry_id: str, ticket: Ticket) -> None:
+        await self._going_back.go_to(entry_id, ticket)
+
+    @_command("Go back to before a prompt: the conversation, the files or both")
+    async def _rewind(self, argument: str) -> None:
+        prompt_id, _, scope = argument.partition(" ")
+        await self._going_back.rewind(prompt_id, _one_of(scope, get_args(Scope)) if scope else None)
+
+    @_command("Undo the last run's changes to files; again, to redo them")
+    async def _undo(self, _: str) -> None:
+        await self._going_back.undo()
+
+    @_command("Keep pi's changes", "[file]")
+    async def _keep(self, file: str) -> None:
+        await self._changes.keep(self._path(file))
+
+    @_command("Reject pi's changes", "[file]")
+    async def _reject(self, file: str) -> None:
+        await self._changes.reject(self._path(file))
+
+    @_command("Name the session, or show its name", "[name]")
+    async def _name(self, new_name: str) -> None:
+        if new_name:
+            await self._pi.send(commands.SetSessionName(new_name))
+        name = self._conversation.facts.session_name
+        self._panel.notice(f"The session is named {name}" if name else "The session has no name")
+
+    @_command("Show the session's file, size and cost")
+    async def _session(self, _: str) -> None:
+        stats = replies.read(await self._pi.send(commands.GetSessionStats()), replies.Stats)
+        counts = f"Prompts: {stats.user_messages}, answers: {stats.assistant_messages}, tool calls: {stats.tool_calls}"
+        totals = f"{stats.tokens.total:,.0f} tokens, ${stats.cost:.2f}"
+        self._panel.notice("Session", f"{self._conversation.session.file or 'Not stored'}\n{counts}\n{totals}")
+
+    @_command("Write the session as a web page", "[file]")
+    async def _export(self, file: str) -> None:
+        target = self._path(file)
+        if target and target.exists():
+            raise Refusal(f"{target} exists. Choose another name.")
+        data = await self._pi.send(commands.ExportHtml(str(target) if target else None))
+        path = self._cwd / replies.read(data, replies.Exported).path
+        self._panel.notice(f"Exported to {uris.display(path, self._cwd)}").uri = uris.to_uri(path)
+
+    @_command("Load pi's extensions, skills and templates again", is_in_line=True)
+    async def _reload(self, _: str, ticket: Ticket) -> None:
+        await self._pi.send_to_companion(channel.Reload(), "reload", ticket)
+        self._panel.notice("Reloaded extensions, skills and templates")
+
+    @_command("Decide whether to load this project's own pi resources")
+    async def _trust(self, _: str) -> None:
+        await self._conversation.ask_for_trust()
+
+    @_command("Start pi again on this session", "[without-extensions]")
+    async def _restart(self, how: str) -> None:
+        if how:
+            _one_of(how, ("without-extensions",))
+        await self._conversation.agent.restart(has_extensions=not how)
+
+    @_command("Stop the run")
+    async def _stop(self, _: str) -> None:
+        await self._conversation.stopping.stop()
+
+    @_command("Take the queued messages back into the composer")
+    async def _dequeue(self, _: str) -> None:
+        async def take_back() -> None:
+            self._panel.composer.add(joined([queued.draft for queued in await self._conversation.take_queue()]))
+
+        await self._panel.tasks.complete(take_back())
+
+    @_command("List the commands")
+    async def _help(self, _: str) -> None:
+        rows = [f"/{name} {one.argument}".strip() + f": {one.description}" for name, one in COMMANDS.items()]
+        rows += ["!command: Run it, and show pi the output", "!!command: Run it", "@file, @file:10-20: Attach it"]
+        self._panel.notice("Commands", "\n".join(rows))
+
+    def _path(self, argument: str) -> Path | None:
+        """The file that an argument names, also if completion has made a mention of it."""
+        return uris.resolve(argument.removeprefix("@").strip('"'), self._cwd) if argument else None
+
+
+def _one_of(value: str, options: tuple[T, ...]) -> T:
+    if value not in options:
+        raise BadInput(f"{value!r} is not one of: {', '.join(map(str, options))}.")
+    return cast(T, value)

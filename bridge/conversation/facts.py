@@ -1,0 +1,77 @@
+"""What pi says of itself when it is asked: its model, its usage and the session's name, and why it cannot work."""
+
+import contextlib
+
+from attrs import frozen
+
+from bridge.base.errors import Refusal, SetupProblem
+from bridge.pi import commands, diagnose, replies
+from bridge.pi.process import PiProcess
+
+
+@frozen
+class Model:
+    provider: str
+    id: str
+    name: str
+
+
+@frozen
+class Usage:
+    cost: float = 0.0
+    """US dollars, for the whole session."""
+    context_tokens: int | None = None
+    context_window: int | None = None
+    context_percent: float | None = None
+    cost_text: str = "$0.00"
+    """`cost`, for display."""
+    context_text: str | None = None
+    """`contextPercent`, for display, such as "12%"."""
+
+    @classmethod
+    def of(cls, stats: replies.Stats) -> "Usage":
+        context = stats.context_usage
+        tokens, window = (None if n is None else int(n) for n in (context.tokens, context.context_window))
+        percent_text = None if context.percent is None else f"{context.percent:.0f}%"
+        return cls(stats.cost, tokens, window, context.percent, f"${stats.cost:.2f}", percent_text)
+
+
+@frozen
+class Problem:
+    """Why pi cannot work."""
+
+    message: str
+    command: str | None = None
+    """What to run in a terminal about it."""
+    detail: str | None = None
+    """More, for those who ask."""
+    path_option: str | None = None
+    """Set if giving a program's path mends it too: the server's option for that, such as `--pi`."""
+
+    @classmethod
+    def of(cls, error: Refusal) -> "Problem":
+        if isinstance(error, SetupProblem):
+            return cls(error.summary, error.command, error.detail, error.path_option)
+        return cls(str(error))
+
+
+class Facts:
+    def __init__(self) -> None:
+        # None if pi has no login, or has not been asked yet.
+        self.model: Model | None = None
+        self.thinking_level = "off"
+        self.session_name: str | None = None
+        self.usage = Usage()
+        self.problem: Problem | None = None
+
+    def take_state(self, state: replies.State) -> None:
+        model = state.model
+        self.model = Model(model.provider, model.id, model.name or model.id) if model and model.exists else None
+        self.problem = None if self.model else Problem(diagnose.LOGIN, "pi")
+        self.thinking_level, self.session_name = state.thinking_level, state.session_name
+
+    async def refresh(self, process: PiProcess) -> None:
+        """Ask pi again. It sends no event when the usage changes, and few when the model does."""
+        with contextlib.suppress(Refusal):
+            self.take_state(replies.read(await process.request(commands.GetState()), replies.State))
+            self.usage = Usage.of(replies.read(await process.request(commands.GetSessionStats()), replies.Stats))

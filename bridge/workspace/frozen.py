@@ -1,0 +1,53 @@
+"""The open documents as they were at one moment.
+
+A request's positions mean the text that the editor had when it sent the request. The user may type on before the
+request is handled, so its handler is given these copies, made on arrival. They are cheap: a copy shares its lines with
+the buffer until that changes.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from bridge.workspace import uris
+from bridge.workspace.buffer import Buffer
+from bridge.workspace.documents import Document, Documents
+
+
+class FrozenDocument(NamedTuple):
+    buffer: Buffer
+    # The document that goes on changing.
+    live: Document
+
+
+class FrozenDocuments:
+    """It answers as `Documents` did when it was made."""
+
+    def __init__(self, documents: Documents) -> None:
+        self.buffer_of = documents.buffer_of
+        self._by_uri = {one.uri: FrozenDocument(one.buffer.copy(), one) for one in documents.all()}
+        self._by_path = {one.path: self._by_uri[one.uri] for one in documents}
+
+    def get(self, uri: str) -> FrozenDocument | None:
+        return self._by_uri.get(uri)
+
+    def at(self, path: Path) -> FrozenDocument | None:
+        return self._by_path.get(path)
+
+    def uri_of(self, path: Path) -> str:
+        document = self.at(path)
+        return document.live.uri if document else uris.to_uri(path)
+
+
+class TrackedLines:
+    """Some lines of a frozen document, followed through all that has been typed since."""
+
+    def __init__(self, document: FrozenDocument, lines: range) -> None:
+        self._revision = document.buffer.revision
+        self._lines = lines
+
+    @property
+    def now(self) -> range:
+        while self._revision.next:
+            splice, self._revision = self._revision.next
+            self._lines = splice.moved(self._lines)
+        return self._lines
