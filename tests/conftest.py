@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import sys
 
 import psutil
 import pytest
@@ -36,6 +37,9 @@ def model():
 def sandbox(tmp_path, model):
     """Every test also checks that it left no process behind."""
     box = Sandbox(tmp_path, model)
+    # pi compiles each extension into this folder. From an empty one, the companion would add half to every start.
+    (compiled := tmp_path.parent / "jiti").mkdir(exist_ok=True)
+    (box.root / "tmp" / "jiti").symlink_to(compiled)
     yield box
     left = box.wait_for_no_process()
     described = [process.info["cmdline"] for process in left]
@@ -47,10 +51,13 @@ def sandbox(tmp_path, model):
 
 @pytest.fixture
 async def start(sandbox):
-    """Starts a server, with no spare pi unless the test asks for one."""
+    """Starts a server, with no spare pi unless the test asks for one. `deadlines` shortens some of its waits."""
     editors = []
 
-    async def start_editor(*arguments, settings=None, **options):
+    async def start_editor(*arguments, settings=None, deadlines=None, **options):
+        if deadlines:
+            code = f"from bridge import cli; cli.main(cli.Deadlines(**{deadlines!r}))"
+            options["command"] = (sys.executable, "-c", code)
         editors.append(Editor(sandbox))
         initial = {"spare": False, **(settings or {})}
         return await editors[-1].start(*arguments, initializationOptions=initial, **options)
@@ -59,7 +66,7 @@ async def start(sandbox):
     await asyncio.gather(*(editor.stop() for editor in editors))
     for editor in editors:
         assert editor.faults == []
-        assert "Traceback" not in editor.log, editor.log
+        assert "Traceback" not in editor.log and " ERROR " not in editor.log, editor.log
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import copy
 import re
-import time
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -15,6 +14,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.protocol import JsonRPCProtocol
 
 from tests.harness.sandbox import BRIDGE
+from tests.harness.waiting import until
 
 PLUGIN = {
     "experimental": {"pi": {"transcript": True, "input": True, "save": True, "diagnostics": True}},
@@ -33,15 +33,6 @@ PLAIN = {"workspace": {"applyEdit": True, "workspaceEdit": {"documentChanges": T
 CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 _converter = converters.get_converter()
-
-
-async def until(condition, seconds=30):
-    """The condition's first truthy value."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"never true: {getattr(condition, '__code__', condition)}"
-        await asyncio.sleep(0.002)
-    return value
 
 
 def span(line, character, end_line, end_character):

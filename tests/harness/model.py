@@ -136,8 +136,9 @@ class _Handler(BaseHTTPRequestHandler):
                 self._chunk({"content": step})
             elif isinstance(step, dict):
                 for tool_call in step.get("tool_calls", []):
-                    tool_call["index"] = calls
-                    calls += 1
+                    if "function" in tool_call:  # Otherwise it adds to the call before.
+                        calls += 1
+                    tool_call["index"] = calls - 1
                 self._chunk(step)
             else:
                 self.wfile.flush()

@@ -152,7 +152,8 @@ async def test_a_session_or_model_that_an_extension_changes_is_noticed(sandbox, 
     await until(lambda: chat.state["model"]["id"] == "plain")
 
 
-async def test_an_extension_that_sleeps_in_session_start(sandbox, editor, model):
+async def test_an_extension_that_sleeps_in_session_start(sandbox, start, model):
+    editor = await start(deadlines={"slow_start": 0.2})
     sandbox.extension('pi.on("session_start", () => new Promise((done) => setTimeout(done, 30000)));')
     chat = await editor.open_chat()
     result = chat.prompt("my draft")

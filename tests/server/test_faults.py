@@ -9,7 +9,7 @@ import psutil
 import pytest
 from pygls.exceptions import JsonRpcException
 
-from tests.harness.editor import until
+from tests.harness.editor import PLAIN, until
 from tests.harness.model import Gate, Pause, bash, call, edit, texts
 
 MIB = 2**20
@@ -131,9 +131,12 @@ async def test_an_editor_that_stops_reading(sandbox, editor, chat, model, long):
     assert len(editor.messages) - heard < 1500
 
 
-async def test_a_pi_that_hangs_misses_the_deadline_of_a_quick_command(editor, chat):
+async def test_a_pi_that_hangs_misses_the_deadline_of_a_quick_command(start):
+    # With no diagnostics tool to add, the start needs no quick command.
+    editor = await start(deadlines={"quick_command": 0.5}, capabilities={"experimental": {"pi": {}}})
+    chat = await (await editor.open_chat()).ready()
     editor.pis()[0].suspend()
-    with pytest.raises(JsonRpcException, match="did not answer get_state within 20 s"):
+    with pytest.raises(JsonRpcException, match=r"did not answer get_state within 0\.5 s"):
         await chat.request("getState")
     editor.pis()[0].resume()
     assert (await chat.prompt())["outcome"] == "completed"
@@ -196,3 +199,24 @@ async def test_a_pi_that_does_not_read_holds_up_only_its_own_chat(editor, chat, 
         pi.resume()
     await asyncio.gather(*waiting)
     await until(lambda: [queued["text"][0] for queued in chat.state["queue"]] == list("0123"))
+
+
+async def test_a_state_folder_that_cannot_be_made_is_named_with_the_fix(sandbox, start, model):
+    in_the_way = sandbox.write(sandbox.home / ".local", "a file")
+    path, fix = sandbox.write("a.txt", "one\n"), f"Make sure that {in_the_way} is a folder that you can write to."
+    editor = await start()
+    chat = await editor.open_chat()
+    model.script(edit("a.txt", "one", "1"), bash("echo still works"))
+    result = chat.prompt()
+    await chat.answer("Always allow in this workspace")
+    await result
+    refused, output = model.said("tool")
+    assert str(sandbox.state) in refused and fix in refused and path.read_text() == "one\n"
+    assert output == "still works\n" and fix in chat.notices
+    plain = await start(capabilities=PLAIN)
+    await plain.command("pi.open")
+    assert fix in await until(lambda: plain.received("window/showMessage")[0]["message"])
+    in_the_way.unlink()
+    model.script(edit("a.txt", "one", "1"))
+    await chat.prompt()
+    assert path.read_text() == "1\n"

@@ -182,7 +182,9 @@ async def test_no_process_is_left_after_a_kill_during_a_command(sandbox, editor,
     await until(lambda: not sandbox.processes())
 
 
-async def test_a_pi_that_hangs_is_ended_by_stop(editor, chat, model):
+async def test_a_pi_that_hangs_is_ended_by_stop(start, model):
+    editor = await start(deadlines={"stop": 0.2})
+    chat = await editor.open_chat()
     result = await streaming(chat, model)
     await chat.prompt("queued")
     editor.pis()[0].suspend()

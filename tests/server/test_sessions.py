@@ -123,6 +123,25 @@ async def test_a_session_that_another_pi_is_writing_is_offered_as_a_copy(sandbox
     assert is_one_line(file) and is_one_line(chat.state["sessionFile"])
 
 
+async def test_review_and_undo_come_along_to_the_copy(sandbox, chat, model):
+    path, gate = sandbox.write("a.txt", "one\n"), Gate()
+    model.script(edit("a.txt", "one", "1"), when="change")
+    await chat.prompt("change it")
+    original = chat.state["sessionFile"]
+    model.script([gate, "their answer"], when="theirs")
+    other = terminal_pi(sandbox, "--session", original, "theirs")
+    await until(lambda: gate.reached)
+    result = chat.prompt("mine")
+    await chat.answer("Continue in a copy")
+    await result
+    gate.set()
+    await until(lambda: other.poll() == 0)
+    assert chat.state["sessionFile"] != original
+    assert [file["path"] for file in (await chat.request("getChanges"))["files"]] == ["a.txt"]
+    await chat.request("undoRun")
+    assert path.read_text() == "one\n"
+
+
 async def test_a_session_whose_other_pi_died_in_mid_run_can_be_continued_in_place(sandbox, editor, model):
     file, gate = sandbox.session(2), Gate()
     chat = await (await editor.open_chat(sessionFile=str(file))).ready()

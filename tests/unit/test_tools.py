@@ -1,0 +1,87 @@
+"""Serving the companion's requests, with no pi and no run."""
+
+import asyncio
+
+import pytest
+
+from bridge.panel.questions import Answer
+from bridge.pi import channel
+from bridge.tools.approvals import Approvals
+from bridge.tools.policy import write_risk
+from bridge.tools.tools import Tools
+from tests.harness.waiting import until
+
+
+@pytest.fixture
+def tools(files, project, changes, panel):
+    return Tools(files, project, changes, Approvals(project, panel, lambda: "commands", list), panel, None)
+
+
+def serve(tools, request):
+    """The future pair of the result and the error."""
+    reply = asyncio.get_running_loop().create_future()
+    tools.serve(request, lambda result=None, *, error=None: reply.set_result((result, error)))
+    return reply
+
+
+def command(text):
+    return channel.BeforeTool("bash", {"command": text}, True, call_id=text)
+
+
+async def answer(panel, *said):
+    question = (await until(lambda: panel.questions.open))[0]
+    panel.questions.answer(question.id, Answer(*said))
+    return question
+
+
+async def test_a_denial_reaches_the_model_with_its_reason(tools, panel):
+    reply = serve(tools, command("make"))
+    await answer(panel, "Deny", "too slow")
+    assert await reply == (None, "The user denied this: too slow")
+
+
+async def test_nothing_in_a_command_is_hidden_from_the_eye(tools, panel):
+    serve(tools, command("true\r\u202efalse"))
+    assert (await answer(panel, "Deny")).body == "true\\u000d\\u202efalse"
+
+
+async def test_a_call_that_pi_gives_up_on_takes_its_question_along(tools, panel):
+    first, _ = serve(tools, command("one")), serve(tools, command("two"))
+    await until(lambda: len(panel.questions.open) == 2)
+    tools.call_ended("one")
+    await until(lambda: [question.body for question in panel.questions.open] == ["two"])
+    assert not first.done()
+
+
+async def test_a_write_is_merged_with_what_changed_since_the_model_read(tools, project):
+    path = project / "a.txt"
+    path.write_text("one\nsame\nthree\n")
+    await serve(tools, channel.Read("a.txt", False, call_id="read"))
+    path.write_text("one\nsame\nthree, by the user\n")
+    note, error = await serve(tools, channel.Write("a.txt", "1\nsame\nthree\n", call_id="write"))
+    assert path.read_text() == "1\nsame\nthree, by the user\n" and "merged" in note and error is None
+
+
+async def test_a_write_that_overlaps_the_user_s_is_refused(tools, project):
+    path = project / "a.txt"
+    path.write_text("one\n")
+    await serve(tools, channel.Read("a.txt", True, call_id="edit"))
+    path.write_text("by the user\n")
+    _, error = await serve(tools, channel.Write("a.txt", "1\n", call_id="edit"))
+    assert path.read_text() == "by the user\n" and "Read the file again" in error
+
+
+@pytest.mark.parametrize(
+    ("name", "risk"),
+    [
+        ("src/a.py", None),
+        ("../elsewhere", "outside the workspace"),
+        (".GIT./hooks/pre-commit", "where it can make programs run"),
+        ("linked-hooks/pre-commit", "where it can make programs run"),
+    ],
+)
+def test_which_writes_are_risky(project, name, risk):
+    (project / ".git").mkdir()
+    (project / ".git" / "hooks").symlink_to(project / "linked-hooks")
+    (project / "linked-hooks").mkdir()
+    assert write_risk((project / name).resolve(), [project]) == risk
