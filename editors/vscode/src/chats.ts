@@ -1,20 +1,26 @@
 // The open chats, which of them is shown, and bringing them back after a reload or a crash.
 import * as vscode from "vscode";
-import { closeDiff } from "./decorations";
+import { closeDiff } from "./diffs";
 import type { SavedDraft } from "./messages";
 import { applyReview, byUri } from "./review";
 import type { ChangedFile, ChatState, OpenChatParams, Problem, ReviewChanged, Snapshot } from "./protocol";
+import { retry } from "./retry";
 import type { Server } from "./server";
 
 export interface Chat {
   id: string;
+  /** Its id under a server that has stopped. */
+  previousId?: string;
   uri: string;
   state: ChatState;
   changes: Map<string, ChangedFile>;
   draft?: SavedDraft;
 }
 
-/** Kept in the workspace's state. docs/safety.md describes it. */
+/** What a chat keeps when it is opened again. */
+type Restored = Pick<Chat, "previousId" | "draft">;
+
+/** The chats to reopen after a reload, as kept in the workspace's state. docs/safety.md describes it. */
 interface Stored {
   version: 1;
   chats: (OpenChatParams & { draft?: SavedDraft; current: boolean })[];
@@ -28,8 +34,10 @@ export class Chats {
   readonly onDidChange = this.changed.event;
   private restoring?: Promise<void>;
   private opening?: Promise<Chat>;
-  private unrestored: Stored["chats"];
+  private unrestored: (Stored["chats"][number] & { previousId?: string })[];
   private lastStored = "";
+  /** The chat that the server asked to show, until its snapshot has come or another chat is chosen. */
+  private wanted?: string;
 
   constructor(
     private readonly server: Server,
@@ -41,9 +49,10 @@ export class Chats {
       "pi/reviewChanged": (change) => this.onReview(change),
     });
     server.onRestart = () => {
-      this.unrestored = this.stored();
+      const reopened = [...this.all.values()].map((chat) => ({ ...this.storedForm(chat), previousId: chat.id }));
+      this.unrestored = [...reopened, ...this.unrestored];
       this.all.clear();
-      this.current = this.restoring = undefined;
+      this.current = this.restoring = this.wanted = undefined;
       this.restore().catch(() => {});
     };
   }
@@ -54,27 +63,37 @@ export class Chats {
     return this.current ?? (this.opening ??= this.open({}).finally(() => (this.opening = undefined)));
   }
 
-  async open(params: OpenChatParams): Promise<Chat> {
+  async open(params: OpenChatParams, restored?: Restored): Promise<Chat> {
     const active = vscode.window.activeTextEditor?.document.uri;
     const cwd = active && vscode.workspace.getWorkspaceFolder(active)?.uri.fsPath;
     try {
-      return this.adopt(await this.server.request("pi/openChat", { cwd, ...params }));
+      return this.makeCurrent(await this.server.request("pi/openChat", { cwd, ...params }), restored);
     } catch (error) {
       const { message, data } = error as Error & { data?: Problem };
       this.problem = this.current ? undefined : (data ?? { message });
-      this.announce();
+      this.storeAndNotify();
       throw error;
     }
   }
 
   async select(id: string): Promise<void> {
-    this.adopt(await this.server.request("pi/getSnapshot", { chat: id }));
+    this.makeCurrent(await this.server.request("pi/getSnapshot", { chat: id }));
+  }
+
+  /** Selects a chat on the server's request. There is no click to repeat if that fails, so it is tried again. */
+  async show(id: string): Promise<void> {
+    this.wanted = id;
+    await retry(
+      () => this.select(id),
+      () => this.wanted === id && this.current?.id !== id,
+      (error) => vscode.window.showErrorMessage(`pi cannot show the chat yet. ${error.message}`),
+    );
   }
 
   async close(id: string): Promise<void> {
     this.all.delete(id);
     if (this.current?.id === id) this.current = [...this.all.values()].at(-1);
-    this.announce();
+    this.storeAndNotify();
     await this.server.request("pi/closeChat", { chat: id });
     await this.ensure();
   }
@@ -82,7 +101,7 @@ export class Chats {
   update(id: string, change: (chat: Chat) => unknown): void {
     const chat = this.all.get(id);
     if (chat) change(chat);
-    this.announce();
+    this.storeAndNotify();
   }
 
   restore(): Promise<void> {
@@ -95,18 +114,18 @@ export class Chats {
   private async reopen(): Promise<void> {
     this.unrestored.sort((a, b) => Number(a.current) - Number(b.current));
     for (let next; (next = this.unrestored[0]);) {
-      const { cwd, sessionFile, draft } = next;
-      const chat = await this.open({ cwd, sessionFile, orNew: true });
+      const { cwd, sessionFile, draft, previousId } = next;
+      await this.open({ cwd, sessionFile, orNew: true }, { previousId, draft: draft && { ...draft, serial: 0 } });
       this.unrestored.shift();
-      this.update(chat.id, () => (chat.draft = draft && { ...draft, serial: 0 }));
+      this.storeAndNotify();
     }
   }
 
-  private adopt({ chat: id, uri, state, changes }: Snapshot): Chat {
+  private makeCurrent({ chat: id, uri, state, changes }: Snapshot, restored?: Restored): Chat {
     const chat = this.all.get(id) ?? { id, uri, state, changes: byUri(changes) };
-    this.all.set(id, (this.current = chat));
-    this.problem = undefined;
-    this.announce();
+    this.all.set(id, (this.current = Object.assign(chat, restored)));
+    this.problem = this.wanted = undefined;
+    this.storeAndNotify();
     return chat;
   }
 
@@ -117,15 +136,14 @@ export class Chats {
     });
   }
 
-  private stored(): Stored["chats"] {
-    const open = [...this.all.values()].map(({ id, state, draft }) => {
-      return { cwd: state.cwd, sessionFile: state.sessionFile, draft, current: id === this.current?.id };
-    });
-    return [...open, ...this.unrestored];
+  private storedForm({ id, state, draft }: Chat): Stored["chats"][number] {
+    return { cwd: state.cwd, sessionFile: state.sessionFile, draft, current: id === this.current?.id };
   }
 
-  private announce(): void {
-    const stored: Stored = { version: 1, chats: this.stored() };
+  private storeAndNotify(): void {
+    const open = [...this.all.values()].map((chat) => this.storedForm(chat));
+    const waiting = this.unrestored.map((chat) => ({ ...chat, previousId: undefined }));
+    const stored: Stored = { version: 1, chats: [...open, ...waiting] };
     const text = JSON.stringify(stored);
     if (text !== this.lastStored) void this.storage.update("chats", stored);
     this.lastStored = text;
