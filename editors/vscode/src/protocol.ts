@@ -122,11 +122,11 @@ export interface ChangedFile {
   status: "modified" | "created" | "deleted";
   added: number;
   removed: number;
-  /** Empty for a binary file. */
+  /** Empty for a binary file, and for one that was only moved. */
   hunks: Hunk[];
   /** The version of the open document that `hunks` is for. */
   version?: number;
-  /** To show beside the path, if pi did not edit the file itself: "changed while `make` ran". */
+  /** To show beside the path, if no edit explains the change: "changed while `make` ran", "moved from a.py". */
   cause?: string;
 }
 
