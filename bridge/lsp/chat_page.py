@@ -36,7 +36,9 @@ class ChatPage:
         if state.usage.context_text:
             facts.append(f"{state.usage.context_text} of context, {state.usage.cost_text}")
         rows = [f"{'Steer' if queued.delivery == 'steer' else 'Then'}: {queued.text}" for queued in state.queue]
-        rows += [f"To review: {f.path} +{f.added} −{f.removed}" for f in self._chat.changes()]
+        for file in self._chat.changes():
+            row = f"To review: {file.path} +{file.added} −{file.removed}"
+            rows.append(f"{row}, {file.cause}" if file.cause else row)
         rows += [line for widget in state.widgets for line in widget.lines]
         rows += [state.problem.message] if state.problem else []
         if state.needs_answer:

@@ -48,9 +48,11 @@ def test_ask_follow_up_approve_edit_an_unsaved_buffer_and_undo(sandbox, helix, m
     helix.write("\x17h")
     helix.write("3G")
     helix.see("pi's change (+1 −1)")
-    helix.act("pi: Undo run")
+    helix.act("pi: Undo run (“now change the third”, 1 file)")
     helix.see("Undid")
     assert (sandbox.project / "a.py").read_text() == "first = 1  # unsaved\nsecond = 2\nthird = 3\n"
+    helix.act("pi: Redo run (“now change the third”, 1 file)")
+    helix.see("Redid", "third = 33")
     assert len(helix.servers()) == 1
 
 

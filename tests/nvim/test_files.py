@@ -245,3 +245,33 @@ def test_after_an_overlap_reloading_lets_pi_edit_again(sandbox, start_nvim, mode
     nvim.until(lambda: nvim.text_of("a.txt") == "newer\ntwo")
     finished(nvim, model, edit("a.txt", "two", "2"))
     assert path.read_bytes() == b"newer\r\n2\r\n"
+
+
+def test_undo_asks_about_typing_in_a_hunk_and_redo_brings_it_back(sandbox, nvim, model):
+    path = sandbox.project / "a.py"
+    before = path.read_text()
+    finished(nvim, model, edit("a.py", "value_2 = 2", "two = 2"), command="Pi ask Rename it")
+    nvim.see(":Pi undo  run: “Rename it”, 1 file")
+    nvim.keys("2GA # mine<Esc>")
+    nvim.run("Pi undo")
+    nvim.see("Later edits are in the way")
+    nvim.run("Pi answer")
+    nvim.choose("Undo everything")
+    nvim.see("Undid", ":Pi redo  run: “Rename it”, 1 file")
+    assert path.read_text() == before
+    nvim.run("Pi redo")
+    nvim.see("Redid")
+    assert "two = 2 # mine" in path.read_text()
+    nvim.see(":Pi undo  run")
+
+
+def test_u_on_pi_s_edit_is_a_reject_that_its_next_command_sees(sandbox, nvim, model):
+    path = sandbox.project / "a.py"
+    before = path.read_text()
+    finished(nvim, model, edit("a.py", "value_2 = 2", "two = 2"))
+    nvim.see("1 file +1 −1")
+    nvim.keys("u")
+    nvim.see_no("1 file +1 −1")
+    finished(nvim, model, bash("cat a.py"))
+    assert "rejected your change to a.py" in model.said("user")[-1]
+    assert model.said("tool")[-1] == path.read_text() == before

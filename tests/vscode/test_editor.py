@@ -128,3 +128,60 @@ def test_a_command_that_rewrites_a_modified_file_leaves_no_conflict(sandbox, sta
     code.editor.click()
     code.keys("Control+Home", "x", "Control+s")
     code.until(lambda: path.read_text() == "xtyped one\ntwo\nthree\n")
+
+
+def test_a_double_click_rejects_one_file_and_undoes_one_step(sandbox, start_vscode, model):
+    paths = [sandbox.write(name, "old\n") for name in ("a.txt", "b.txt", "c.txt")]
+    code = start_vscode(settings={"pi.approval": "none"})
+    model.script([edit(path, "old", "new") for path in paths[:2]], bash("sed -i s/old/new/ c.txt"), "done")
+    code.open_panel()
+    code.send("Bring these files up to date, please")
+    code.see("done", "changed while `sed -i s/old/new/ c.txt` ran")
+
+    def double_click(button, first_click_shows):
+        """The second click comes when the first has had its effect, and lands in the same place."""
+        button.click()
+        expect(first_click_shows).to_be_visible()
+        code.page.mouse.down(click_count=2)
+        code.page.mouse.up(click_count=2)
+
+    double_click(code.button("Reject c.txt"), code.button("Undo reject c.txt, 1 file"))
+    code.button("Reject b.txt").click()
+    expect(code.button("Undo reject b.txt")).to_be_visible()
+    assert [path.read_text() for path in paths] == ["new\n", "old\n", "old\n"]
+    double_click(code.button("Undo reject"), code.button("Redo reject b.txt"))
+    code.send("/undo")
+    expect(code.button("Undo run “Bring these files up to date, please”, 3 files")).to_be_visible()
+    assert [path.read_text() for path in paths] == ["new\n"] * 3
+    code.run("Pi: Redo Run or Reject")
+    code.until(lambda: paths[2].read_text() == "old\n")
+    code.button("Undo reject").click()
+    expect(code.button("Undo run")).to_be_visible()
+
+
+def test_the_review_follows_a_rename_in_the_explorer_and_ctrl_z_is_a_reject(sandbox, start_vscode, model):
+    sandbox.write("a.txt", "one\ntwo\nthree\n")
+    code, renamed = start_vscode(settings={"pi.approval": "none"}), sandbox.project / "b.txt"
+    model.script(edit("a.txt", "one", "1"), "first", edit("b.txt", "three", "3"), "second", bash("cat b.txt"), "third")
+    code.open_panel()
+    code.send("go")
+    code.see("first")
+    code.run("View: Show Explorer")
+    code.page.locator(".explorer-item", has_text="a.txt").click()
+    code.run("File: Reveal Active File in Explorer View")
+    code.keys("F2")
+    code.page.locator(".explorer-item input").fill("b.txt")
+    code.keys("Enter")
+    code.until(renamed.exists)
+    code.open_panel()
+    expect(code.button("Keep b.txt")).to_be_visible(timeout=30_000)
+    code.send("go on")
+    code.see("second", "1 file+2 −2")
+    code.editor.click()
+    code.keys("Control+z")
+    code.see("1 file+1 −1")
+    code.send("look")
+    code.see("third")
+    assert "rejected your change to b.txt" in model.said("user")[-1]
+    assert model.said("tool")[-1] == renamed.read_text() == "1\ntwo\nthree\n"
+    expect(code.page.locator(".tab.dirty")).to_have_count(0)

@@ -90,9 +90,9 @@ function withUniqueCallIds(message) {
 // What decides, besides its text, what a command does. The user's extensions get a call after this one does, and may
 // rewrite its command in place, which shows only at the next call.
 function shellSetup(pi, input) {
-  const last = shared.lastBash;
+  const last = perProcess.lastBash;
   const isRewritten = last !== undefined && (last.isRewritten || last.input.command !== last.command);
-  shared.lastBash = { input, command: input.command, isRewritten };
+  perProcess.lastBash = { input, command: input.command, isRewritten };
   const { shellPath, shellCommandPrefix } = pi.getSettings();
   return { path: String(shellPath || "bash"), hasPrelude: !!(shellCommandPrefix || process.env.BASH_ENV), isRewritten };
 }

@@ -83,6 +83,7 @@ export function registerCommands(server: Server, chats: Chats, panel: Panel): vs
     keepAll: async () => server.request("pi/keep", await current()),
     rejectAll: async () => server.request("pi/reject", await current()),
     undoLastRun: () => send("/undo"),
+    redoLastRun: () => send("/redo"),
     showLog: () => server.log.show(),
   };
   const registered = Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(`pi.${name}`, run));

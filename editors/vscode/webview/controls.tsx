@@ -2,7 +2,9 @@ export const Icon = ({ name, label }: { name: string; label?: string }) => (
   <span class={`codicon codicon-${name}`} role={label ? "img" : undefined} aria-label={label} aria-hidden={!label} />
 );
 
-export const IconButton = ({ icon, label, onClick }: { icon: string; label: string; onClick: () => void }) => (
+type IconButtonProps = { icon: string; label: string; onClick: (event: MouseEvent) => void };
+
+export const IconButton = ({ icon, label, onClick }: IconButtonProps) => (
   <button type="button" class={`icon codicon codicon-${icon}`} title={label} aria-label={label} onClick={onClick} />
 );
 

@@ -1,29 +1,52 @@
 // What stands between the transcript and the composer: changed files, the queue and extensions' widgets.
 import { useState } from "preact/hooks";
-import type { ChangedFile, ChatState, Widget } from "../src/protocol";
+import type { ChangedFile, ChatState, NextStep, Widget } from "../src/protocol";
 import { Counts, Icon, IconButton } from "./controls";
 import { call, command, request } from "./host";
 import { attempt, type Shown } from "./store";
+
+/** Ignores the second click of a double click, which would land on whatever the first has put in that place. */
+const single = (act: () => void) => (event: MouseEvent) => event.detail > 1 || act();
+
+function Steps({ chat, state }: { chat: string; state: ChatState }) {
+  const button = (method: "pi/undoRun" | "pi/redoRun", next?: NextStep) =>
+    next && (
+      <button
+        class="heading"
+        title={`${next.label}: ${next.detail}`}
+        onClick={single(() => attempt(request(method, { chat, step: next.step })))}
+      >
+        <span class="link">{next.label}</span>
+        <span class="clipped muted">{next.detail}</span>
+      </button>
+    );
+  return (
+    <div class="steps">
+      {button("pi/undoRun", state.nextUndo)}
+      {button("pi/redoRun", state.nextRedo)}
+    </div>
+  );
+}
 
 export function Changes({ chat: { id: chat, changes, state } }: { chat: Shown }) {
   const [isOpen, setOpen] = useState(true);
   const files = [...changes.values()].sort((a, b) => a.path.localeCompare(b.path));
   const { review } = state;
-  const decide = (method: "pi/keep" | "pi/reject", uri?: string) => () => attempt(request(method, { chat, uri }));
-  const undo = state.undo && !state.activity && (
-    <div class="row end">
-      <button class="link" onClick={() => attempt(request("pi/undoRun", { chat }))}>
-        {state.undo === "undo" ? "Undo run" : "Redo run"}
-      </button>
-    </div>
-  );
+  const decide = (method: "pi/keep" | "pi/reject", uri?: string) =>
+    single(() => attempt(request(method, { chat, uri })));
+  const undo = (state.nextUndo || state.nextRedo) && !state.activity && <Steps chat={chat} state={state} />;
   if (!files.length) return undo || null;
-  const row = ({ uri, path, status, added, removed }: ChangedFile) => (
+  const row = ({ uri, path, status, added, removed, cause }: ChangedFile) => (
     <li class="row" key={uri}>
       <button class="heading" title={`Compare ${path}`} onClick={() => attempt(call("openDiff", chat, uri))}>
         <Icon name={`diff-${{ created: "added", deleted: "removed", modified: "modified" }[status]}`} label={status} />
         <span class="title">{path}</span>
         <Counts added={added} removed={removed} />
+        {cause && (
+          <span class="clipped muted cause" title={cause}>
+            {cause}
+          </span>
+        )}
       </button>
       <IconButton icon="check" label={`Keep ${path}`} onClick={decide("pi/keep", uri)} />
       <IconButton icon="discard" label={`Reject ${path}`} onClick={decide("pi/reject", uri)} />

@@ -25,7 +25,7 @@ local SUBCOMMANDS = {
 for name in ("open toggle new close stop answer ask explain edit fix"):gmatch("%S+") do
   SUBCOMMANDS[name] = pi[name]
 end
-for name in ("model thinking approval fork tree rewind undo"):gmatch("%S+") do
+for name in ("model thinking approval fork tree rewind undo redo"):gmatch("%S+") do
   SUBCOMMANDS[name] = function(text)
     pi.send(("/%s %s"):format(name, text or ""))
   end

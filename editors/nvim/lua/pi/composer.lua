@@ -167,7 +167,7 @@ function Composer:take_server_draft()
   end
 end
 
----The virtual lines under the text: attachments, the queue, extensions' widgets, the review and any problem.
+---The virtual lines under the text: attachments, the queue, extensions' widgets, the review, undo and any problem.
 function Composer:notes(width)
   local state, notes = self.chat.state, {}
   local function add(text, group)
@@ -194,6 +194,11 @@ function Composer:notes(width)
   if review.files > 0 then
     local files = review.files == 1 and "1 file" or review.files .. " files"
     add(("%s +%d −%d  :Pi changes"):format(files, review.added, review.removed), "PiAdded")
+  end
+  for _, next_step in ipairs({ { "undo", state.nextUndo }, { "redo", state.nextRedo } }) do
+    if next_step[2] and not state.activity then
+      add((":Pi %s  %s: %s"):format(next_step[1], next_step[2].label:match("%S+$"), next_step[2].detail), "PiMuted")
+    end
   end
   local function add_wrapped(text, group) -- Virtual lines do not wrap by themselves.
     local line = ""

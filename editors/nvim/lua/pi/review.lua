@@ -61,8 +61,16 @@ end
 function M.quickfix()
   local items = vim.tbl_map(function(item)
     local counts = ("%s +%d −%d"):format(item.file.status, item.hunk["end"] - item.hunk.start, item.hunk.removedCount)
-    return { bufnr = documents.buffer_of(item.file.uri), lnum = marks.first_line(item.hunk), text = counts }
+    local text = item.file.cause and counts .. ", " .. item.file.cause or counts
+    return { bufnr = documents.buffer_of(item.file.uri), lnum = marks.first_line(item.hunk), text = text }
   end, marks.hunks())
+  for _, chat in pairs(require("pi.chats").all) do
+    for uri, file in vim.spairs(chat.changes) do
+      if #file.hunks == 0 then -- It is binary, or was only moved.
+        table.insert(items, { bufnr = documents.buffer_of(uri), lnum = 1, text = file.cause or file.status })
+      end
+    end
+  end
   if #items == 0 then
     return client.notify("nothing to review in the open chats. See :Pi sessions")
   end
