@@ -17,7 +17,7 @@ from bridge.pi.process import PiProcess
 
 
 def run(launcher: Launcher) -> int:
-    """The exit code: 1 if the main job cannot work."""
+    """Run the checks, print each result, and return the exit code: 1 if the main job cannot work."""
     print(f"pi-bridge {__version__}")
     try:
         _check_programs(launcher)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Deadlines(NamedTuple):
-    """All in seconds."""
+    """The longest waits, in seconds."""
 
     # For pi to answer a command that waits for no model, program or person.
     quick_command: float = 20.0
@@ -14,6 +14,14 @@ class Deadlines(NamedTuple):
     stop: float = 5.0
     # For pi to exit when it is asked to, before it is killed.
     exit: float = 2.0
+    # For the change that shows that the editor has applied an edit.
+    edit: float = 5.0
+    # For a change that the editor has already made to reach us.
+    in_flight: float = 0.5
+    # For the editor to read a changed file again.
+    reload: float = 2.0
+    # For a file to stay unchanged, before its writer counts as finished.
+    quiet: float = 0.1
 
 
 DEFAULT_DEADLINES = Deadlines()

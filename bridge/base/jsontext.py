@@ -27,7 +27,7 @@ def whole(text: str) -> str:
 
 
 def encode(value: object) -> bytes:
-    """Python keeps the bytes of a file name that is not UTF-8 as lone surrogates. They become U+FFFD."""
+    """Encode a value. Lone surrogates, as Python has in a file name that is not UTF-8, become U+FFFD."""
     try:
         return msgspec.json.encode(value)
     except UnicodeEncodeError:

@@ -15,17 +15,17 @@ NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 def split_command(command: str) -> list[str]:
-    """Raises ValueError. On Windows, a backslash is part of a path."""
+    """Split a command line into words, or raise ValueError. On Windows, a backslash is part of a path."""
     return [word.strip('"') for word in shlex.split(command, posix=not _IS_WINDOWS)]
 
 
 def native_path(uri_path: str) -> str:
-    """In a URI, a slash comes before the drive."""
+    """The path of a `file:` URI as this system spells it: on Windows, without the slash before the drive."""
     return re.sub(r"^/(?=[A-Za-z]:)", "", uri_path) if _IS_WINDOWS else uri_path
 
 
 def ask_to_exit(child: subprocess.Popen[bytes]) -> None:
-    """On Windows, terminate is a kill, and closing stdin the only polite way."""
+    """Signal a child to exit. Windows has no such signal, only a kill, so there closing its stdin has to do."""
     if not _IS_WINDOWS:
         child.terminate()
 

@@ -107,7 +107,7 @@ class Conversation:
             case events.AgentStart():
                 self._begin_run()
             case events.AgentSettled() if run:
-                self._panel.fold.end_open_blocks("cancelled")
+                self._panel.fold.end_unfinished_blocks("cancelled")
                 self._end_run(run, run.result(aborted=event.aborted))
             case events.CompactionStart():
                 self._status.fire(Trigger.COMPACTION_STARTED)
@@ -146,7 +146,7 @@ class Conversation:
         """Close all that the process left open, and give back what it never stored. `report` is why it exited."""
         self._panel.questions.withdraw_all()
         self._panel.extension_ui.clear()
-        self._panel.fold.end_open_blocks("failed" if report else "cancelled")
+        self._panel.fold.end_unfinished_blocks("failed" if report else "cancelled")
         if report:
             self._panel.notice("pi has exited. The next prompt starts it again.", report, "failed")
         run = self.status.run

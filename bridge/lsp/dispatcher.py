@@ -86,7 +86,7 @@ class Dispatcher:
             self._pygls.protocol.handle_message(JsonRPCRequestMessage(request.id, request.method, "2.0", arrived))
 
     def notification(self, notification: Notification) -> None:
-        """Raises BadInput if its params are wrong, as there is nobody to answer."""
+        """Pass a notification to its handler. Raises BadInput if its params are wrong: it cannot be answered."""
         params: object
         if notification.method == types.CANCEL_REQUEST:
             params = wire.from_json(notification.params, types.CancelParams)

@@ -214,7 +214,7 @@ class TranscriptChanged:
 
     chat: str
     version: int
-    """One more than the last. After a gap, ask for `pi/getSnapshot`."""
+    """One more than the last. If one was missed, ask for `pi/getSnapshot`."""
     patches: list[Patch]
     reset: bool
     """The transcript was replaced. Ask for `pi/getSnapshot`."""

@@ -37,7 +37,7 @@ class _Folder:
 
 @attrs.frozen
 class _InitializeParams:
-    """Those that we use."""
+    """The params of `initialize` that we use."""
 
     capabilities: Any
     process_id: int | None = None

@@ -17,7 +17,7 @@ from bridge.workspace.journal import Journal
 class ServerState:
     def __init__(self, connection: Connection, abilities: Abilities, pool: Pool) -> None:
         self.client = Client(connection, abilities)
-        self.documents = Documents(abilities.encoding, lf_only=abilities.lf_only)
+        self.documents = Documents(abilities.encoding, lf_only=abilities.lf_only, deadlines=pool.deadlines)
         files = Files(self.documents, self.client, Journal(state_dir), partial(self.client.notify, "warning"))
         self.editor = LspEditor(self.client, self.documents, lambda chat_id: self.chats.get(chat_id))
         self.chats: Chats = Chats(self.editor, files, pool)

@@ -24,7 +24,7 @@ class Skipped(NamedTuple):
 
 
 def claim_stdout() -> BinaryIO:
-    """From here on, a stray print goes to stderr and cannot corrupt the protocol."""
+    """Take stdout for the protocol alone. From here on, a stray print goes to stderr and cannot corrupt it."""
     private = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     return private
@@ -35,7 +35,7 @@ def frame(body: bytes) -> bytes:
 
 
 async def incoming() -> AsyncIterator[bytes | Skipped]:
-    """Ends with stdin. Only a few messages are read ahead of the one being handled."""
+    """The editor's messages, until stdin ends. Only a few are read ahead of the one being handled."""
     loop = asyncio.get_running_loop()
     queue: asyncio.Queue[bytes | Skipped | None] = asyncio.Queue()
     room = threading.Semaphore(4)

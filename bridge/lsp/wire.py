@@ -24,14 +24,14 @@ def _is_ours(kind: Any) -> bool:
 
 
 def _exactly(value: object, kind: type) -> object:
-    """cattrs would coerce, and so turn null into "None"."""
+    """The value if it has exactly that type. cattrs would coerce, and so turn null into "None"."""
     if type(value) is not kind:
         raise TypeError(f"expected {_PRIMITIVES[kind]}")
     return value
 
 
 def _number(value: Any, kind: type) -> object:
-    """A later LSP may have more values in an enumeration, which must not fail a request."""
+    """An integer or an enumeration's member. A value that only a later LSP knows stays an integer."""
     return kind(value) if not isinstance(kind, enum.EnumType) or value in list(kind) else int(value)
 
 
@@ -69,7 +69,7 @@ def _writer_for(kind: type) -> Callable[[Any], Any]:
 
 
 def to_json(value: object) -> Any:
-    """Fields that are None are left out."""
+    """A message as plain JSON values, without the fields that are None."""
     return _writer_for(type(value))(value)  # type: ignore[arg-type]
 
 

@@ -13,7 +13,7 @@ from bridge.workspace.positions import Range
 
 @frozen
 class Diagnostic:
-    """As in LSP."""
+    """An error or a warning that the editor shows, as in LSP."""
 
     range: Range
     message: str

@@ -58,7 +58,7 @@ class History:
             start -= 1
             characters -= len(blocks[start].body)
         # A block that can still change has to be in the snapshot, or its next patch would add it at the end.
-        start = next((index for index in range(start) if before is None and blocks[index].is_open), start)
+        start = next((index for index in range(start) if before is None and blocks[index].is_unfinished), start)
         return Page(blocks[start:end], start > 0 or self._source is not None)
 
     async def everything(self) -> list[Block]:
@@ -94,5 +94,5 @@ class History:
         transcript = Transcript()
         fold = Fold(transcript, self._surroundings)
         fold.entries(reversed(taken))
-        fold.end_open_blocks("cancelled")
+        fold.end_unfinished_blocks("cancelled")
         return list(transcript.blocks.values()), exhausted

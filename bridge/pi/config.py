@@ -34,7 +34,7 @@ def session_dir(cwd: Path, arguments: Sequence[str]) -> Path:
 
 
 def fingerprint(cwd: Path, arguments: Sequence[str]) -> int | None:
-    """Changes with anything that pi reads when it starts. None if there is too much to watch."""
+    """A number that changes with anything that pi reads when it starts. None if there is too much to watch."""
     stamps = []
     for source in _sources(cwd, arguments):
         for path in _tree(source):

@@ -17,7 +17,7 @@ _EVENT: msgspec.json.Decoder[Event] = msgspec.json.Decoder(functools.reduce(oper
 
 
 class EventDecoder:
-    """Consecutive deltas of one block that arrive in one read come out as one delta."""
+    """Turns bytes into events. Consecutive deltas of one block that arrive in one read come out as one."""
 
     def __init__(self, limit: int = PI_RECORD_BYTES) -> None:
         self._framer = Framer(limit)

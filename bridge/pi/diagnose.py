@@ -13,7 +13,7 @@ NO_COMPANION = "pi did not load pi-bridge's companion, without which nothing wou
 
 
 def explain_failed_start(program: list[str], report: str) -> str:
-    """Runs programs to learn their versions, so call it off the event loop."""
+    """The likeliest cause of a failed start, with its fix. It runs programs, so call it off the event loop."""
     return node_problem(program) or pi_problem(reported_version(program)) or with_fix(report)
 
 

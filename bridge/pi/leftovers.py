@@ -9,7 +9,7 @@ _CLOCK_SLACK_SECONDS = 1.5
 
 
 def kill_leftovers(marker: str, since: float) -> None:
-    """Older processes are spared: a server that an earlier run left in the background was meant to stay."""
+    """Kill what a pi has started since a time. A server that an earlier run left running was meant to stay."""
     import psutil  # Rarely needed, and it costs memory.
 
     for process in psutil.process_iter():

@@ -23,7 +23,7 @@ def plain(text: str) -> str:
 
 
 def readable(error: str) -> str:
-    """pi passes on a provider's JSON. That is cut down to its message, unless it has more to tell."""
+    """An error with the provider's JSON in it cut down to its message, unless that JSON has more to tell."""
     status, brace, rest = error.partition("{")
     try:
         body = json.loads(brace + rest)

@@ -8,7 +8,7 @@ READ_ONLY = ("read", "grep", "find", "ls", "codemode", "tool_search")
 
 
 class ToolCall(NamedTuple):
-    """The arguments are the model's, so any may be missing or of the wrong type."""
+    """One call of a tool. Its arguments are the model's, so any may be missing or of the wrong type."""
 
     name: str
     arguments: Any

@@ -85,7 +85,7 @@ class Block:
     """How many lines it removes. Set with `added`."""
 
     @property
-    def is_open(self) -> bool:
+    def is_unfinished(self) -> bool:
         """Whether it is unfinished, and so can still change."""
         return self.status in ("running", "waiting")
 

@@ -122,10 +122,10 @@ class Fold:
         if block := self._calls.block_of(call_id):
             self._transcript.set_status(block, status)
 
-    def end_open_blocks(self, status: Status) -> None:
+    def end_unfinished_blocks(self, status: Status) -> None:
         """End whatever the run left unfinished, so that nothing keeps spinning."""
         for block in [*self._streaming.values(), *self._calls.blocks(), self._compaction]:
-            if block and block.is_open:
+            if block and block.is_unfinished:
                 self._transcript.set_status(block, status)
         self._streaming, self._calls, self._compaction, self._failure = {}, OpenCalls(), None, None
 
@@ -163,7 +163,7 @@ class Fold:
                 self._transcript.append(block, delta.delta)
             else:
                 for earlier in self._streaming.values():
-                    if earlier.kind == "thinking" and earlier.is_open:
+                    if earlier.kind == "thinking" and earlier.is_unfinished:
                         self._transcript.set_status(earlier, "done")
                 block = _prose(delta.type == DeltaType.THINKING, delta.delta, "running")
                 self._streaming[delta.content_index] = self._transcript.put(block)
@@ -195,7 +195,7 @@ class Fold:
     def _finish_prose(self, part: Part, streamed: Block | None) -> None:
         final = _prose(part.type == PartType.THINKING, part.text or part.thinking, "done")
         if streamed and (streamed.kind, streamed.body) == (final.kind, final.body):
-            if streamed.is_open:
+            if streamed.is_unfinished:
                 self._transcript.set_status(streamed, "done")
         else:
             final.id = streamed.id if streamed else final.id

@@ -51,7 +51,7 @@ def _body(block: Block) -> str:
 def _footer(block: Block, links: bool) -> str:
     if block.answer is not None:
         return f"Answer: {escape(block.answer)}"
-    if block.kind == "question" and block.is_open:
+    if block.kind == "question" and block.is_unfinished:
         return "\n".join(f"{number}. {escape(action.title)}" for number, action in enumerate(block.actions, 1))
     if block.more:
         return f"[The whole output](<{block.more}>)" if links else "*That is only a part of the output.*"

@@ -7,9 +7,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from bridge.base.deadlines import Deadlines
 from bridge.workspace import disk, uris
 from bridge.workspace.buffer import Buffer
-from bridge.workspace.deadlines import Deadlines
 from bridge.workspace.diff import Edit, common_ends
 from bridge.workspace.positions import Encoding, Range
 from bridge.workspace.reports import History, Report, ReportKind, take_report

@@ -15,7 +15,7 @@ from bridge.workspace.git import git
 
 _FRESH_SECONDS = 5.0
 _MOST_FILES = 1_000_000
-# Searched one at a time, so that the event loop gets its turn in between.
+# Searched one at a time, so that the event loop can run in between.
 _NAMES_PER_PAGE = 20_000
 
 _Page = tuple[list[str], str]
@@ -30,7 +30,7 @@ class FileIndex:
         self._tasks = Tasks()
 
     async def search(self, query: str, most: int) -> list[str]:
-        """Best first. Only the first search waits for the index; later ones refresh it in passing."""
+        """The names that match, best first. Only the first search waits for the index; later ones refresh it."""
         if not self._building or (self._building.done() and time.monotonic() > self._fresh_until):
             self._building = self._tasks.spawn(self._build())
         if self._pages is None:
@@ -72,9 +72,9 @@ def _walk(folder: Path, prefix: str, rules: list[tuple[str, Any]]) -> Iterator[s
         return
     for entry in entries:
         is_folder = entry.is_dir(follow_symlinks=False)
-        name = prefix + os.fsencode(entry.name).decode(errors="replace") + "/" * is_folder
-        verdicts = (spec.check_file(name.removeprefix(base)).include for base, spec in rules)
-        if entry.name == ".git" or next((verdict for verdict in verdicts if verdict is not None), False):
+        name = prefix + os.fsencode(entry.name).decode(errors="replace") + ("/" if is_folder else "")
+        matches = (spec.check_file(name.removeprefix(base)).include for base, spec in rules)
+        if entry.name == ".git" or next((is_ignored for is_ignored in matches if is_ignored is not None), False):
             continue
         if is_folder:
             yield from _walk(Path(entry.path), name, rules)
@@ -83,7 +83,7 @@ def _walk(folder: Path, prefix: str, rules: list[tuple[str, Any]]) -> Iterator[s
 
 
 def _search(pages: list[_Page], query: str, most: int) -> list[str]:
-    """At the start of the path or of a name, then anywhere, then letters in order. Short paths first."""
+    """The matching names: first those where the query starts the path or a name, then anywhere, then scattered."""
     literal = re.escape(query)
     scattered = "".join(f"[^\n{re.escape(letter)}]*+{re.escape(letter)}" for letter in query)
     found: dict[str, None] = {}

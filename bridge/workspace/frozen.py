@@ -20,7 +20,7 @@ class FrozenDocument(NamedTuple):
 
 
 class FrozenDocuments:
-    """It answers as `Documents` did when it was made."""
+    """A copy of every open document, which is looked up as in `Documents`."""
 
     def __init__(self, documents: Documents) -> None:
         self.buffer_of = documents.buffer_of

@@ -14,7 +14,7 @@ _OPTIONS = ["--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=
 
 
 def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
-    """Blocks. Raises Refusal if there is no git, or no repository."""
+    """Run git and return its output. It blocks, and raises Refusal if there is no git or no repository."""
     if not (program := find_program("git", path_folders())):
         raise Refusal("git is not installed")
     try:

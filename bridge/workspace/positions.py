@@ -7,7 +7,7 @@ from attrs import frozen
 
 @frozen(order=True)
 class Position:
-    """As in LSP: from zero, with `character` in the agreed encoding."""
+    """A place in a text, as in LSP: from zero, with `character` in the agreed encoding."""
 
     line: int
     character: int
@@ -15,7 +15,7 @@ class Position:
 
 @frozen
 class Range:
-    """As in LSP."""
+    """A part of a text, as in LSP: from `start` up to `end`."""
 
     start: Position
     end: Position
@@ -26,9 +26,9 @@ class Range:
 
     @property
     def lines(self) -> range:
-        """A range that ends at the start of a line does not include that line."""
+        """The lines that it covers. If it ends at the start of a line, that one is not among them."""
         ends_before = self.end.character == 0 and self.end.line > self.start.line
-        return range(self.start.line, self.end.line + (not ends_before))
+        return range(self.start.line, self.end.line if ends_before else self.end.line + 1)
 
 
 @frozen

@@ -8,9 +8,9 @@ import itertools
 import os
 from collections import deque
 
+from bridge.base.deadlines import Deadlines
 from bridge.base.errors import Refusal
 from bridge.lsp import wire
-from bridge.workspace.deadlines import Deadlines
 from bridge.workspace.documents import Documents
 from bridge.workspace.files import Files
 from bridge.workspace.journal import Step

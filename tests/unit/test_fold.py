@@ -66,5 +66,5 @@ async def test_the_calls_of_an_answer_that_was_cut_short_never_run(panel):
 
 async def test_nothing_keeps_spinning_after_the_end(panel):
     feed(panel, answer(bash("a", "long")), delta("more"), {"type": "compaction_start"})
-    panel.fold.end_open_blocks("failed")
+    panel.fold.end_unfinished_blocks("failed")
     assert [status for _, status, _, _ in shown(panel)] == ["failed"] * 3

@@ -40,7 +40,7 @@ async def undo_run(server: ServerState, params: m.ChatParams) -> UndoResult:
 
 @request("pi/rewind")
 async def rewind_to(server: ServerState, params: m.RewindParams) -> UndoResult:
-    """Goes back to before a prompt, and offers that prompt to the composer."""
+    """Goes back to before a prompt, and puts that prompt back in the composer."""
     chat = server.chats.get(params.chat)
     result = await chat.rewind(params.prompt, params.scope)
     chat.publish_now()

@@ -637,7 +637,7 @@ export interface Texts {
 
 export interface TranscriptChanged {
   chat: string;
-  /** One more than the last. After a gap, ask for `pi/getSnapshot`. */
+  /** One more than the last. If one was missed, ask for `pi/getSnapshot`. */
   version: number;
   patches: Patch[];
   /** The transcript was replaced. Ask for `pi/getSnapshot`. */
