@@ -36,6 +36,8 @@ class Pool:
 
     async def take_spare(self, cwd: Path) -> PiProcess | None:
         """The spare process, unless it started with other settings, logins or trust than a new one would have."""
+        if self._preparing and not self._preparing.done():  # It is further on than a new one would be.
+            await asyncio.wait([self._preparing])
         spare = self._spare
         if not spare or spare.process.cwd != cwd:
             return None

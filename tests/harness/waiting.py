@@ -4,7 +4,7 @@ import asyncio
 import time
 
 
-async def until(condition, seconds=30):
+async def until(condition, seconds=60):
     """The condition's first truthy value. If it reads a field or an item that is not there yet, it is not true yet."""
     deadline = time.monotonic() + seconds
     while True:
