@@ -51,7 +51,7 @@ def files(tmp_path):
 @pytest.fixture
 async def changes(files, project, panel):
     changes = Changes(files, project, panel, lambda *_: None)
-    changes.open_session("session", is_stored=False)
+    changes.open_session("session", None, is_stored=False)
     yield changes
     await changes.wait_until_listed()
 

@@ -23,7 +23,7 @@ async def run(changes, path, *texts):
 
 async def reopened(session, files, project, panel):
     other = Changes(files, project, panel, lambda *_: None)
-    other.open_session(session, is_stored=True)
+    other.open_session(session, None, is_stored=True)
     await other.unsent_notes()
     await other.wait_until_listed()
     return other
@@ -40,7 +40,7 @@ async def test_the_totals_follow_the_review(changes, path):
 async def test_all_changes_of_a_run_are_one_step(changes, path):
     await run(changes, path, "first run\n")
     await run(changes, path, "second run\n", "second run, again\n")
-    await changes.undo_last_step()
+    await changes.undo("undo")
     assert path.read_text() == "first run\n"
 
 
@@ -58,12 +58,12 @@ async def test_a_fork_takes_the_review_along_and_leaves_it_only_to_another_pi(
 ):
     await run(changes, path, "1\nsame\n3\n")
     await changes.keep(path, changes.review.listed[0].hunks[0].id)
-    changes.open_fork("fork", original_is_in_use=is_in_use)
+    changes.open_fork("fork", None, original_is_in_use=is_in_use)
     await changes.unsent_notes()
     fork, original = [await reopened(session, files, project, panel) for session in ("fork", "session")]
     assert [hunk.removed for hunk in fork.review.listed[0].hunks] == [["three"]]
     assert len(original.review.listed) == is_in_use
-    await changes.undo_last_step()
+    await changes.undo("undo")
     assert path.read_text() == "one\nsame\nthree\n"
 
 

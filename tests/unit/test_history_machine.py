@@ -11,11 +11,11 @@ import re
 import stat
 import subprocess
 
+from bridge.base.deadlines import Deadlines
 from bridge.base.errors import Refusal
 from bridge.changes.changes import Changes
 from bridge.lsp import wire
 from bridge.panel.panel import Panel
-from bridge.workspace.deadlines import Deadlines
 from bridge.workspace.documents import Documents
 from bridge.workspace.files import Files
 from bridge.workspace.journal import Journal
@@ -93,7 +93,7 @@ class Session:
         self.documents.listeners.append(self.changes.review.note_typing)
         self.changes.open_session("session", None, is_stored=True)
         await self.changes.wait_until_listed()
-        await self.changes._noting.wait()
+        await self.changes.unsent_notes()
 
     async def stop_server(self):
         self.changes.close()
