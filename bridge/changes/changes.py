@@ -65,7 +65,10 @@ class Changes:
         return self._undo.next_redo
 
     def open_session(self, session: str, file: Path | None, *, is_stored: bool) -> None:
-        """Show another session's review. One that pi has not stored yet has nothing in the journal."""
+        """Go to a session, and show its review. One that pi has not stored yet has nothing in the journal."""
+        self.seen.forget_all()
+        if session == self.review.session:  # At another point of it.
+            return
         self._switch_to(session, file)
         self._notes.unsent, self._undo.next_undo, self._undo.next_redo = [], None, None
         if is_stored:
@@ -76,6 +79,7 @@ class Changes:
 
     def open_fork(self, session: str, file: Path | None, *, original_is_in_use: bool) -> None:
         """Take the review, the undo and the notes along to a fork or a copy of the present session."""
+        self.seen.forget_all()
         original = self.review.session
         self._switch_to(session, file)
         self._noting.spawn(self._take_along(original, session, original_is_in_use))

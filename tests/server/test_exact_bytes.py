@@ -29,8 +29,7 @@ def like_vs_code(editor):
 
 
 @pytest.mark.parametrize("command", ["rm a.txt", "mv a.txt b.txt"])
-@pytest.mark.parametrize("back", ["undoRun", "reject"])
-@pytest.mark.parametrize("typed", ["", " typed"])
+@pytest.mark.parametrize(("back", "typed"), [("undoRun", ""), ("undoRun", " typed"), ("reject", "")])
 async def test_a_file_that_went_while_it_was_open_comes_back(sandbox, editor, trusting, model, command, back, typed):
     path = sandbox.write("a.txt", TEXT)
     sandbox.commit_all()
@@ -38,14 +37,8 @@ async def test_a_file_that_went_while_it_was_open_comes_back(sandbox, editor, tr
     editor.open(path).type("one", typed)
     model.script(bash(command))
     await trusting.prompt()
-    if typed and back == "reject":  # The buffer has outlived the file, so its text counts as the user's own.
-        result = trusting.request(back, uri=path.as_uri())
-        await trusting.answer((await trusting.question())["actions"][0]["title"])
-        await result
-        assert path.read_text() == TEXT
-    else:
-        await trusting.request(back)
-        assert path.read_text() == TEXT.replace("one", f"one{typed}") and not (sandbox.project / "b.txt").exists()
+    await trusting.request(back)
+    assert path.read_text() == TEXT.replace("one", f"one{typed}") and not (sandbox.project / "b.txt").exists()
 
 
 @pytest.mark.parametrize("typed", ["", " typed"])

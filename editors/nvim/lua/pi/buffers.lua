@@ -7,13 +7,14 @@ local MOST_CHANGES, FAR = 200, 2 ^ 30
 
 ---@type vim.lsp.Client?
 local lsp
----@type table<integer, { uri: string, version: integer, changes: table[], eol: boolean }>
+---@type table<integer, { uri: string, version: integer, changes: table[], eol: boolean, encoding: string? }>
 local synced = {}
 
 function M.uri(buf)
   return api.nvim_buf_get_name(buf) == "" and "untitled:buffer-" .. buf or vim.uri_from_bufnr(buf)
 end
 
+---The buffer with a URI, and its version if the server has all its changes.
 ---@return integer? buf
 ---@return integer? version
 function M.find(uri)
@@ -35,8 +36,19 @@ local function notify(method, params)
   end
 end
 
-function M.flush()
+---Tells the server in which encoding a buffer's file is read and written, if that is news.
+local function send_encoding(buf, document)
+  local encoding = vim.bo[buf].fileencoding == "" and "utf-8" or vim.bo[buf].fileencoding
+  if lsp and encoding ~= document.encoding and vim.startswith(document.uri, "file:") then
+    document.encoding = encoding
+    lsp.rpc.request("pi/setFileEncoding", { uri = document.uri, encoding = encoding }, function() end)
+  end
+end
+
+---Sends the changes that have been recorded since the last call.
+function M.send_changes()
   for buf, document in pairs(synced) do
+    send_encoding(buf, document)
     local is_whole = #document.changes > MOST_CHANGES or document.eol ~= vim.bo[buf].endofline
     if is_whole or #document.changes > 0 then
       local changes = is_whole and { { text = M.text_from(buf, 0) } } or document.changes
@@ -49,6 +61,7 @@ function M.flush()
   end
 end
 
+---Records that lines `first` to `last` now end at `new_last`. Past MOST_CHANGES, the whole text is sent instead.
 local function record(buf, first, last, new_last)
   local changes = synced[buf].changes
   if #changes > MOST_CHANGES then
@@ -64,9 +77,9 @@ local function record(buf, first, last, new_last)
   local range = { start = { line = first, character = 0 }, ["end"] = { line = last, character = 0 } }
   table.insert(changes, { range = range, text = text })
   if vim.bo[buf].buftype ~= "" then -- A composer: completion is about to ask.
-    M.flush()
+    M.send_changes()
   elseif #changes == 1 then
-    vim.schedule(M.flush)
+    vim.schedule(M.send_changes)
   end
 end
 
@@ -89,6 +102,7 @@ function M.open(buf)
   end
   local document = { uri = uri, version = 1, changes = {}, eol = vim.bo[buf].endofline }
   synced[buf] = document
+  send_encoding(buf, document)
   notify("didOpen", { textDocument = { uri = uri, languageId = "", version = 1, text = M.text_from(buf, 0) } })
   local function while_current(callback)
     return function(_, _, _, ...)
@@ -105,7 +119,7 @@ function M.open(buf)
       record(buf, 0, FAR, FAR)
     end),
   })
-  -- Attached for code actions. Neovim would also hand us the buffer's omni completion.
+  -- Attach for code actions, but keep the buffer's omni completion, which attaching would replace.
   local omnifunc = vim.bo[buf].omnifunc
   if not vim.startswith(uri, "untitled:") then
     vim.lsp.buf_attach_client(buf, lsp.id)
@@ -127,7 +141,7 @@ function M.start(client)
         end)
       end
       M.open(event.buf)
-      M.flush()
+      M.send_changes()
       if vim.uri_from_fname(event.match) == M.uri(event.buf) then
         notify("didSave", { textDocument = { uri = M.uri(event.buf) } })
       end

@@ -34,12 +34,13 @@ local function set_text(buf, edit)
   end
 end
 
+---Closes the current undo step. Setting 'undolevels' does that, even in Insert mode.
 local function end_undo_step(buf)
   vim.bo[buf].undolevels = vim.bo[buf].undolevels
 end
 
 function M.apply(params)
-  buffers.flush()
+  buffers.send_changes()
   local change = params.edit.documentChanges[1]
   local buf, version = buffers.find(change.textDocument.uri)
   if not buf or version ~= change.textDocument.version then
@@ -52,10 +53,11 @@ function M.apply(params)
     set_text(buf, change.edits[index])
   end
   end_undo_step(buf)
-  buffers.flush()
+  buffers.send_changes()
   return { applied = true }
 end
 
+---Runs a command in a buffer, with an option set meanwhile.
 ---@return string? failure
 local function with_option(buf, option, value, command)
   local before = api.nvim_get_option_value(option, { buf = buf })
@@ -64,7 +66,7 @@ local function with_option(buf, option, value, command)
     vim.cmd(command)
   end)
   vim.bo[buf][option] = before
-  buffers.flush()
+  buffers.send_changes()
   return not succeeded and tostring(cause) or nil
 end
 
@@ -75,25 +77,69 @@ local function answer(failure)
   return vim.NIL
 end
 
+---The stamp of a buffer's file, as the server writes one.
+local function stamp_of(buf)
+  local status = vim.uv.fs_stat(api.nvim_buf_get_name(buf))
+  return status and ("%d%09d:%d"):format(status.mtime.sec, status.mtime.nsec, status.size)
+end
+
+-- Without autocommands, so that format-on-save leaves the text alone.
+local OVERWRITE = "silent noautocmd lockmarks write! ++p"
+
 ---@param params pi.SaveParams
 function M.save(params)
   local buf = assert(buffers.find(params.uri), "the buffer is closed")
-  -- No autocommands, and so no format-on-save.
-  local command = "silent noautocmd lockmarks write! ++p"
-  if not params.overwrite then -- Over a newer file, :write asks first. Inside :normal, the answer is no.
+  if params.stamp and params.stamp ~= stamp_of(buf) then
+    return answer("the file has changed")
+  end
+  local command = OVERWRITE
+  if not params.overwrite and not params.stamp then -- Over a newer file, :write asks first. Inside :normal, the answer is no.
     command = vim.keycode("silent normal! <Cmd>silent noautocmd lockmarks write ++p<CR>")
   end
   local failure = with_option(buf, "fixendofline", false, command) or vim.bo[buf].modified and "the file is newer"
   if failure then
     vim.cmd.redraw() -- Or that question would wait for Enter.
   end
-  -- The language's own server still has to hear of it.
+  -- Tell the language's own server of the save, which the skipped autocommands would have done.
   for _, other in ipairs(failure and {} or vim.lsp.get_clients({ bufnr = buf, method = "textDocument/didSave" })) do
     local wants_text = vim.tbl_get(other.server_capabilities, "textDocumentSync", "save", "includeText")
     local text = wants_text and buffers.text_from(buf, 0) or nil
     other:notify("textDocument/didSave", { textDocument = { uri = params.uri }, text = text })
   end
   return answer(failure)
+end
+
+---Keeps Neovim from warning of a newer file whose changes the buffer has, for as long as it is that file.
+---@param params pi.AcceptFile
+function M.accept_file(params)
+  local buf = buffers.find(params.uri)
+  if not buf then
+    return
+  end
+  local group = api.nvim_create_augroup("pi.accepted", { clear = false })
+  api.nvim_clear_autocmds({ group = group, buffer = buf })
+  api.nvim_create_autocmd("FileChangedShell", {
+    group = group,
+    buffer = buf,
+    callback = function()
+      if vim.v.fcs_choice == "" and not (vim.bo[buf].modified and stamp_of(buf) == params.stamp) then
+        vim.v.fcs_choice = "ask"
+      end
+    end,
+  })
+  -- Only a write or a read moves the time that :write compares with, so one is made just ahead of the user's.
+  api.nvim_create_autocmd("BufWritePre", {
+    group = group,
+    buffer = buf,
+    callback = function(event)
+      if vim.uri_from_fname(event.match) == params.uri then
+        api.nvim_clear_autocmds({ group = group, buffer = buf })
+        if stamp_of(buf) == params.stamp then
+          vim.cmd(OVERWRITE)
+        end
+      end
+    end,
+  })
 end
 
 ---A modified buffer's text as it was last read or written, found by undoing in a copy of it.
@@ -119,12 +165,26 @@ local function saved_text(buf)
   return found and text or nil
 end
 
+---Reads a file again if it has changed. Unlike 'autoread', this detects its line endings and encoding anew.
+---@return string? failure
+local function read_again(buf)
+  local choice = api.nvim_create_autocmd("FileChangedShell", { buffer = buf, command = "let v:fcs_choice = 'edit'" })
+  local encodings, encoding = vim.o.fileencodings, vim.bo[buf].fileencoding
+  if encoding ~= "" and not vim.list_contains(vim.split(encodings, ","), encoding) then
+    vim.o.fileencodings = "ucs-bom," .. encoding .. "," .. encodings -- It was not detected: the user chose it.
+  end
+  local failure = with_option(buf, "autoread", false, "silent checktime " .. buf)
+  vim.o.fileencodings = encodings
+  api.nvim_del_autocmd(choice)
+  return failure
+end
+
 ---@param params pi.ReloadParams
 function M.reload(params)
   local buf = buffers.find(params.uri)
   if not buf or vim.bo[buf].modified then
-    -- Some encodings pass for UTF-8, and the server would take the decoded text for a change.
-    return buf and vim.list_contains({ "", "utf-8" }, vim.bo[buf].fileencoding) and saved_text(buf) or vim.NIL
+    buffers.send_changes()
+    return buf and saved_text(buf) or vim.NIL
   end
   if not vim.uv.fs_stat(api.nvim_buf_get_name(buf)) then
     for _, win in ipairs(vim.fn.win_findbuf(buf)) do
@@ -133,7 +193,12 @@ function M.reload(params)
     api.nvim_buf_delete(buf, {})
     return vim.NIL
   end
-  return answer(with_option(buf, "autoread", true, "silent checktime " .. buf))
+  local tick = api.nvim_buf_get_changedtick(buf)
+  local failure = read_again(buf)
+  if not failure and tick == api.nvim_buf_get_changedtick(buf) then
+    return buffers.text_from(buf, 0)
+  end
+  return answer(failure)
 end
 
 return M

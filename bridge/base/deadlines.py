@@ -1,0 +1,27 @@
+"""How long the server waits for other programs. It is one value, so that a test can shorten what it has to sit out."""
+
+from typing import NamedTuple
+
+
+class Deadlines(NamedTuple):
+    """The longest waits, in seconds."""
+
+    # For pi to answer a command that waits for no model, program or person.
+    quick_command: float = 20.0
+    # For pi to start, before the chat says that it is slow.
+    slow_start: float = 4.0
+    # For pi to stop its work, before it is ended.
+    stop: float = 5.0
+    # For pi to exit when it is asked to, before it is killed.
+    exit: float = 2.0
+    # For the change that shows that the editor has applied an edit.
+    edit: float = 5.0
+    # For a change that the editor has already made to reach us.
+    in_flight: float = 0.5
+    # For the editor to read a changed file again.
+    reload: float = 2.0
+    # For a file to stay unchanged, before its writer counts as finished.
+    quiet: float = 0.1
+
+
+DEFAULT_DEADLINES = Deadlines()

@@ -1,0 +1,55 @@
+"""What reaches the disk when a file is open in a tab."""
+
+import json
+
+from playwright.sync_api import expect
+
+from tests.harness.model import bash, call, edit
+
+
+def test_files_that_went_while_they_were_open_come_back(sandbox, start_vscode, model):
+    files = [sandbox.write(name, f"{name}\n") for name in ("removed.txt", "renamed.txt", "written.txt")]
+    code = start_vscode(settings={"pi.approval": "none"})
+    for file in files:
+        code.open(file.name)
+        code.keys("Control+k", "Enter")  # Keep its tab.
+    rewrite = call("write", path="written.txt", content="written.txt\n")
+    model.script(bash("rm removed.txt written.txt; mv renamed.txt new.txt"), rewrite, "done")
+    code.open_panel()
+    code.send("go")
+    code.see("done")
+    assert [file.exists() for file in files] == [False, False, True]
+    code.send("/undo")
+    code.see("Undid")
+    assert {file: file.read_text() for file in sandbox.project.glob("*.txt")} == {f: f"{f.name}\n" for f in files}
+
+
+def test_save_all_with_format_on_save_after_pi_edited_a_background_tab(sandbox, start_vscode, model):
+    behind, active = (sandbox.write(name, '{"a":1,   "b":2}') for name in ("behind.json", "active.json"))
+    code = start_vscode(settings={"editor.formatOnSave": True})
+    for file in (behind, active):
+        code.open(file.name)
+        code.page.keyboard.type(" ")
+    model.script(edit(behind, "2", "3"), "done")
+    code.open_panel()
+    code.send("go")
+    code.see("done")
+    assert behind.read_text() == ' {"a":1,   "b":3}'
+    code.run("File: Save All Files")
+    expect(code.page.locator(".tab.dirty")).to_have_count(0)
+    expect(code.page.locator(".notification-toast")).to_have_count(0)
+    assert behind.read_text() == json.dumps({"a": 1, "b": 3}, indent=4)
+
+
+def test_a_tab_s_encoding_and_mixed_line_endings_are_kept(sandbox, start_vscode, model):
+    path = sandbox.write("a.txt", before := "中文\r\none\r\ntwo\nthree\r\n".encode("gbk"))
+    code = start_vscode(settings={"files.encoding": "gbk"})
+    code.open("a.txt")
+    model.script(edit("a.txt", "one", "😀"), edit("a.txt", "one", "一"), "done")
+    code.open_panel()
+    code.send("go")
+    code.see("done")
+    assert "has no '😀'" in model.said("tool")[0] and path.read_bytes() == before.replace(b"one", "一".encode("gbk"))
+    code.send("/undo")
+    code.see("Undid")
+    assert path.read_bytes() == before
