@@ -76,7 +76,8 @@ def test_git_stash_and_pop_save_no_typing_and_a_later_write_is_still_warned_of(s
     nvim.keys("GA typed<Esc>")
     finished(nvim, model, bash("git -c user.name=a -c user.email=a@example.com stash"), bash("git stash pop"))
     assert "Dropped" in model.said("tool")[1]
-    assert (path.read_text(), nvim.text_of("a.txt")) == (saved, "one saved\ntwo\nthree typed")
+    nvim.until(lambda: nvim.text_of("a.txt") == "one saved\ntwo\nthree typed")
+    assert path.read_text() == saved
     path.write_text(saved + "later\n")
     nvim.run("w")
     nvim.see("has been changed since reading it")

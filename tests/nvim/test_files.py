@@ -229,7 +229,8 @@ def test_a_command_that_rewrites_a_modified_file_leaves_no_conflict(sandbox, nvi
     nvim.run("Pi approval none")
     nvim.see("ask: none")
     finished(nvim, model, bash("echo added >> a.py"))
-    assert "added" in nvim.text_of("a.py") and "typed" not in (sandbox.project / "a.py").read_text()
+    nvim.until(lambda: "added" in nvim.text_of("a.py"))
+    assert "typed" not in (sandbox.project / "a.py").read_text()
     nvim.keys(":checktime<CR>ggA again<Esc>:w<CR>")
     nvim.until(lambda: "typed again" in (text := (sandbox.project / "a.py").read_text()) and "added" in text)
 

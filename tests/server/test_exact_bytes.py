@@ -179,7 +179,8 @@ async def test_git_stash_and_pop_save_no_typing(sandbox, start, model, options):
     model.script(bash("git -c user.name=a -c user.email=a@example.com stash"), bash("git stash pop"))
     await (await editor.open_chat()).prompt()
     assert "Dropped" in model.said("tool")[1]
-    assert (path.read_text(), buffer.text) == (saved, saved.replace("three", "three typed"))
+    await until(lambda: buffer.text == saved.replace("three", "three typed"))
+    assert path.read_text() == saved
 
 
 async def test_a_write_just_before_the_editor_saves_is_kept(sandbox, editor, chat, model):

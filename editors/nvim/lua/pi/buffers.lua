@@ -36,12 +36,18 @@ local function notify(method, params)
   end
 end
 
+local function request(method, params)
+  if lsp then
+    lsp.rpc.request(method, params, function() end)
+  end
+end
+
 ---Tells the server in which encoding a buffer's file is read and written, if that is news.
 local function send_encoding(buf, document)
   local encoding = vim.bo[buf].fileencoding == "" and "utf-8" or vim.bo[buf].fileencoding
-  if lsp and encoding ~= document.encoding and vim.startswith(document.uri, "file:") then
+  if encoding ~= document.encoding and vim.startswith(document.uri, "file:") then
     document.encoding = encoding
-    lsp.rpc.request("pi/setFileEncoding", { uri = document.uri, encoding = encoding }, function() end)
+    request("pi/setFileEncoding", { uri = document.uri, encoding = encoding })
   end
 end
 
