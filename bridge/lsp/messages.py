@@ -324,11 +324,6 @@ class FileEncoding:
     """Such as `utf-8`, `gbk` or `windows-1252`."""
 
 
-@frozen
-class DocumentParams:
-    uri: str
-
-
 @sent("pi/reload", is_request=True, result=str | None)
 @frozen
 class ReloadParams:

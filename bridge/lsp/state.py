@@ -18,6 +18,6 @@ class ServerState:
     def __init__(self, connection: Connection, abilities: Abilities, pool: Pool) -> None:
         self.client = Client(connection, abilities)
         self.documents = Documents(abilities.encoding, lf_only=abilities.lf_only, deadlines=pool.deadlines)
-        self.files = Files(self.documents, self.client, Journal(state_dir), partial(self.client.notify, "warning"))
+        files = Files(self.documents, self.client, Journal(state_dir), partial(self.client.notify, "warning"))
         self.editor = LspEditor(self.client, self.documents, lambda chat_id: self.chats.get(chat_id))
-        self.chats: Chats = Chats(self.editor, self.files, pool)
+        self.chats: Chats = Chats(self.editor, files, pool)

@@ -19,7 +19,6 @@ from bridge.workspace.documents import Document, Documents
 from bridge.workspace.editing import BufferHost
 from bridge.workspace.journal import Journal, Step
 from bridge.workspace.saving import Saving
-from bridge.workspace.sync_state import State
 from bridge.workspace.syncing import Syncing
 from bridge.workspace.text import merge, to_bytes
 from bridge.workspace.tracking import Tracker
@@ -108,17 +107,6 @@ class Files:
                     await self._tracker.wait_for_reports(document)
                     if document.sync.has_unwritten_edits:
                         await self._saving.write(document, document.path)
-
-    async def write_ahead_of_save(self, document: Document) -> None:
-        """The editor is about to save over a file that is newer than it thinks. Give the file that text first.
-
-        An editor that cannot be told to accept the newer file then sees no conflict. A real one is left for it to find.
-        """
-        if document.path:
-            async with self._lock(document.path):
-                await self._tracker.wait_for_reports(document)
-                if document.sync.state is State.OVERTAKEN and not document.has_file_changed:
-                    await self._saving.write(document, document.path)
 
     async def save_only(self, path: Path, before: bytes | None, after: bytes | None) -> None:
         """Put on disk one change that the user has made in a buffer, and none of their other typing."""

@@ -63,13 +63,6 @@ def set_file_encoding(server: ServerState, params: messages.FileEncoding) -> Non
     server.documents.encoding_named(params.uri, params.encoding)
 
 
-@request("pi/writeAheadOfSave")
-async def write_ahead_of_save(server: ServerState, params: messages.DocumentParams) -> None:
-    """After `pi/acceptFile`, as the user saves: write the buffer to its file, unless that has changed again."""
-    if document := server.documents.get(params.uri):
-        await server.files.write_ahead_of_save(document)
-
-
 @feature(types.WORKSPACE_TEXT_DOCUMENT_CONTENT)
 async def content(server: ServerState, params: types.TextDocumentContentParams) -> types.TextDocumentContentResult:
     if not (found := re.match(rf"{SCHEME}:/+(\w+)/(transcript|output|base)/(\d{{1,9}})/", params.uri)):

@@ -1,5 +1,5 @@
 // Saving on the server's request, naming files' encodings, and reporting diagnostics.
-import { statSync } from "node:fs";
+import { statSync, utimesSync } from "node:fs";
 import * as vscode from "vscode";
 import type { ContextItem, Diagnostic, SaveParams } from "./protocol";
 import type { Server } from "./server";
@@ -29,9 +29,17 @@ function changesOnSave(document: vscode.TextDocument): boolean {
 
 const saveActiveAsItIs = () => vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
 
+function statusOf({ uri }: vscode.TextDocument) {
+  try {
+    return uri.scheme === "file" ? statSync(uri.fsPath, { bigint: true }) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** The stamp of a document's file, as the server writes one. */
 function stampOf(document: vscode.TextDocument): string | undefined {
-  const status = statSync(document.uri.fsPath, { bigint: true, throwIfNoEntry: false });
+  const status = statusOf(document);
   return status && `${status.mtimeNs}:${status.size}`;
 }
 
@@ -54,18 +62,53 @@ function nameEncodings(server: Server): vscode.Disposable {
   );
 }
 
+/**
+ * Lets the user save with no conflict over a newer file whose changes the document has.
+ *
+ * VS Code cannot be told of that, and goes by the file's time. So as such a save begins, the file is given a time that
+ * VS Code already knows. The save then sets a new one, and a write in between is still found.
+ */
+function acceptNewerFiles(server: Server): vscode.Disposable {
+  const knownTimes = new WeakMap<vscode.TextDocument, Date>();
+  const accepted = new WeakMap<vscode.TextDocument, string>();
+  function noteTime(document: vscode.TextDocument) {
+    accepted.delete(document);
+    const status = statusOf(document);
+    if (status) knownTimes.set(document, new Date(Number(status.mtimeMs) - 1));
+  }
+  function backdate(document: vscode.TextDocument) {
+    const [time, stamp] = [knownTimes.get(document), accepted.get(document)];
+    accepted.delete(document);
+    if (!time || !stamp || !document.isDirty || stamp !== stampOf(document)) return;
+    try {
+      if (Number(statusOf(document)?.mtimeMs) > time.getTime()) utimesSync(document.uri.fsPath, new Date(), time);
+    } catch {
+      // It is another user's file. VS Code asks what to do.
+    }
+  }
+  server.on({
+    "pi/acceptFile": ({ uri, stamp }) => {
+      const document = documentAt(uri);
+      if (document) accepted.set(document, stamp);
+    },
+  });
+  vscode.workspace.textDocuments.forEach(noteTime);
+  return vscode.Disposable.from(
+    vscode.workspace.onDidOpenTextDocument(noteTime),
+    vscode.workspace.onDidSaveTextDocument(noteTime),
+    vscode.workspace.onWillSaveTextDocument(({ document }) => backdate(document)),
+  );
+}
+
 export function serveBuffers(server: Server): vscode.Disposable {
   // VS Code can skip formatting only for the active editor. The server writes the file of any other,
   // and it is marked as saved when it next becomes active, unless it has changed again.
   const written = new WeakMap<vscode.TextDocument, number>();
-  // These have all that their newer file has. VS Code saves over a newer file unasked only if that has their text.
-  const accepted = new WeakSet<vscode.TextDocument>();
 
   async function save({ uri, stamp }: SaveParams): Promise<null> {
     const document = documentAt(uri);
     if (!document) throw new Error("the document is closed");
     if (stamp && stamp !== stampOf(document)) throw new Error("the file has changed");
-    accepted.delete(document); // The server has written ahead of this save, and is waiting for it.
     // VS Code never saves over a newer file unasked, whatever `overwrite` allows.
     if (!changesOnSave(document)) await document.save();
     else if (vscode.window.activeTextEditor?.document === document) await saveActiveAsItIs();
@@ -76,10 +119,6 @@ export function serveBuffers(server: Server): vscode.Disposable {
 
   server.on({
     "pi/save": save,
-    "pi/acceptFile": ({ uri }) => {
-      const document = documentAt(uri);
-      if (document) accepted.add(document);
-    },
     "pi/reload": () => null, // VS Code does that by itself.
     "pi/diagnostics": () => ({
       items: vscode.languages
@@ -89,12 +128,7 @@ export function serveBuffers(server: Server): vscode.Disposable {
   });
   return vscode.Disposable.from(
     nameEncodings(server),
-    // This comes after format on save, so the server writes the text that VS Code is about to.
-    vscode.workspace.onWillSaveTextDocument((event) => {
-      const uri = event.document.uri.toString();
-      if (accepted.has(event.document)) event.waitUntil(server.inform("pi/writeAheadOfSave", { uri }));
-    }),
-    vscode.workspace.onDidSaveTextDocument((document) => accepted.delete(document)),
+    acceptNewerFiles(server),
     vscode.window.onDidChangeActiveTextEditor((editor) => {
       if (editor?.document.isDirty && written.get(editor.document) === editor.document.version) void saveActiveAsItIs();
     }),
