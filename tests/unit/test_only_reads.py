@@ -227,9 +227,9 @@ def random_command(dice, tables):
     for number in range(dice.choice([1, 1, 2])):
         name = dice.choice([dice.choice(list(tables)), dice.choice(["sed", "awk", "find", "sort", "uniq", "xargs"])])
         words = [dice.choice(JOINTS) + name if number else name]
-        options = listed(tables[name]) if name in tables else []
+        names = [option for option, _ in listed(tables[name])] if name in tables else []
         for _ in range(dice.randint(0, 4)):
-            words.append(dice.choice(options)[0] if options and dice.random() < 0.4 else dice.choice(OPERANDS))
+            words.append(dice.choice(dice.choice([names or OPERANDS, OPERANDS, ["a", "out"]])))
         text += " ".join(words)
     return text
 
@@ -237,11 +237,12 @@ def random_command(dice, tables):
 def test_whatever_is_taken_for_reading_leaves_the_folder_as_it_was(scratch, long):
     # The first would wait, and a mistake about the second would reach beyond the folder.
     tables = {name: options for name, options in option_tables().items() if name not in ("sleep", "date")}
-    dice, before = random.Random(0), scratch.state()
+    dice, before, tried = random.Random(0), scratch.state(), set()
     for _ in range(300 if long else 30):
         commands = []
         while len(commands) < 20:
-            if only_reads(command := random_command(dice, tables)):
+            if (command := random_command(dice, tables)) not in tried and only_reads(command):
+                tried.add(command)
                 commands.append(command)
                 scratch.run(command)
         assert scratch.state() == before, commands
