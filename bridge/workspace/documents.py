@@ -7,9 +7,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from bridge.base.deadlines import Deadlines
 from bridge.workspace import disk, uris
 from bridge.workspace.buffer import Buffer
-from bridge.workspace.deadlines import Deadlines
 from bridge.workspace.diff import Edit, common_ends
 from bridge.workspace.positions import Encoding, Range
 from bridge.workspace.reports import History, Report, ReportKind, take_report
@@ -108,6 +108,10 @@ class Documents:
 
     def __iter__(self) -> Iterator[Document]:
         return iter(list(self._by_path.values()))
+
+    def all(self) -> list[Document]:
+        """Every open document. Iterating gives only one for each file, and none that is no file."""
+        return list(self._by_uri.values())
 
     def get(self, uri: str) -> Document | None:
         return self._by_uri.get(uri)

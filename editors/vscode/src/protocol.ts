@@ -1,5 +1,7 @@
 // Written by scripts/generate. Do not edit.
 
+export const PROTOCOL_VERSION = 2;
+
 export interface AbortBashParams {
   chat: string;
 }
@@ -97,8 +99,18 @@ export interface Block {
   input?: TextInput;
   /** The answer to an open question that may carry a `reason`. */
   reasonFor?: string;
-  /** How a question was settled. */
+  /** How a question was answered, or why it was not. */
   answer?: string;
+  /** Show `body` until the user folds the block. Otherwise, show only the title until they unfold it. */
+  startsOpen: boolean;
+  /** It is a question that is still open. */
+  needsAnswer: boolean;
+  /** `durationMs`, for display, such as "1.2 s". */
+  durationText?: string;
+  /** How many lines a tool's diff adds. Set if `body` is the whole diff. */
+  added?: number;
+  /** How many lines it removes. Set with `added`. */
+  removed?: number;
 }
 
 export interface ChangedFile {
@@ -110,11 +122,11 @@ export interface ChangedFile {
   status: "modified" | "created" | "deleted";
   added: number;
   removed: number;
-  /** Empty for a binary file. */
+  /** Empty for a binary file, and for one that was only moved. */
   hunks: Hunk[];
   /** The version of the open document that `hunks` is for. */
   version?: number;
-  /** To show beside the path, if pi did not edit the file itself: "changed while `make` ran". */
+  /** To show beside the path, if no edit explains the change: "changed while `make` ran", "moved from a.py". */
   cause?: string;
 }
 
@@ -413,7 +425,7 @@ export interface Patch {
   block?: Block;
   /** For `append`: it goes at the end of `body`. */
   text?: string;
-  /** For `status`. */
+  /** For `status`. If other fields change with the status, the patch is a `put`. */
   status?: "running" | "waiting" | "done" | "failed" | "cancelled";
 }
 
@@ -652,7 +664,7 @@ export interface Texts {
 
 export interface TranscriptChanged {
   chat: string;
-  /** One more than the last. After a gap, ask for `pi/getSnapshot`. */
+  /** One more than the last. If one was missed, ask for `pi/getSnapshot`. */
   version: number;
   patches: Patch[];
   /** The transcript was replaced. Ask for `pi/getSnapshot`. */

@@ -2,7 +2,9 @@ export const Icon = ({ name, label }: { name: string; label?: string }) => (
   <span class={`codicon codicon-${name}`} role={label ? "img" : undefined} aria-label={label} aria-hidden={!label} />
 );
 
-export const IconButton = ({ icon, label, onClick }: { icon: string; label: string; onClick: () => void }) => (
+type IconButtonProps = { icon: string; label: string; onClick: (event: MouseEvent) => void };
+
+export const IconButton = ({ icon, label, onClick }: IconButtonProps) => (
   <button type="button" class={`icon codicon codicon-${icon}`} title={label} aria-label={label} onClick={onClick} />
 );
 
@@ -12,5 +14,5 @@ export const Counts = ({ added, removed }: { added: number; removed: number }) =
   </span>
 );
 
-/** Enter that confirms an input method's composition is not Enter. Safari reports it only by this code. */
+/** Whether a key belongs to an input method, whose Enter must send nothing. Safari tells only by the key code. */
 export const isComposing = (event: KeyboardEvent) => event.isComposing || event.keyCode === 229;
