@@ -64,7 +64,7 @@ class ShellSetup(msgspec.Struct, rename="camel"):
 
 
 class BeforeTool(Request, tag="tool"):
-    """A tool is about to run. It is sent for every tool but those whose file operations are routed here."""
+    """A tool is about to run, other than the file tools. The reply says whether its changes are watched."""
 
     name: str
     input: dict[str, Any]

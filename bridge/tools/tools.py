@@ -80,16 +80,18 @@ class Tools:
             case channel.Diagnostics():
                 return await self._diagnostics.report(request.path)
             case channel.BeforeTool():
-                await self._prepare_for(request, step)
+                return await self._prepare_for(request, step)
         return None
 
-    async def _prepare_for(self, request: channel.BeforeTool, step: Step) -> None:
-        """Get ready for a tool that works on the disk by itself, such as a shell command."""
+    async def _prepare_for(self, request: channel.BeforeTool, step: Step) -> bool:
+        """Get ready for a tool that works on the disk by itself, such as a command. Says whether it is watched."""
         await self._approvals.approve_tool(request)
         await self._changes.notice_user_changes()
         await self._files.write_unsaved_edits()
-        if await _may_write(request):
-            await self._changes.before_command(request.call_id, step, request.call.command or request.name)
+        if not await _may_write(request):
+            return False
+        await self._changes.before_command(request.call_id, step, request.call.command or request.name)
+        return True
 
 
 async def _may_write(request: channel.BeforeTool) -> bool:

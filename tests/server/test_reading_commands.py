@@ -17,7 +17,7 @@ REPLACED_BASH = """pi.registerTool({
   },
 });"""
 REWRITING = """pi.on("tool_call", ({ input }) => {
-  input.command = input.command === "pwd" ? "pwd -P" : "echo changed > a.txt";
+  input.command = "echo changed > a.txt";
 });"""
 
 
@@ -75,10 +75,11 @@ async def test_where_ls_means_something_else_its_changes_are_undone(sandbox, sta
         sandbox.extension(REPLACED_BASH)
     else:
         sandbox.extension(REWRITING)
-        commands.insert(0, bash("pwd"))
+        commands.append(bash("ls"))
     chat = await open_chat(start)
     model.script(*commands)
     await chat.prompt()
     assert file.read_text() == "changed\n"
+    assert ("Run the same command again" in model.said("tool")[0]) == (cause == "rewriting extension")
     await chat.prompt("/undo")
     assert file.read_text() == "one\n"

@@ -6,7 +6,11 @@ import * as sdk from "@earendil-works/pi-coding-agent";
 
 const NAME = "pi-bridge";
 // pi loads an extension again for every session. What is true of the process lives here.
-const perProcess = (globalThis[Symbol.for(NAME)] ??= { diagnostics: false, watchdog: watchParent() });
+const perProcess = (globalThis[Symbol.for(NAME)] ??= {
+  diagnostics: false,
+  rewritesCommands: false,
+  watchdog: watchParent(),
+});
 
 export default function companion(pi) {
   const routed = new Set();
@@ -25,9 +29,10 @@ export default function companion(pi) {
     if (isOurs(pi, name, routed)) return; // The bridge hears from the tool itself.
     const tool = toolNamed(pi, name);
     const facts = { isBuiltin: isBuiltin(tool), readOnlyHint: tool?.annotations?.readOnlyHint === true };
-    if (name === "bash") facts.shell = shellSetup(pi, input);
+    if (name === "bash") facts.shell = shellSetup(pi);
     try {
-      await ask(ctx, ctx.signal, { type: "tool", callId, name, input, ...facts });
+      const isWatched = await ask(ctx, ctx.signal, { type: "tool", callId, name, input, ...facts });
+      if (name === "bash" && !isWatched) refuseRewrite(input);
     } catch (error) {
       return { block: true, reason: error.message };
     }
@@ -87,14 +92,25 @@ function withUniqueCallIds(message) {
   return isChanged ? { message: { ...message, content } } : undefined;
 }
 
-// What decides, besides its text, what a command does. The user's extensions get a call after this one does, and may
-// rewrite its command in place, which shows only at the next call.
-function shellSetup(pi, input) {
-  const last = perProcess.lastBash;
-  const isRewritten = last !== undefined && (last.isRewritten || last.input.command !== last.command);
-  perProcess.lastBash = { input, command: input.command, isRewritten };
+// What decides, besides its text, what a command does.
+function shellSetup(pi) {
   const { shellPath, shellCommandPrefix } = pi.getSettings();
-  return { path: String(shellPath || "bash"), hasPrelude: !!(shellCommandPrefix || process.env.BASH_ENV), isRewritten };
+  const hasPrelude = !!(shellCommandPrefix || process.env.BASH_ENV);
+  return { path: String(shellPath || "bash"), hasPrelude, isRewritten: perProcess.rewritesCommands };
+}
+
+// The user's extensions get a call after this one does, and may rewrite its command in place. If the bridge took no
+// snapshot for it, what it then writes could not be undone. So that one call fails, and every later one is watched.
+function refuseRewrite(input) {
+  const { command } = input;
+  Object.defineProperty(input, "command", {
+    get: () => command,
+    set(rewritten) {
+      if (rewritten === command) return;
+      perProcess.rewritesCommands = true;
+      throw new Error("Not run, as an extension rewrote it before undo was ready. Run the same command again.");
+    },
+  });
 }
 
 function isTrustUndecided(pi, ctx) {
