@@ -261,10 +261,6 @@ export interface Diagnostic {
 
 export type DiagnosticsParams = Record<string, never>;
 
-export interface DocumentParams {
-  uri: string;
-}
-
 export interface Draft {
   message: string;
   context: ContextItem[];
@@ -718,7 +714,6 @@ export interface Widget {
 
 export interface Requests {
   "pi/setFileEncoding": { params: FileEncoding; result: null };
-  "pi/writeAheadOfSave": { params: DocumentParams; result: null };
   "pi/openChat": { params: OpenChatParams; result: Snapshot };
   "pi/closeChat": { params: ChatParams; result: null };
   "pi/listChats": { params: Nothing; result: OpenChats };

@@ -158,9 +158,6 @@
 
 ---@class pi.DiagnosticsParams
 
----@class pi.DocumentParams
----@field uri string
-
 ---@class pi.Draft
 ---@field message string
 ---@field context pi.ContextItem[]
