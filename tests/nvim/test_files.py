@@ -231,6 +231,7 @@ def test_a_command_that_rewrites_a_modified_file_leaves_no_conflict(sandbox, nvi
     finished(nvim, model, bash("echo added >> a.py"))
     nvim.until(lambda: "added" in nvim.text_of("a.py"))
     assert "typed" not in (sandbox.project / "a.py").read_text()
+    nvim.until(lambda: nvim.api.funcs.exists("#pi.accepted#BufWritePre"))
     nvim.keys(":checktime<CR>ggA again<Esc>:w<CR>")
     nvim.until(lambda: "typed again" in (text := (sandbox.project / "a.py").read_text()) and "added" in text)
 
