@@ -1,5 +1,6 @@
 """What pi changed in one file and the user has not reviewed. Pure: contents in, hunks out."""
 
+import codecs
 import contextlib
 import zlib
 from collections import Counter
@@ -116,6 +117,8 @@ def reverted(before: bytes | None, after: bytes | None, now: bytes | None) -> by
     if now is None or is_binary(now) or is_binary(before):
         raise MergeConflict("the whole file")
     if before is not None and after is not None:
+        if _is_converted(before, after):
+            raise MergeConflict("the whole file")
         return merge(after, before, now)
     if after is not None and to_lines(now) == to_lines(after):
         return None
@@ -128,7 +131,7 @@ def reverted_anyway(before: bytes | None, after: bytes | None, now: bytes | None
         return reverted(before, after, now)
     if now is None or before is None or after is None or is_binary(now) or is_binary(before):
         return before
-    return splice_from(now, merge_edits(after, before, now), before)
+    return before if _is_converted(before, after) else splice_from(now, merge_edits(after, before, now), before)
 
 
 def carried(before: bytes | None, after: bytes | None, onto: bytes | None) -> bytes | None:
@@ -138,3 +141,9 @@ def carried(before: bytes | None, after: bytes | None, onto: bytes | None) -> by
     if before is None or after is None or onto is None or any(map(is_binary, (before, after, onto))):
         return onto
     return splice_from(onto, [edit for edit in merge_edits(before, after, onto) if not edit.is_conflict], after)
+
+
+def _is_converted(before: bytes, after: bytes) -> bool:
+    """Whether the line endings or the BOM changed. A merge by lines does not see that, and would leave it so."""
+    forms = {(b"\r\n" in data, data.startswith(codecs.BOM_UTF8)) for data in (before, after) if b"\n" in data}
+    return len(forms) > 1

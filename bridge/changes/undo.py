@@ -68,14 +68,15 @@ class Undo:
             why = undo_texts.nothing_to(kind, stacks, has_dropped=self._told_of_dropped == self.session)
             self._panel.notice(undo_texts.nothing_was(kind), why)
             return UndoResult([], [])
-        return await self._report(await self._whole.take([_step_for(kind, stored)]), kind, stacks)
+        steps = [_step_for(kind, stored)]
+        return await self._report(await self._whole.take(steps), steps, stacks)
 
     async def finish_interrupted(self) -> UndoResult:
         """Finish the undo or the redo that a server died in, if there is one."""
         stacks = await self.refresh()
         if not stacks.unfinished:
             return UndoResult([], [])
-        return await self._report(await self._whole.resume(stacks.unfinished), stacks.unfinished[-1].kind, stacks)
+        return await self._report(await self._whole.resume(stacks.unfinished), stacks.unfinished, stacks)
 
     async def since(self, time: int) -> tuple[UndoResult, list[Step]] | None:
         """Undo every step since a time, and give the rejects among them. None if the user chose not to."""
@@ -85,8 +86,9 @@ class Undo:
         chosen = [stored for stored in reversed(stacks.done.values()) if stored.time >= time]
         if not chosen:
             return UndoResult([], []), []
-        done = await self._whole.take([_step_for("undo", stored) for stored in chosen])
-        result = await self._report(done, "undo", stacks)
+        steps = [_step_for("undo", stored) for stored in chosen]
+        done = await self._whole.take(steps)
+        result = await self._report(done, steps, stacks)
         return (result, [one.step for one in reversed(chosen) if one.step.kind == "reject"]) if done.restored else None
 
     def _split_at(self, time: int) -> None:
@@ -96,10 +98,11 @@ class Undo:
             if change.kind == "run" and change.time >= time and change.step in earlier:
                 self._journal.split(earlier.pop(change.step), change)
 
-    async def _report(self, done: Done, kind: Kind, stacks: Stacks) -> UndoResult:
-        origins = {step: stored for step in done.restored if (stored := stacks.find(step.origin))}
-        for step, stored in origins.items():
-            await self._tell_pi(step, done, of_reject=stored.step.kind == "reject")
+    async def _report(self, done: Done, steps: list[Step], stacks: Stacks) -> UndoResult:
+        origins = {step.origin: stored for step in steps if (stored := stacks.find(step.origin))}
+        rejects = {origin for origin, stored in origins.items() if stored.step.kind == "reject"}
+        for step in done.restored:
+            await self._tell_pi(step, done, of_reject=step.origin in rejects)
         restored = list(dict.fromkeys(path for paths in done.restored.values() for path in paths))
         remarks = list(dict.fromkeys(text for one in origins.values() for text in [*one.uncovered, *one.remarks]))
         is_uncovered = any(stored.uncovered for stored in origins.values())
@@ -110,8 +113,7 @@ class Undo:
             ),
             *remarks,
         ]
-        of_reject = all(stored.step.kind == "reject" for stored in origins.values())
-        title = undo_texts.title(kind, len(restored), of_reject=of_reject)
+        title = undo_texts.title(steps[-1].kind, len(restored), of_reject=rejects == origins.keys())
         status: Literal["failed", "done"] = "failed" if done.left_alone or (is_uncovered and not restored) else "done"
         self._panel.notice(title, "\n".join(filter(None, body)) or undo_texts.UNCHANGED, status)
         uri_of = self._files.documents.uri_of

@@ -272,6 +272,8 @@ def test_u_on_pi_s_edit_is_a_reject_that_its_next_command_sees(sandbox, nvim, mo
     nvim.see("1 file +1 −1")
     nvim.keys("u")
     nvim.see_no("1 file +1 −1")
+    nvim.run("Pi approval none")
+    nvim.see("ask: none")
     finished(nvim, model, bash("cat a.py"))
     assert "rejected your change to a.py" in model.said("user")[-1]
     assert model.said("tool")[-1] == path.read_text() == before

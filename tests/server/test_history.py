@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import sqlite3
 
 import pytest
@@ -154,13 +155,12 @@ async def test_a_damaged_copy_is_not_written_out_and_can_be_passed(sandbox, chat
     assert (earlier.read_text(), path.read_text()) == (TEXT, "new\n")
 
 
-async def test_a_step_that_was_not_covered_says_so_and_is_not_skipped(sandbox, start, editor, trusting, model):
+async def test_a_step_that_was_not_covered_says_so_and_is_not_skipped(sandbox, trusting, model):
     path = sandbox.write("a.txt", TEXT)
-    sandbox.commit_all()
-    model.script(edit("a.txt", "one", "1"), "done", bash("truncate -s 200M huge.bin; echo >> huge.bin"))
+    os.truncate(sandbox.write("huge.bin", ""), 200_000_000)
+    model.script(edit("a.txt", "one", "1"), "done", bash("echo >> huge.bin"))
     await trusting.prompt()
     await trusting.request("keep")
-    sandbox.write("huge.bin", "")
     await trusting.prompt()
     await until(lambda: "incomplete" in buttons(trusting)[0])
     assert "huge.bin" in (await trusting.request("undoRun"))["note"] and path.read_text() != TEXT
@@ -234,3 +234,14 @@ async def test_code_actions_say_what_undo_and_redo_would_do(sandbox, start, mode
     assert buffer.text == TEXT
     await editor.run((await editor.actions(buffer))["pi: Redo run (“Use digits”, 1 file)"])
     await until(lambda: buffer.text == TEXT.replace("one", "1"))
+
+
+async def test_converted_line_endings_under_a_later_edit_are_asked_about_and_not_left(sandbox, trusting, model):
+    path = sandbox.write("a.txt", b"one\r\ntwo\r\n")
+    model.script(bash(r"sed -i 's/\r//' a.txt"))
+    await trusting.prompt()
+    path.write_bytes(b"one\ntwo\nmine\n")
+    await answered(trusting, "undoRun", "Undo everything")
+    assert path.read_bytes() == b"one\r\ntwo\r\n"
+    await trusting.request("redoRun")
+    assert path.read_bytes() == b"one\ntwo\nmine\n"
