@@ -72,6 +72,8 @@ def test_an_edit_lands_beside_unsaved_typing_and_is_reviewed(sandbox, code, mode
     code.button("Keep a.py").click()
     expect(code.page.locator(".tab", has_text="pi's changes")).to_have_count(0)
     code.see("1 file+1 −0")
+    code.button("Undo reject").click()
+    code.until(lambda: "nine" in path.read_text())
     code.button("Undo run").click()
     code.until(lambda: not (sandbox.project / "new.txt").exists() and "three" not in path.read_text())
     assert "# mine" in path.read_text()

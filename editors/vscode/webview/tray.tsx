@@ -20,10 +20,11 @@ function Steps({ chat, state }: { chat: string; state: ChatState }) {
         <span class="clipped muted">{next.detail}</span>
       </button>
     );
+  // The tray grows upward, so with Redo on top, Undo stays under the pointer.
   return (
     <div class="steps">
-      {button("pi/undoRun", state.nextUndo)}
       {button("pi/redoRun", state.nextRedo)}
+      {button("pi/undoRun", state.nextUndo)}
     </div>
   );
 }
@@ -42,14 +43,14 @@ export function Changes({ chat: { id: chat, changes, state } }: { chat: Shown })
         <Icon name={`diff-${{ created: "added", deleted: "removed", modified: "modified" }[status]}`} label={status} />
         <span class="title">{path}</span>
         <Counts added={added} removed={removed} />
-        {cause && (
-          <span class="clipped muted cause" title={cause}>
-            {cause}
-          </span>
-        )}
       </button>
       <IconButton icon="check" label={`Keep ${path}`} onClick={decide("pi/keep", uri)} />
       <IconButton icon="discard" label={`Reject ${path}`} onClick={decide("pi/reject", uri)} />
+      {cause && (
+        <span class="clipped muted cause" title={cause}>
+          {cause}
+        </span>
+      )}
     </li>
   );
   return (
