@@ -74,7 +74,7 @@ async def test_stop_puts_the_queue_in_the_draft_and_sessions_resume(sandbox, edi
     file = await chat_file(editor, "working")
     file.type("-->\n", "later")
     await act(editor, file, "pi: Send after this run")
-    await until(lambda: "Then: later" in file.text)
+    await until(lambda: "Then: later" in file.text and draft_of(file) == "")
     await act(editor, file, "pi: Stop")
     await until(lambda: draft_of(file) == "later")
     await act(editor, file, "pi: Resume a session")
