@@ -18,6 +18,7 @@ from bridge.changes.seen import SeenFiles
 from bridge.changes.undo import Undo, UndoResult
 from bridge.panel.panel import Panel
 from bridge.workspace.files import Applied, Files, Plan
+from bridge.workspace.frozen import FrozenDocuments
 from bridge.workspace.journal import Step
 from bridge.workspace.text import is_binary
 
@@ -73,11 +74,15 @@ class Changes:
         self.review.note_change(path)
         return applied
 
-    async def note_attached(self, paths: list[Path]) -> None:
+    async def note_attached(self, paths: list[Path], documents: FrozenDocuments) -> None:
         """The model is sent these files with a prompt, which counts as having read them."""
         for path in paths:
+            if self.seen.get(path) is not None:
+                continue
             with contextlib.suppress(Refusal):
-                if self.seen.get(path) is None and (data := await self._files.peek(path)) and not is_binary(data):
+                document = documents.at(path)  # It was sent without what has been typed since.
+                data = document.buffer.text.encode() if document else await self._files.peek(path)
+                if data and not is_binary(data):
                     self.seen.remember(path, data)
 
     async def before_command(self, call_id: str, step: Step) -> None:
@@ -96,6 +101,11 @@ class Changes:
         """Wait until the review shows every change so far."""
         await self._recording.wait()
         await self.review.refresh()
+
+    async def wait_until_taken_back(self) -> None:
+        """Wait for the end of any reject or undo that is under way, so that the files are as the user wants them."""
+        await self._recording.wait()
+        await self._noting.wait()
 
     async def keep(self, path: Path | None = None, hunk: str | None = None) -> None:
         await self._decisions.keep(path, hunk)

@@ -1,7 +1,7 @@
 """One chat. It wires the layers below together, and is all that a front end sees of them.
 
 A front end calls only the methods here. Those that send something to pi take their place in the outbox before they
-first await, so calls that are made in order are carried out in order.
+first await, so prompts, commands and stops are carried out in the order of the calls.
 """
 
 import os
@@ -25,7 +25,7 @@ from bridge.chat.slash_commands import SlashCommands
 from bridge.chat.state import ChatState, Queued, Snapshot
 from bridge.chat.submitting import Submission, Submitter
 from bridge.conversation import events
-from bridge.conversation.agent import Setup
+from bridge.conversation.agent import LaunchSettings
 from bridge.conversation.conversation import Conversation
 from bridge.conversation.run import PromptResult
 from bridge.panel.drafts import Draft, joined
@@ -55,7 +55,7 @@ class Chat:
         self._changes = changes = Changes(files, cwd, panel, partial(editor.review_changed, self.id))
         self._approvals = approvals = Approvals(cwd, panel, lambda: services.settings.approval, lambda: services.roots)
         self._tools = Tools(files, cwd, changes, approvals, panel, editor.diagnostics)
-        setup = Setup(cwd, pool, services.trust, editor.has_diagnostics)
+        setup = LaunchSettings(cwd, pool, services.trust, editor.has_diagnostics)
         self._conversation = conversation = Conversation(
             setup, panel, changes, lambda file: is_open_in_a_chat(file) and not self.is_on(file), self._on_event
         )
@@ -106,6 +106,7 @@ class Chat:
 
     async def close(self) -> None:
         await self._conversation.close()
+        self._panel.questions.withdraw_for_good()
         await self._changes.wait_until_listed()
         self._publisher.close()
         self._services.editor.chat_closed(self.id)
@@ -124,8 +125,8 @@ class Chat:
         """Do something in the background. If it is refused, the chat shows why."""
         self._panel.tasks.spawn(work)
 
-    async def reporting(self, work: Awaitable[object]) -> None:
-        """Like `spawn`, but the work begins at once, and so keeps its place among the requests around it."""
+    async def show_refusal_of(self, work: Awaitable[object]) -> None:
+        """Await work, and show a refusal in the chat. Unlike `spawn`, it keeps its place among the requests."""
         try:
             await work
         except Refusal as error:
@@ -219,7 +220,7 @@ class Chat:
             return await self._submitter.run_shell(command)
         if isinstance(command, commands.ClearQueue):
             return await self._panel.tasks.complete(self._clear_queue())
-        return await self._conversation.commands.send(command)
+        return await self._conversation.commands.pass_on(command)
 
     async def stop(self) -> None:
         """Stop whatever is going on. The queued messages go back to the composer."""

@@ -45,7 +45,6 @@ class GoingBack:
 
     async def go_to(self, entry_id: str, ticket: Ticket) -> None:
         """Move to an entry of the session's tree. For a prompt that means just before it, as in pi's terminal."""
-        await self._outbox.wait(ticket)
         entry = next(
             (entry for entry in (await self._conversation.session.tree()).entries if entry.id == entry_id), None
         )
@@ -55,7 +54,6 @@ class GoingBack:
 
     async def fork(self, prompt_id: str, ticket: Ticket) -> None:
         """Continue in a new session that ends before a prompt."""
-        await self._outbox.wait(ticket)
         entry = await self._find_prompt(prompt_id)
         await self._conversation.commands.switch_session(commands.Fork(entry.id or ""), ticket)
         self._panel.composer.add(self._draft_of(entry))

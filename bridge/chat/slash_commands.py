@@ -36,7 +36,7 @@ TERMINAL_ONLY = (
 )
 
 
-class Command(NamedTuple):
+class BuiltinCommand(NamedTuple):
     handler: Callable[..., Coroutine[Any, Any, None]]
     description: str
     argument: str
@@ -44,14 +44,14 @@ class Command(NamedTuple):
     is_in_line: bool
 
 
-COMMANDS: dict[str, Command] = {}
+COMMANDS: dict[str, BuiltinCommand] = {}
 
 
 def _command(description: str, argument: str = "", *, is_in_line: bool = False) -> Callable[[Handler], Handler]:
     """Register a method of `SlashCommands` as the command of the same name."""
 
     def register(handler: Handler) -> Handler:
-        COMMANDS[handler.__name__.removeprefix("_")] = Command(handler, description, argument, is_in_line)
+        COMMANDS[handler.__name__.removeprefix("_")] = BuiltinCommand(handler, description, argument, is_in_line)
         return handler
 
     return register
@@ -79,10 +79,13 @@ class SlashCommands:
 
     async def run(self, name: str, argument: str) -> None:
         command = COMMANDS[name]
-        if command.is_in_line:
-            await self._conversation.outbox.run(lambda ticket: command.handler(self, argument, ticket))
-        else:
-            await command.handler(self, argument)
+        outbox = self._conversation.outbox
+
+        async def run_in_line(ticket: Ticket) -> None:
+            await outbox.wait(ticket)
+            await command.handler(self, argument, ticket)
+
+        await (outbox.run(run_in_line) if command.is_in_line else command.handler(self, argument))
 
     @_command("Switch the model", "[provider/model]", is_in_line=True)
     async def _model(self, name: str, ticket: Ticket) -> None:

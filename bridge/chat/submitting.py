@@ -17,7 +17,7 @@ from bridge.chat.picking import Picker
 from bridge.chat.slash_commands import COMMANDS, TERMINAL_ONLY, SlashCommands
 from bridge.conversation.conversation import Conversation
 from bridge.conversation.outbox import Stopped, Ticket
-from bridge.conversation.prompts import Prompt
+from bridge.conversation.prompts import PreparedPrompt
 from bridge.conversation.run import PromptResult
 from bridge.panel.drafts import Draft
 from bridge.panel.panel import Panel
@@ -102,7 +102,9 @@ class Submitter:
 
         async def run(ticket: Ticket) -> Any:
             await self._outbox.wait(ticket)
-            await self._files.write_unsaved_edits()
+            with ticket.busy_elsewhere():
+                await self._changes.wait_until_taken_back()
+                await self._files.write_unsaved_edits()
             data = await self._conversation.commands.run_shell(command, ticket, on_sent)
             await self._files.merge_disk_changes()
             return data
@@ -118,14 +120,16 @@ class Submitter:
     async def _carry_out(self, submission: Submission) -> PromptResult:
         # Nothing is awaited before a draft joins the outbox, so drafts are in it in the order of their arrival.
         parsed = draft_syntax.parse(submission.draft.message)
-        if isinstance(parsed, Shell):
-            await self.run_shell(commands.Bash(parsed.command, parsed.excluded_from_context), submission.accept)
-        elif parsed and parsed.name in COMMANDS:
-            await self._run_slash_command(parsed, submission)
-        else:
+        if parsed is None or (isinstance(parsed, Slash) and parsed.name not in COMMANDS):
             return await self._outbox.run(partial(self._prompt, submission, parsed))
-        # Attachments have no part in a command, and are not thrown away.
-        self._panel.composer.add_attachments(submission.draft)
+        try:
+            if isinstance(parsed, Shell):
+                await self.run_shell(commands.Bash(parsed.command, parsed.excluded_from_context), submission.accept)
+            else:
+                await self._run_slash_command(parsed, submission)
+        finally:
+            if submission.is_accepted:  # Attachments have no part in a command, and are not thrown away.
+                self._panel.composer.add_attachments(submission.draft)
         return PromptResult("handled")
 
     async def _run_slash_command(self, command: Slash, submission: Submission) -> None:
@@ -142,16 +146,19 @@ class Submitter:
     async def _prompt(self, submission: Submission, command: Slash | None, ticket: Ticket) -> PromptResult:
         draft, documents = submission.draft, submission.documents
         items = attaching.items_of(draft, self._cwd, documents)
-        attached, images = await attaching.read(items, self._cwd, documents)
         await self._outbox.wait(ticket)
-        await self._changes.note_attached([path for item in items if (path := uris.to_path(item.uri))])
+        with ticket.busy_elsewhere():
+            await self._changes.wait_until_taken_back()
+            attached, images = await attaching.read(items, self._cwd, documents)
+            await self._changes.note_attached([path for item in items if (path := uris.to_path(item.uri))], documents)
         known = await self._command_of_pi(command) if command else None
         # pi ends a command's name at a space only.
         text = f"/{command.name} {command.argument}" if command and known else draft.message
         is_template = known is not None and known.is_template
-        prompt = Prompt(draft, text, attached, draft.images + images, submission.delivery, is_template)
+        prompt = PreparedPrompt(draft, text, attached, draft.images + images, submission.delivery, is_template)
         if known and known.is_extension:
-            await self._files.write_unsaved_edits()
+            with ticket.busy_elsewhere():
+                await self._files.write_unsaved_edits()
             await self._conversation.prompts.run_extension_command(ticket, prompt, submission.accept)
             await self._files.merge_disk_changes()
             return PromptResult("handled")

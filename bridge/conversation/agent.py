@@ -9,6 +9,7 @@ from bridge.base.errors import Refusal, SetupProblem
 from bridge.base.tasks import Tasks
 from bridge.conversation.facts import Facts, Problem
 from bridge.conversation.handshake import Handshake, restart_buttons
+from bridge.conversation.outbox import Stopped
 from bridge.conversation.status import StatusMachine, Trigger
 from bridge.conversation.trust import Trust
 from bridge.panel.panel import Panel
@@ -20,7 +21,7 @@ from bridge.pi.pool import Pool
 from bridge.pi.process import Exited, PiGone, PiProcess
 
 
-class Setup(NamedTuple):
+class LaunchSettings(NamedTuple):
     """Where a conversation's pi comes from, and how it is started."""
 
     cwd: Path
@@ -46,7 +47,7 @@ class _NewProcess(NamedTuple):
 class Agent:
     def __init__(
         self,
-        setup: Setup,
+        setup: LaunchSettings,
         status: StatusMachine,
         panel: Panel,
         session_file: Callable[[], Path | None],
@@ -82,7 +83,7 @@ class Agent:
         if not start.done():
             await asyncio.wait([start])
         if start.cancelled():
-            raise Refusal("Stopped while pi was starting. Nothing was sent.")
+            raise Stopped("Stopped while pi was starting. Nothing was sent.")
         return start.result()
 
     async def ready_with_model(self) -> PiProcess:

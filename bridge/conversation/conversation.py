@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from bridge.conversation.agent import Agent, AgentListener, Setup
+from bridge.conversation.access import ProcessAccess
+from bridge.conversation.agent import Agent, AgentListener, LaunchSettings
 from bridge.conversation.events import (
     ConversationEvent,
     PiLost,
@@ -18,13 +19,12 @@ from bridge.conversation.events import (
 from bridge.conversation.other_writers import OtherWriters
 from bridge.conversation.outbox import Outbox
 from bridge.conversation.pi_commands import PiCommands
-from bridge.conversation.prompts import Notes, Prompts
+from bridge.conversation.prompts import NoteSource, Prompts
 from bridge.conversation.queue import PiQueue, QueuedDraft
 from bridge.conversation.run import PromptResult, Run
-from bridge.conversation.sending import Sending
 from bridge.conversation.session import Session
 from bridge.conversation.session_switch import SessionSwitch
-from bridge.conversation.status import Status, StatusMachine, Trigger
+from bridge.conversation.status import ConversationStatus, StatusMachine, Trigger
 from bridge.conversation.stopping import Stopping
 from bridge.panel.drafts import joined
 from bridge.panel.panel import Panel
@@ -36,9 +36,9 @@ from bridge.pi.process import TOO_LARGE, PiProcess
 class Conversation:
     def __init__(
         self,
-        setup: Setup,
+        setup: LaunchSettings,
         panel: Panel,
-        notes: Notes,
+        notes: NoteSource,
         is_open_elsewhere: Callable[[Path], bool],
         emit: Callable[[ConversationEvent], None],
     ) -> None:
@@ -53,14 +53,14 @@ class Conversation:
         self.facts = self.agent.facts
         self.session: Session = Session(setup.cwd, panel, self.facts, self.agent.ready, emit)
         self._other_writers = OtherWriters(self.session, panel)
-        sending = Sending(status, self.outbox, self.agent, self.session, self._other_writers)
+        access = ProcessAccess(status, self.outbox, self.agent, self.session, self._other_writers)
         self.stopping = Stopping(status, self.outbox, self._queue, self.agent, panel, setup.pool.deadlines.stop)
-        self.prompts = Prompts(status, self.outbox, sending, self._queue, panel, notes, self._begin_run)
-        switch = SessionSwitch(setup.cwd, sending, self.stopping, self._has_work, is_open_elsewhere)
-        self.commands = PiCommands(status, self.outbox, sending, self.agent, switch, panel)
+        self.prompts = Prompts(status, self.outbox, access, self._queue, panel, notes, self._begin_run)
+        switch = SessionSwitch(setup.cwd, access, self.stopping, self._has_work, is_open_elsewhere)
+        self.commands = PiCommands(status, self.outbox, access, self.agent, switch, panel)
 
     @property
-    def status(self) -> Status:
+    def status(self) -> ConversationStatus:
         return self._status.now
 
     @property

@@ -43,7 +43,7 @@ class OtherWriters:
         if last is None:
             return
         is_known = await entries_after(process, last.id) is not None
-        if not (is_known and self._session.was_added_to) and await _is_in_mid_run(file, stamp):
+        if not (is_known and self._session.has_our_entries) and await _is_in_mid_run(file, stamp):
             await self._ask(process, file, "Another pi seems to be in the middle of a run in this session.")
         elif is_known:
             self._known_stamp, self._known_entry = stamp, last.id

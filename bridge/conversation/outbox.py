@@ -13,12 +13,14 @@ its draft is refused, and that lets nobody past the tickets before it.
 A message that pi cannot take yet, during a compaction say, is `held`. It keeps its place, but lets others pass for as
 long as the reason lasts.
 
-A stop marks every ticket as stopped. Those that wait are refused. The one that is sending finishes or gives up, and
-the stop's own ticket is next, so whatever arrives during the stop comes after it.
+A stop marks every ticket as stopped. Those that wait are refused. A sender that is busy with pi finishes or gives up,
+and the stop's own ticket is next, so whatever arrives during the stop comes after it. A sender that is
+`busy_elsewhere`, as with a slow editor, is not waited for: it will find that it was stopped before it sends anything.
 """
 
 import asyncio
-from collections.abc import Callable, Coroutine
+import contextlib
+from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, TypeVar
 
 from attrs import define
@@ -41,10 +43,21 @@ class Ticket:
 
     is_for_a_stop: bool = False
     was_stopped: bool = False
+    is_busy_elsewhere: bool = False
     # Set for a message that has left the composer, and is kept only here.
     held: QueuedDraft | None = None
     # While this gives true, others may pass.
     must_wait: Callable[[], bool] = lambda: False
+
+    @contextlib.contextmanager
+    def busy_elsewhere(self) -> Iterator[None]:
+        """Mark a wait for something other than pi. Raises Stopped if the user stops the chat meanwhile."""
+        self.is_busy_elsewhere = True
+        try:
+            yield
+        finally:
+            self.is_busy_elsewhere = False
+        self.require_not_stopped()
 
     def require_not_stopped(self) -> None:
         if self.was_stopped:
@@ -55,7 +68,7 @@ class Outbox:
     def __init__(self) -> None:
         self._line: list[Ticket] = []
         # The ticket whose `wait` has returned.
-        self._sending: Ticket | None = None
+        self._sender: Ticket | None = None
         # Those that have left, but whose work goes on: a stop is news to them too.
         self._at_work: set[Ticket] = set()
         self._moved = asyncio.Event()
@@ -63,7 +76,7 @@ class Outbox:
 
     @property
     def held(self) -> list[QueuedDraft]:
-        return [ticket.held for ticket in self._line if ticket.held and ticket is not self._sending]
+        return [ticket.held for ticket in self._line if ticket.held and ticket is not self._sender]
 
     def join(self, *, is_for_a_stop: bool = False) -> Ticket:
         """Take the last place in the line. The caller has to `leave`, whatever happens."""
@@ -94,14 +107,14 @@ class Outbox:
             assert ticket in self._line, "A ticket that has left cannot send."
             await self._moved.wait()
         ticket.require_not_stopped()
-        self._sending = ticket
+        self._sender = ticket
 
     def leave(self, ticket: Ticket) -> None:
         """Let the next one send. Leaving twice does no harm."""
         if ticket in self._line:
             self._line.remove(ticket)
-        if self._sending is ticket:
-            self._sending = None
+        if self._sender is ticket:
+            self._sender = None
         self.recheck()
 
     def hold(self, ticket: Ticket, message: QueuedDraft, must_wait: Callable[[Ticket], bool]) -> Ticket:
@@ -119,19 +132,25 @@ class Outbox:
         """Take the held messages out of the line, for the caller to give back to the user."""
         drafts = []
         for ticket in list(self._line):
-            if ticket.held and ticket is not self._sending:
+            if ticket.held and ticket is not self._sender:
                 drafts.append(ticket.held.draft)
                 ticket.held, ticket.was_stopped = None, True
                 self.leave(ticket)
         return drafts
 
     def stop_all(self) -> None:
-        """Mark every ticket as stopped, and empty the line but for the one that is sending."""
-        for ticket in [*self._line, *self._at_work]:
+        """Mark every ticket as stopped, and empty the line but for a sender that is busy with pi."""
+        self.stop_those_that_left()
+        for ticket in list(self._line):
             if not ticket.is_for_a_stop:
                 ticket.was_stopped = True
-                if ticket is not self._sending:
+                if ticket is not self._sender or ticket.is_busy_elsewhere:
                     self.leave(ticket)
+
+    def stop_those_that_left(self) -> None:
+        """Mark as stopped the work that pi has been sent already, such as a compaction."""
+        for ticket in self._at_work.difference(self._line):
+            ticket.was_stopped = True
 
     def recheck(self) -> None:
         """Have all who wait look again. Call this when the reason for holding a message may have passed."""
@@ -139,4 +158,4 @@ class Outbox:
         self._moved.clear()
 
     def _next(self) -> Ticket | None:
-        return self._sending or next((ticket for ticket in self._line if not ticket.must_wait()), None)
+        return self._sender or next((ticket for ticket in self._line if not ticket.must_wait()), None)

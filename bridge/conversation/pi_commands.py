@@ -10,9 +10,9 @@ from functools import partial
 from typing import Any
 
 from bridge.base.errors import BadInput, Refusal
+from bridge.conversation.access import ProcessAccess
 from bridge.conversation.agent import Agent
 from bridge.conversation.outbox import Outbox, Ticket
-from bridge.conversation.sending import Sending
 from bridge.conversation.session_switch import SWITCHING_COMMANDS, SessionSwitch
 from bridge.conversation.status import StatusMachine, Trigger
 from bridge.panel.panel import Panel
@@ -33,14 +33,34 @@ _CONFIGURING_COMMANDS = (
 
 class PiCommands:
     def __init__(
-        self, status: StatusMachine, outbox: Outbox, sending: Sending, agent: Agent, switch: SessionSwitch, panel: Panel
+        self,
+        status: StatusMachine,
+        outbox: Outbox,
+        access: ProcessAccess,
+        agent: Agent,
+        switch: SessionSwitch,
+        panel: Panel,
     ) -> None:
         self._status = status
         self._outbox = outbox
-        self._sending = sending
+        self._access = access
         self._agent = agent
         self._switch = switch
         self._panel = panel
+        # The newest change of model or session that a client has asked for. It is set when that is done.
+        self._client_change: asyncio.Event | None = None
+
+    async def pass_on(self, command: Command) -> Any:
+        """Send a command of a client's. If it asks for something, it sees the changes that the client sent before."""
+        if isinstance(command, (*SWITCHING_COMMANDS, *_CONFIGURING_COMMANDS)):
+            done = self._client_change = asyncio.Event()
+            try:
+                return await self.send(command)
+            finally:
+                done.set()
+        if command.is_query and self._client_change:
+            await self._client_change.wait()
+        return await self.send(command)
 
     async def send(self, command: Command, ticket: Ticket | None = None) -> Any:
         """Send a command, and return pi's `data`. `ticket` is for a caller that has a place in the outbox already."""
@@ -56,13 +76,13 @@ class PiCommands:
 
     async def send_to_companion(self, command: CompanionCommand, action: str, ticket: Ticket) -> None:
         """Have the companion do something that pi allows only while idle. `action` names it in the refusal."""
-        process = await self._sending.process_to_add_to_session(ticket)
+        process = await self._access.process_for(ticket)
         self._status.now.require_not_working(action)
         await process.command_companion(command)
 
     async def run_shell(self, command: commands.Bash, ticket: Ticket, on_sent: Callable[[], None]) -> Any:
         """Run a command of the user's own, and show it in the panel. The outbox does not wait for its end."""
-        process = await self._sending.process_to_add_to_session(ticket)
+        process = await self._access.process_for(ticket)
         command_id, reply = process.send(command)
         self._status.fire(Trigger.SHELL_STARTED)
         self._outbox.leave(ticket)
@@ -102,7 +122,7 @@ class PiCommands:
         return data
 
     async def _configure(self, command: Command, ticket: Ticket) -> Any:
-        process = await self._sending.process_to_add_to_session(ticket)
+        process = await self._access.process_for(ticket)
         # pi would take a level that the model lacks for "off", without a word.
         if isinstance(command, commands.SetThinkingLevel) and command.level not in (
             has := await self.thinking_levels()
@@ -117,7 +137,7 @@ class PiCommands:
             raise Refusal(f"{cause}.") from error
 
     async def _compact(self, command: commands.Compact, ticket: Ticket) -> Any:
-        process = await self._sending.process_to_add_to_session(ticket, needs_model=True)
+        process = await self._access.process_for(ticket, needs_model=True)
         self._status.now.require_not_working("compact")  # pi would abort the run.
         reply = process.send(command).reply
         self._status.fire(Trigger.COMPACTION_STARTED)

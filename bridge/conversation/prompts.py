@@ -5,10 +5,10 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 from bridge.base.errors import Refusal
+from bridge.conversation.access import ProcessAccess
 from bridge.conversation.outbox import Outbox, Ticket
 from bridge.conversation.queue import PiQueue, QueuedDraft
 from bridge.conversation.run import Run
-from bridge.conversation.sending import Sending
 from bridge.conversation.status import StatusMachine, Trigger
 from bridge.panel.drafts import Draft
 from bridge.panel.panel import Panel
@@ -19,7 +19,7 @@ from bridge.pi.replies import Disposition
 from bridge.transcript.attachments import Attached, compose
 
 
-class Notes(Protocol):
+class NoteSource(Protocol):
     """What pi is to be told along with the next prompt, by number."""
 
     async def unsent_notes(self) -> dict[int, str]: ...
@@ -27,7 +27,7 @@ class Notes(Protocol):
     def mark_notes_sent(self, upto: int) -> None: ...
 
 
-class Prompt(NamedTuple):
+class PreparedPrompt(NamedTuple):
     """A draft, with its attachments read."""
 
     draft: Draft
@@ -39,7 +39,7 @@ class Prompt(NamedTuple):
     is_template: bool = False
 
 
-class Sent(NamedTuple):
+class PromptReply(NamedTuple):
     # One of `Disposition`, or whatever pi says when an extension has handled the prompt.
     disposition: str
     # The run that it started or was queued in.
@@ -51,34 +51,36 @@ class Prompts:
         self,
         status: StatusMachine,
         outbox: Outbox,
-        sending: Sending,
+        access: ProcessAccess,
         queue: PiQueue,
         panel: Panel,
-        notes: Notes,
+        notes: NoteSource,
         begin_run: Callable[[], Run],
     ) -> None:
         self._status = status
         self._outbox = outbox
-        self._sending = sending
+        self._access = access
         self._queue = queue
         self._panel = panel
         self._notes = notes
         self._begin_run = begin_run
 
-    async def send(self, ticket: Ticket, prompt: Prompt, on_accepted: Callable[[], None]) -> Sent:
+    async def send(self, ticket: Ticket, prompt: PreparedPrompt, on_accepted: Callable[[], None]) -> PromptReply:
         """Send a prompt, and leave the outbox. Once `on_accepted` is called, the composer need not keep the draft."""
-        process = await self._sending.process_to_add_to_session(ticket, needs_model=True)
+        process = await self._access.process_for(ticket, needs_model=True)
         if not self._must_wait(prompt, ticket):
             return await self._send_now(process, ticket, prompt, on_accepted)
         held = self._outbox.hold(ticket, QueuedDraft(prompt.draft, prompt.delivery), partial(self._must_wait, prompt))
         self._panel.tasks.spawn(self._send_held(held, prompt))
         on_accepted()
         self._panel.changed()
-        return Sent(Disposition.QUEUED)
+        return PromptReply(Disposition.QUEUED)
 
-    async def run_extension_command(self, ticket: Ticket, prompt: Prompt, on_accepted: Callable[[], None]) -> None:
+    async def run_extension_command(
+        self, ticket: Ticket, prompt: PreparedPrompt, on_accepted: Callable[[], None]
+    ) -> None:
         """Send an extension's command, and wait for its end. The outbox does not: it may be asking the user."""
-        process = await self._sending.process_to_add_to_session(ticket)
+        process = await self._access.process_for(ticket)
         await _attach_ahead(process, prompt.attached)
         ticket.require_not_stopped()
         reply = process.send(commands.Prompt(prompt.text, prompt.images or None)).reply
@@ -86,7 +88,7 @@ class Prompts:
         self._outbox.leave(ticket)
         await reply
 
-    def _must_wait(self, prompt: Prompt, ticket: Ticket) -> bool:
+    def _must_wait(self, prompt: PreparedPrompt, ticket: Ticket) -> bool:
         status = self._status.now
         if status.phase == "compacting":  # pi would refuse it.
             return True
@@ -94,9 +96,9 @@ class Prompts:
             return True
         return prompt.delivery == "followUp" and self._outbox.has_held_before(ticket)
 
-    async def _send_held(self, ticket: Ticket, prompt: Prompt) -> None:
+    async def _send_held(self, ticket: Ticket, prompt: PreparedPrompt) -> None:
         try:
-            process = await self._sending.process_to_add_to_session(ticket, needs_model=True)
+            process = await self._access.process_for(ticket, needs_model=True)
             await self._send_now(process, ticket, prompt, lambda: None)
         except Refusal as error:
             if ticket.held:  # Otherwise whoever took it out of the line has given it back.
@@ -107,9 +109,10 @@ class Prompts:
             self._outbox.leave(ticket)
 
     async def _send_now(
-        self, process: PiProcess, ticket: Ticket, prompt: Prompt, on_accepted: Callable[[], None]
-    ) -> Sent:
-        notes = await self._notes.unsent_notes()
+        self, process: PiProcess, ticket: Ticket, prompt: PreparedPrompt, on_accepted: Callable[[], None]
+    ) -> PromptReply:
+        with ticket.busy_elsewhere():
+            notes = await self._notes.unsent_notes()
         if prompt.is_template and self._status.now.run:
             notes = {}
         attached = [*prompt.attached, Attached("note", "\n".join(notes.values()))] if notes else prompt.attached
@@ -123,9 +126,9 @@ class Prompts:
         return sent
 
     async def _request(
-        self, process: PiProcess, ticket: Ticket, prompt: Prompt, on_accepted: Callable[[], None]
-    ) -> Sent:
-        sent: list[Sent] = []
+        self, process: PiProcess, ticket: Ticket, prompt: PreparedPrompt, on_accepted: Callable[[], None]
+    ) -> PromptReply:
+        sent: list[PromptReply] = []
 
         def on_reply(data: replies.Data) -> None:
             """This runs before pi's next event, by which the run could be over already."""
@@ -135,7 +138,7 @@ class Prompts:
                 self._panel.composer.drop_if_sent()
             elif disposition == Disposition.QUEUED:
                 self._queue.set_newest_draft(prompt.draft, prompt.delivery)
-            sent.append(Sent(disposition, self._status.now.run))
+            sent.append(PromptReply(disposition, self._status.now.run))
             on_accepted()
 
         ticket.require_not_stopped()

@@ -38,7 +38,7 @@ class Session:
         # One line that stands for the first prompt.
         self.first_message = ""
         # Our own pi has been sent something that it adds to this session.
-        self.was_added_to = False
+        self.has_our_entries = False
         self._cwd = cwd
         self._panel = panel
         self._facts = facts
@@ -67,13 +67,13 @@ class Session:
         self.id = hello.session_id
         self.file = self._cwd / hello.session_file if hello.session_file else None
         if hello.newest_message != self._newest_message_id or not is_new_process:
-            self.was_added_to = self.was_added_to and not is_new_process and not is_other
+            self.has_our_entries = self.has_our_entries and not is_new_process and not is_other
             self._newest_message_id, self.first_message = hello.newest_message, ""
             if hello.leaf:
                 self._show_history(hello.leaf)
             else:
                 self._panel.replace_transcript(None)
-        elif is_other and self.was_added_to and self.first_message:
+        elif is_other and self.has_our_entries and self.first_message:
             self._panel.notice("pi has started afresh. The messages above were not stored, and it does not know them.")
         if is_other and hello.is_fork:
             self._emit(SessionForked(self.id, original_is_in_use=self._is_leaving_to_another_pi))
@@ -86,7 +86,7 @@ class Session:
     def note_pi_gone(self) -> None:
         """Remember how far the transcript goes, to compare with where the next pi starts."""
         with contextlib.suppress(Refusal):
-            if self.was_added_to and (file := self.stored_file) and (newest := sessions.newest_message(file)):
+            if self.has_our_entries and (file := self.stored_file) and (newest := sessions.newest_message(file)):
                 self._newest_message_id = newest.id
 
     async def leave_to_another_pi(self, process: PiProcess) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from bridge.base.errors import Refusal
+from bridge.conversation.access import ProcessAccess
 from bridge.conversation.outbox import Ticket
-from bridge.conversation.sending import Sending
 from bridge.conversation.stopping import Stopping
 from bridge.pi import commands, sessions
 from bridge.pi.commands import Command
@@ -19,13 +19,13 @@ class SessionSwitch:
     def __init__(
         self,
         cwd: Path,
-        sending: Sending,
+        access: ProcessAccess,
         stopping: Stopping,
         has_work: Callable[[], bool],
         is_open_elsewhere: Callable[[Path], bool],
     ) -> None:
         self._cwd = cwd
-        self._sending = sending
+        self._access = access
         self._stopping = stopping
         self._has_work = has_work
         self._is_open_elsewhere = is_open_elsewhere
@@ -34,10 +34,10 @@ class SessionSwitch:
         """Send one of `SWITCHING_COMMANDS`. Work is stopped first, or pi would drop its queue without a word."""
         if isinstance(command, commands.SwitchSession):
             command = commands.SwitchSession(str(await self._checked(self._cwd / command.session_path)))
-        process = await self._sending.process_for(ticket)
+        process = await self._access.process_for(ticket, writes_session=False)
         while self._has_work():
             await self._stopping.stop_before_sending(process)
-            process = await self._sending.process_for(ticket)
+            process = await self._access.process_for(ticket, writes_session=False)
         return await process.request(command)
 
     async def _checked(self, file: Path) -> Path:

@@ -2,7 +2,8 @@
 
 How it works
 
-`Status` is immutable, and `StatusMachine.fire` is the only thing that replaces it. Its main field is the phase:
+`ConversationStatus` is immutable, and `StatusMachine.fire` is the only thing that replaces it.
+Its main field is the phase:
 
     exited ──▶ starting ──▶ idle ◀──▶ running, compacting
       ▲                       ▲              │
@@ -65,22 +66,22 @@ _WHEN_READY: dict[Trigger, _Target] = _WITH_A_PI | {
     Trigger.SHELL_STARTED: "same",
     Trigger.STOP_STARTED: "stopping",
 }
-_RUN_IN_PASSING: dict[Trigger, _Target] = {Trigger.RUN_STARTED: "same", Trigger.RUN_ENDED: "same"}
+_RUN_KEEPS_PHASE: dict[Trigger, _Target] = {Trigger.RUN_STARTED: "same", Trigger.RUN_ENDED: "same"}
 
 TRANSITIONS: dict[Phase, dict[Trigger, _Target]] = {
     "exited": _ANY_TIME | {Trigger.PI_LAUNCHED: "starting", Trigger.CLOSED: "closed"},
-    "starting": _WITH_A_PI | _RUN_IN_PASSING | {Trigger.PI_READY: "ready"},
+    "starting": _WITH_A_PI | _RUN_KEEPS_PHASE | {Trigger.PI_READY: "ready"},
     "idle": _WHEN_READY | {Trigger.RUN_STARTED: "running", Trigger.COMPACTION_STARTED: "compacting"},
     "running": _WHEN_READY | {Trigger.RUN_ENDED: "idle"},
     "compacting": _WHEN_READY | {Trigger.RUN_STARTED: "running", Trigger.COMPACTION_ENDED: "idle"},
-    "stopping": _WITH_A_PI | _RUN_IN_PASSING | {Trigger.STOP_ENDED: "ready"},
+    "stopping": _WITH_A_PI | _RUN_KEEPS_PHASE | {Trigger.STOP_ENDED: "ready"},
     "closed": _ANY_TIME,
 }
 _PHASE_ACTIVITIES: dict[Phase, str] = {"starting": "Starting pi", "compacting": "Compacting", "stopping": "Stopping"}
 
 
 @frozen
-class Status:
+class ConversationStatus:
     phase: Phase = "exited"
     # Set from the moment that pi accepts a prompt, or starts by itself, until the run has ended.
     run: Run | None = None
@@ -91,7 +92,7 @@ class Status:
 
     @property
     def activity(self) -> str | None:
-        """What is going on, for display. It is set exactly while there is something to stop."""
+        """What pi is doing, for display. None if it has nothing that could be stopped."""
         if self.phase in ("exited", "closed"):
             return None
         if self.phase in _PHASE_ACTIVITIES:
@@ -114,11 +115,11 @@ class Status:
 
 class StatusMachine:
     def __init__(self, on_change: Callable[[], None]) -> None:
-        self._now = Status()
+        self._now = ConversationStatus()
         self._on_change = on_change
 
     @property
-    def now(self) -> Status:
+    def now(self) -> ConversationStatus:
         return self._now
 
     def fire(self, trigger: Trigger, run: Run | None = None) -> None:
@@ -136,7 +137,7 @@ class StatusMachine:
         self._on_change()
 
 
-def _with_overlapping_work(status: Status, trigger: Trigger, run: Run | None) -> Status:
+def _with_overlapping_work(status: ConversationStatus, trigger: Trigger, run: Run | None) -> ConversationStatus:
     match trigger:
         case Trigger.RUN_STARTED | Trigger.RUN_ENDED:
             return evolve(status, run=run)

@@ -39,10 +39,13 @@ class Stopping:
             await self.wait()
         elif process := self._agent.process:
             return await self._begin(process, held, self._outbox.join(is_for_a_stop=True))
+        else:  # The bridge has questions of its own, which need no pi.
+            self._panel.questions.withdraw_all()
         return held
 
     async def stop_before_sending(self, process: PiProcess) -> None:
         """Stop for one who is first in the outbox and needs pi idle. Those who wait behind keep their places."""
+        self._outbox.stop_those_that_left()
         self._panel.composer.add(joined(await self._begin(process, self._outbox.take_held(), None)))
 
     async def wait(self) -> None:

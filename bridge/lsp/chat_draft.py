@@ -20,7 +20,7 @@ from bridge.workspace.frozen import FrozenDocuments
 
 
 @define(eq=False)
-class _Sent:
+class _SentText:
     """A text that was sent. It stays in the file until it is accepted, and the user may type on around it."""
 
     text: str
@@ -30,8 +30,8 @@ class _Sent:
 class DraftEdit(NamedTuple):
     """What is due to change in the draft. It holds still while the file is being written."""
 
-    sent: list[_Sent]
-    accepted: list[_Sent]
+    sent: list[_SentText]
+    accepted: list[_SentText]
     added: list[Draft]
     addition: str
 
@@ -46,7 +46,7 @@ class ChatDraft:
     def __init__(self, chat: Chat, on_change: Callable[[], None]) -> None:
         self._chat = chat
         self._on_change = on_change
-        self._sent: list[_Sent] = []
+        self._sent: list[_SentText] = []
         self._last_serial = 0
         self._to_add: list[Draft] = []
         # The images of drafts that came back. No text in the file stands for them.
@@ -69,7 +69,7 @@ class ChatDraft:
 
     async def send(self, text: str, documents: FrozenDocuments, delivery: Delivery) -> None:
         """Send what is new in the draft's text, or answer the open question with it."""
-        new = _Sent("".join(piece for piece, sent in _pieces(text, self._sent) if not sent).rstrip().lstrip("\n"))
+        new = _SentText("".join(piece for piece, sent in _pieces(text, self._sent) if not sent).rstrip().lstrip("\n"))
         if not new.text:
             if self._sent:
                 return
@@ -104,9 +104,9 @@ class ChatDraft:
         return "".join(mentions) + draft.message
 
 
-def _pieces(text: str, sent: list[_Sent]) -> list[tuple[str, _Sent | None]]:
+def _pieces(text: str, sent: list[_SentText]) -> list[tuple[str, _SentText | None]]:
     """The text, cut into what was sent and what lies around that."""
-    pieces: list[tuple[str, _Sent | None]] = [(text, None)]
+    pieces: list[tuple[str, _SentText | None]] = [(text, None)]
     for one in sent:
         for index, (piece, owner) in enumerate(pieces):
             if not owner and (start := f"\n{piece}".find(f"\n{one.text}")) >= 0:

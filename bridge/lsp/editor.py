@@ -98,17 +98,17 @@ class LspEditor:
                 self._ask_in_chat_file(chat_id, question)
             raise NoDialog from None
 
-    async def show(self, chat: Chat, *, focus: bool) -> None:
+    def show(self, chat: Chat, *, focus: bool) -> None:
         """Bring a chat into view. `focus` means that the user is about to type."""
         abilities = self._client.abilities
         chat.start_publishing()
         if abilities.transcript:
             self._client.send(messages.ShowChat(chat.id, focus))
         elif focus or chat.id in self.chat_files or not abilities.virtual_documents:
-            await self._chat_file(chat).show(focus=focus)
+            self._client.tasks.spawn(self._chat_file(chat).show(focus=focus))
         elif chat.id not in self._shown:
             self._shown.add(chat.id)
-            await self._client.show_document(chat.transcript_uri, focus=False)
+            self._client.tasks.spawn(self._client.show_document(chat.transcript_uri, focus=False))
 
     def keep_refreshing(self, folder: str, uri: str) -> None:
         """Refresh a virtual document whenever it changes. `folder` is our spelling of its URI, less the name."""

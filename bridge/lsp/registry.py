@@ -29,7 +29,7 @@ class ForChat(NamedTuple):
     command: type
 
 
-class Sent(NamedTuple):
+class ServerMessage(NamedTuple):
     method: str
     is_request: bool = False
     result: Any = None
@@ -39,7 +39,7 @@ REQUESTS: dict[str, Handled] = {}
 COMMANDS: dict[str, Handled] = {}
 # Methods of LSP itself.
 FEATURES: dict[str, Handled] = {}
-SENT: dict[type, Sent] = {}
+SENT: dict[type, ServerMessage] = {}
 
 
 def request(method: str) -> Callable[[F], F]:
@@ -59,7 +59,7 @@ def sent(method: str, *, is_request: bool = False, result: Any = None) -> Callab
     """Marks the params of a message from the server."""
 
     def register(params: C) -> C:
-        SENT[params] = Sent(method, is_request, result)
+        SENT[params] = ServerMessage(method, is_request, result)
         return params
 
     return register

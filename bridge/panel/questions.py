@@ -57,7 +57,8 @@ class Questions:
         self._show_dialog = show_dialog
         self._tasks = tasks
         self._open: dict[str, _OpenQuestion] = {}
-        self._withdraws_at_once = False
+        # While there is a reason, such as a stop, a new question is withdrawn at once.
+        self._reasons_to_withdraw = 0
 
     @property
     def open(self) -> list[Block]:
@@ -86,7 +87,7 @@ class Questions:
         if question.timeout_seconds:
             loop = asyncio.get_running_loop()
             opened.waits.append(loop.call_later(question.timeout_seconds, self._withdraw, block.id, "Timed out"))
-        if self._withdraws_at_once:
+        if self._reasons_to_withdraw:
             self._withdraw(block.id)
         return block.id
 
@@ -109,12 +110,17 @@ class Questions:
     @contextlib.contextmanager
     def withdrawing(self) -> Iterator[None]:
         """Withdraw the open questions, and any that is asked meanwhile. An open one could keep pi from stopping."""
-        self._withdraws_at_once = True
+        self._reasons_to_withdraw += 1
         self.withdraw_all()
         try:
             yield
         finally:
-            self._withdraws_at_once = False
+            self._reasons_to_withdraw -= 1
+
+    def withdraw_for_good(self) -> None:
+        """Withdraw the open questions and all later ones, because the chat is closing."""
+        self._reasons_to_withdraw += 1
+        self.withdraw_all()
 
     def _withdraw(self, question_id: str, why: str = "Withdrawn") -> None:
         if question_id in self._open:

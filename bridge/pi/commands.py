@@ -26,6 +26,10 @@ class Command:
     # False for those that may wait for a model, a program or a person, and so have no deadline.
     is_quick: ClassVar[bool] = True
 
+    @property
+    def is_query(self) -> bool:
+        return self.type.startswith("get_")
+
     def to_wire(self, command_id: str) -> dict[str, Any]:
         record: dict[str, Any] = {"id": command_id, "type": self.type}
         for field in attrs.fields(type(self)):  # type: ignore[arg-type]

@@ -177,8 +177,8 @@ class Journal:
             cut = oldest + (newest - oldest) // 4
             if not db.execute(f"DELETE FROM changes WHERE run IN ({doomed})", (cut, newest)).rowcount:
                 # One run has outgrown the journal on its own.
-                gap = "REPLACE INTO gaps SELECT session, run, time, ? FROM changes WHERE id = ? AND id < ?"
-                db.execute(gap, ("The run's earliest changes no longer fit in the journal.", oldest, newest))
+                uncovered = "REPLACE INTO gaps SELECT session, run, time, ? FROM changes WHERE id = ? AND id < ?"
+                db.execute(uncovered, ("The run's earliest changes no longer fit in the journal.", oldest, newest))
                 if not db.execute("DELETE FROM changes WHERE id <= ? AND id < ?", (cut, newest)).rowcount:
                     return
             db.execute("DELETE FROM reviews WHERE (session, path) NOT IN (SELECT session, path FROM changes)")

@@ -73,3 +73,26 @@ async def test_an_abort_stops_the_prompt_before_it_and_not_the_one_behind_it(edi
     before, _, after = await asyncio.gather(*requests, return_exceptions=True)
     assert "Stopped before" in str(before) or before == {"outcome": "aborted"}
     assert after["outcome"] == "completed" and model.said("user")[-1] == "after"
+
+
+async def test_a_prompt_right_behind_an_undo_sees_the_undone_file(sandbox, chat, model):
+    sandbox.write("a.txt", "old\n")
+    model.script(edit("a.txt", "old", "new"))
+    await chat.prompt()
+    await asyncio.gather(chat.prompt("/undo"), chat.prompt("what is in @a.txt"))
+    assert "```\nold\n```" in model.said("user")[-1]
+
+
+async def test_a_query_right_behind_a_change_of_model_sees_it(chat):
+    switching = chat.request("setModel", provider="test", modelId="plain")
+    state = await chat.request("getState")
+    await switching
+    assert state["model"]["id"] == "plain"
+
+
+async def test_a_new_chat_is_shown_before_its_picker(start):
+    editor = await start(capabilities={"experimental": {"pi": {"transcript": True, "pick": True}}})
+    await editor.command("pi.send", message="/model")
+    await until(lambda: editor.received("pi/pick"))
+    methods = [message.get("method") for message in editor.messages]
+    assert methods.index("pi/showChat") < methods.index("pi/pick")

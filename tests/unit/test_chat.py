@@ -113,9 +113,9 @@ async def test_a_refused_draft_does_not_let_the_next_prompt_overtake_a_switch_of
     pi.hold("get_available_models")
     missing = ContextItem((project / "missing.txt").as_uri())
     switch, refused, prompt = submit("/model second"), submit("look", missing), submit("go")
+    pi.answer(await pi.take("get_available_models"))
     with pytest.raises(Refusal, match="no such file"):
         await refused
-    pi.answer(await pi.take("get_available_models"))
     await asyncio.gather(switch, prompt)
     assert pi.sent("set_model", "prompt") == ["set_model", "go"]
 
@@ -172,7 +172,7 @@ async def test_a_question_of_a_tool_is_withdrawn_when_pi_exits(chat, pi):
 async def test_a_failed_start_is_shown_once_however_many_wait_for_it(chats, project, pool):
     pool.launcher.held.add("get_state")
     chat = await chats.open(project)
-    waiting = [asyncio.create_task(chat.reporting(chat.choices("model"))) for _ in range(3)]
+    waiting = [asyncio.create_task(chat.show_refusal_of(chat.choices("model"))) for _ in range(3)]
     await pool.launcher.launched[0].take("get_state")
     pool.launcher.launched[0].exit(1)
     await asyncio.gather(*waiting)

@@ -8,9 +8,9 @@ import pytest
 
 from bridge.base.errors import Refusal
 from bridge.conversation import events
-from bridge.conversation.agent import Setup
+from bridge.conversation.agent import LaunchSettings
 from bridge.conversation.conversation import Conversation
-from bridge.conversation.prompts import Prompt
+from bridge.conversation.prompts import PreparedPrompt
 from bridge.conversation.trust import Trust
 from bridge.panel.drafts import Draft
 from bridge.pi import commands
@@ -29,7 +29,9 @@ async def conversation(project, pool, panel, heard):
         return {}
 
     notes = types.SimpleNamespace(unsent_notes=no_notes)
-    conversation = Conversation(Setup(project, pool, Trust(), False), panel, notes, lambda _: False, heard.append)
+    conversation = Conversation(
+        LaunchSettings(project, pool, Trust(), False), panel, notes, lambda _: False, heard.append
+    )
     yield conversation
     await conversation.close()
 
@@ -42,7 +44,7 @@ async def pi(conversation, pool):
 
 
 def send(conversation, text, **options):
-    prompt = Prompt(Draft(text), text, [], [])._replace(**options)
+    prompt = PreparedPrompt(Draft(text), text, [], [])._replace(**options)
     work = partial(conversation.prompts.send, prompt=prompt, on_accepted=lambda: None)
     return asyncio.create_task(conversation.outbox.run(work))
 
@@ -168,7 +170,7 @@ async def test_a_prompt_sent_as_a_compaction_ends_does_not_overtake_those_that_w
     pi.held.clear()
     pi.emit("compaction_end", aborted=True)
     await until(lambda: conversation.status.phase == "idle")
-    await conversation.prompts.send(preparing, Prompt(Draft("three"), "three", [], []), lambda: None)
+    await conversation.prompts.send(preparing, PreparedPrompt(Draft("three"), "three", [], []), lambda: None)
     assert pi.sent("prompt") == ["one", "two", "three"]
 
 

@@ -66,7 +66,7 @@ def open_(server: ServerState, params: m.OpenArguments) -> None:
 
     async def work() -> None:
         chat = await server.chats.open() if params.new else await _chat_for(server, params.chat)
-        await server.editor.show(chat, focus=True)
+        server.editor.show(chat, focus=True)
 
     server.client.tasks.spawn(work())
 
@@ -85,8 +85,8 @@ def send(server: ServerState, params: m.SendArguments, documents: FrozenDocument
         chat = await _chat_for(server, params.chat)
         # The user did not type a button's command, and does not want it in the composer.
         submit = chat.submit if params.chat else chat.submit_or_put_in_composer
-        server.client.tasks.spawn(server.editor.show(chat, focus=False))
-        await chat.reporting(submit(Submission(Draft(params.message), documents)))
+        server.editor.show(chat, focus=False)
+        await chat.show_refusal_of(submit(Submission(Draft(params.message), documents)))
 
     server.client.tasks.spawn(work())
 
@@ -162,11 +162,11 @@ async def _ask_about(
         items, documents = [anchors.followed(item, documents) for item in items], FrozenDocuments(server.documents)
     if question and not message:
         chat.put_in_composer(Draft(prefix, [anchors.followed(item, documents) for item in items]))
-        await server.editor.show(chat, focus=True)
+        server.editor.show(chat, focus=True)
     else:
         draft = Draft((prefix + (message or "")).strip(), items)
-        server.client.tasks.spawn(server.editor.show(chat, focus=False))
-        await chat.reporting(chat.submit_or_put_in_composer(Submission(draft, documents)))
+        server.editor.show(chat, focus=False)
+        await chat.show_refusal_of(chat.submit_or_put_in_composer(Submission(draft, documents)))
 
 
 async def _chat_for(server: ServerState, chat_id: str | None, uri: str | None = None) -> Chat:
