@@ -112,13 +112,18 @@ async def test_hunks_in_closed_files_are_hints_too(sandbox, editor, model):
     assert (published["uri"], published["diagnostics"][0]["range"]) == (path.as_uri(), span(1, 0, 1, 0))
 
 
-async def test_a_client_with_virtual_documents_gets_one_and_no_file(sandbox, start):
+async def test_a_client_with_virtual_documents_gets_one_and_no_file(sandbox, start, model):
+    model.script([gate := Gate(), "the answer"])
     editor = await start(capabilities={"workspace": {"textDocumentContent": {}}})
     await editor.command("pi.ask", "go")
     (shown,) = await until(lambda: editor.received("window/showDocument"))
-    await editor.content(shown["uri"])
-    await until(lambda: editor.received("workspace/textDocumentContent/refresh"))
-    assert "> go" in await editor.content(shown["uri"]) and not (sandbox.state / "chats").exists()
+    text, refreshes = await editor.content(shown["uri"]), 0
+    gate.set()
+    while "the answer" not in text:  # A notice that pi is slow to start refreshes it too.
+        await until(lambda seen=refreshes: len(editor.received("workspace/textDocumentContent/refresh")) > seen)
+        refreshes = len(editor.received("workspace/textDocumentContent/refresh"))
+        text = await editor.content(shown["uri"])
+    assert "> go" in text and not (sandbox.state / "chats").exists()
 
 
 async def test_an_answer_can_be_typed_under_a_draft_that_waits_for_it(sandbox, editor, model):
