@@ -45,8 +45,7 @@ class Handshake:
             raise await self._failed_start(str(gone)) from gone
         finally:
             slow.cancel()
-            if self._slow_notice:
-                self._panel.transcript.remove(self._slow_notice)
+            self._remove_slow_notice()
         if not self._hello:
             raise await self._failed_start(diagnose.NO_COMPANION)
         if too_old := diagnose.pi_problem(self._hello.version):
@@ -73,9 +72,17 @@ class Handshake:
         else:
             if isinstance(event, UiRequest) and event.is_dialog:
                 self._early_dialog = event.title or ""
+                if self._slow_notice:  # It could only guess at the cause.
+                    self._warn_of_slow_start()
             self._pass_on(event, self._process)
 
+    def _remove_slow_notice(self) -> None:
+        if self._slow_notice:
+            self._panel.transcript.remove(self._slow_notice)
+            self._slow_notice = None
+
     def _warn_of_slow_start(self) -> None:
+        self._remove_slow_notice()
         cause = "An extension may be holding it up in session_start."
         if self._early_dialog is not None:
             cause = diagnose.blocked_by_dialog(self._early_dialog)

@@ -86,6 +86,17 @@ async def test_a_run_that_an_extension_starts_while_pi_is_starting_is_followed(c
     await until(lambda: conversation.status.phase == "idle")
 
 
+@pytest.mark.parametrize("deadlines", [{"slow_start": 0}], indirect=True)
+async def test_a_slow_start_names_a_dialog_that_comes_after_its_notice(conversation, pool, panel):
+    pool.launcher.held.add("get_state")
+    await conversation.agent.launch()
+    await until(lambda: panel.transcript.blocks)
+    pool.launcher.launched[0].emit("extension_ui_request", id="d", method="confirm", title="Ready?")
+    await until(lambda: panel.questions.open)
+    (notice,) = [block for block in panel.transcript.blocks.values() if block.kind == "notice"]
+    assert '"Ready?" in session_start' in notice.body
+
+
 async def test_an_abort_is_sent_again_once_pi_has_answered_the_prompt_before_it(conversation, pi):
     sending = send(conversation, "go")
     prompt = await pi.take("prompt")
