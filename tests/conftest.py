@@ -1,6 +1,5 @@
 import asyncio
 import contextlib
-import sys
 
 import psutil
 import pytest
@@ -51,13 +50,10 @@ def sandbox(tmp_path, model):
 
 @pytest.fixture
 async def start(sandbox):
-    """Starts a server, with no spare pi unless the test asks for one. `deadlines` shortens some of its waits."""
+    """Starts a server, with no spare pi unless the test asks for one."""
     editors = []
 
-    async def start_editor(*arguments, settings=None, deadlines=None, **options):
-        if deadlines:
-            code = f"from bridge import cli; cli.main(cli.Deadlines(**{deadlines!r}))"
-            options["command"] = (sys.executable, "-c", code)
+    async def start_editor(*arguments, settings=None, **options):
         editors.append(Editor(sandbox))
         initial = {"spare": False, **(settings or {})}
         return await editors[-1].start(*arguments, initializationOptions=initial, **options)

@@ -5,6 +5,7 @@ import contextlib
 import copy
 import re
 from pathlib import Path
+from unittest import mock
 from urllib.parse import unquote, urlsplit
 
 import psutil
@@ -13,7 +14,7 @@ from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException
 from pygls.protocol import JsonRPCProtocol
 
-from tests.harness.sandbox import BRIDGE
+from tests.harness.forked import ForkedServer
 from tests.harness.waiting import until
 
 PLUGIN = {
@@ -207,11 +208,15 @@ class Editor:
         for method in self.handlers:
             self.protocol.fm.add_builtin_feature(method, self._serving(method))
 
-    async def start(self, *arguments, capabilities=PLUGIN, encoding=None, command=(BRIDGE,), **initialize):
-        sandbox = self.sandbox
-        await self.client.start_io(
-            *command, "--log", str(self.log_file), *arguments, env=sandbox.env, cwd=sandbox.project
-        )
+    async def start(self, *arguments, capabilities=PLUGIN, encoding=None, command=None, deadlines=None, **initialize):
+        """Start the server as a fork, with any `deadlines` shortened, or else by `command`."""
+        sandbox, arguments = self.sandbox, ["--log", str(self.log_file), *arguments]
+        if command:
+            await self.client.start_io(*command, *arguments, env=sandbox.env, cwd=sandbox.project)
+        else:
+            forked = await ForkedServer.start(arguments, sandbox.env, sandbox.project, deadlines or {})
+            with mock.patch("asyncio.create_subprocess_exec", return_value=forked):
+                await self.client.start_io("pi-bridge")
         self.process = psutil.Process(self.client._server.pid)
         if encoding:
             capabilities = {**capabilities, "general": {"positionEncodings": [encoding]}}
