@@ -26,6 +26,7 @@ from bridge.changes.undo import Undo, UndoResult
 from bridge.changes.whole import WholeSteps
 from bridge.panel.panel import Panel
 from bridge.workspace.files import Applied, Files, Plan
+from bridge.workspace.frozen import FrozenDocuments
 from bridge.workspace.journal import Step
 from bridge.workspace.text import is_binary
 
@@ -109,11 +110,15 @@ class Changes:
         await self._list_new_steps()
         return applied
 
-    async def note_attached(self, paths: list[Path]) -> None:
+    async def note_attached(self, paths: list[Path], documents: FrozenDocuments) -> None:
         """The model is sent these files with a prompt, which counts as having read them."""
         for path in paths:
+            if self.seen.get(path) is not None:
+                continue
             with contextlib.suppress(Refusal):
-                if self.seen.get(path) is None and (data := await self._files.peek(path)) and not is_binary(data):
+                document = documents.at(path)  # It was sent without what has been typed since.
+                data = document.buffer.text.encode() if document else await self._files.peek(path)
+                if data and not is_binary(data):
                     self.seen.remember(path, data)
 
     def prepare_for_commands(self) -> None:
@@ -138,6 +143,15 @@ class Changes:
         """Wait until the review shows every change so far."""
         await self._recording.wait()
         await self.review.refresh()
+
+    async def wait_until_taken_back(self) -> None:
+        """Wait for the end of any reject or undo that is under way, so that the files are as the user wants them.
+
+        If it is asking a question, that is dismissed: the user has moved on.
+        """
+        await self._recording.wait()
+        with self._confirmations.declining():
+            await self._noting.wait()
 
     async def keep(self, path: Path | None = None, hunk: str | None = None) -> None:
         await self._decisions.keep(path, hunk)
@@ -164,8 +178,7 @@ class Changes:
 
     async def unsent_notes(self) -> dict[int, str]:
         """What pi has yet to be told, by number, once any reject or undo that is under way has added its own."""
-        with self._confirmations.declining():
-            await self._noting.wait()
+        await self.wait_until_taken_back()
         await self.notice_user_changes()
         return self._notes.texts()
 
