@@ -122,7 +122,7 @@ class Changes:
                     self.seen.remember(path, data)
 
     def prepare_for_commands(self) -> None:
-        """The model has begun to answer, so a command may follow."""
+        """The model has begun to use tools, so a command may follow."""
         self._commands.prepare()
 
     async def before_command(self, call_id: str, step: Step, command: str) -> None:

@@ -82,7 +82,7 @@ class Chat:
                 self._tools.call_ended(event.call_id)
             case events.RunStarted():
                 self._changes.run_started()
-            case events.AnswerBegan():
+            case events.ToolCallBegan():
                 self._changes.prepare_for_commands()
             case events.RunEnded():
                 self._tools.end_all_calls()

@@ -8,11 +8,11 @@ from pathlib import Path
 from bridge.conversation.access import ProcessAccess
 from bridge.conversation.agent import Agent, AgentListener, LaunchSettings
 from bridge.conversation.events import (
-    AnswerBegan,
     ConversationEvent,
     PiLost,
     RunEnded,
     RunStarted,
+    ToolCallBegan,
     ToolEnded,
     ToolRequested,
     ToolsReplaced,
@@ -104,9 +104,8 @@ class Conversation:
             run.follow(event)
         match event:
             case events.MessageUpdate():  # By far the most frequent, so it comes first.
-                if run and not run.has_answer_begun:
-                    run.has_answer_begun = True
-                    self._emit(AnswerBegan())
+                if event.assistant_message_event.type == events.DeltaType.CALL_START:
+                    self._emit(ToolCallBegan())
             case events.AgentStart():
                 self._begin_run()
             case events.AgentSettled() if run:

@@ -49,8 +49,8 @@ class RunStarted:
 
 
 @frozen
-class AnswerBegan:
-    """The model has sent the first piece of its answer in this run."""
+class ToolCallBegan:
+    """The model has begun to write a tool call."""
 
 
 @frozen
@@ -71,7 +71,7 @@ ConversationEvent = (
     | ToolRequested
     | ToolEnded
     | RunStarted
-    | AnswerBegan
+    | ToolCallBegan
     | RunEnded
     | PiLost
 )

@@ -29,7 +29,6 @@ class Run:
         # The prompt, until pi has put it in the session. If pi exits before that, it goes back to the composer.
         self.unstored_draft: Draft | None = None
         self.was_stopped = False
-        self.has_answer_begun = False
         self._cwd = cwd
         self._last_answer: Message | None = None
         self._model_activity = _WAITING

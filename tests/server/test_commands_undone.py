@@ -9,7 +9,7 @@ import pytest
 
 from bridge.workspace.snapshots.location import store_folder
 from tests.harness.editor import until
-from tests.harness.model import Gate, bash, call, edit
+from tests.harness.model import bash, call, edit
 from tests.harness.trees import tree
 
 TEXT = "one\ntwo\nthree\n"
@@ -302,14 +302,11 @@ async def test_a_command_that_outlives_its_server_can_be_undone(sandbox, start, 
     assert found == {"a.txt": TEXT, "mine.txt": buffer.text} and not list(sandbox.state.glob("snapshots/*/*/*.json"))
 
 
-async def test_the_first_snapshot_begins_after_the_first_token(sandbox, chat, model):
-    gate = Gate()
-    model.script([gate, "answer"])
-    result = chat.prompt()
-    await until(lambda: gate.reached)
+async def test_the_first_snapshot_begins_with_the_first_tool_call(sandbox, chat, model):
+    await chat.prompt()
     assert not (sandbox.state / "snapshots").exists()
-    gate.set()
-    await result
+    model.script(call("read", path="a.txt"))
+    await chat.prompt()
     await until((store_folder(sandbox.state, sandbox.project) / "store.sqlite3").exists)
 
 
