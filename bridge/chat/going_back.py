@@ -46,7 +46,6 @@ class GoingBack:
 
     async def go_to(self, entry_id: str, ticket: Ticket) -> None:
         """Move to an entry of the session's tree. For a prompt that means just before it, as in pi's terminal."""
-        await self._outbox.wait(ticket)
         entry = next(
             (entry for entry in (await self._conversation.session.tree()).entries if entry.id == entry_id), None
         )
@@ -56,7 +55,6 @@ class GoingBack:
 
     async def fork(self, prompt_id: str, ticket: Ticket) -> None:
         """Continue in a new session that ends before a prompt."""
-        await self._outbox.wait(ticket)
         entry = await self._find_prompt(prompt_id)
         await self._conversation.commands.switch_session(commands.Fork(entry.id or ""), ticket)
         self._panel.composer.add(self._draft_of(entry))
@@ -72,7 +70,8 @@ class GoingBack:
         entry = await self._find_prompt(prompt_id)
         self._conversation.status.require_not_working("rewind")
         # The files go first, as the user may yet choose to do nothing.
-        result = UndoResult([], []) if scope == "conversation" else await self._changes.undo_since(entry.time)
+        with ticket.busy_elsewhere():
+            result = UndoResult([], []) if scope == "conversation" else await self._changes.undo_since(entry.time)
         if result is None:
             return UndoResult([], [])
         if scope != "files":

@@ -8,9 +8,9 @@ import pytest
 
 from bridge.base.errors import Refusal
 from bridge.conversation import events
-from bridge.conversation.agent import Setup
+from bridge.conversation.agent import LaunchSettings
 from bridge.conversation.conversation import Conversation
-from bridge.conversation.prompts import Prompt
+from bridge.conversation.prompts import PreparedPrompt
 from bridge.conversation.trust import Trust
 from bridge.panel.drafts import Draft
 from bridge.pi import commands
@@ -29,7 +29,9 @@ async def conversation(project, pool, panel, heard):
         return {}
 
     notes = types.SimpleNamespace(unsent_notes=no_notes)
-    conversation = Conversation(Setup(project, pool, Trust(), False), panel, notes, lambda _: False, heard.append)
+    conversation = Conversation(
+        LaunchSettings(project, pool, Trust(), False), panel, notes, lambda _: False, heard.append
+    )
     yield conversation
     await conversation.close()
 
@@ -42,7 +44,7 @@ async def pi(conversation, pool):
 
 
 def send(conversation, text, **options):
-    prompt = Prompt(Draft(text), text, [], [])._replace(**options)
+    prompt = PreparedPrompt(Draft(text), text, [], [])._replace(**options)
     work = partial(conversation.prompts.send, prompt=prompt, on_accepted=lambda: None)
     return asyncio.create_task(conversation.outbox.run(work))
 
@@ -82,6 +84,17 @@ async def test_a_run_that_an_extension_starts_while_pi_is_starting_is_followed(c
     await until(lambda: conversation.status.phase == "running")
     pi.end_run()
     await until(lambda: conversation.status.phase == "idle")
+
+
+@pytest.mark.parametrize("deadlines", [{"slow_start": 0}], indirect=True)
+async def test_a_slow_start_names_a_dialog_that_comes_after_its_notice(conversation, pool, panel):
+    pool.launcher.held.add("get_state")
+    await conversation.agent.launch()
+    await until(lambda: panel.transcript.blocks)
+    pool.launcher.launched[0].emit("extension_ui_request", id="d", method="confirm", title="Ready?")
+    await until(lambda: panel.questions.open)
+    (notice,) = [block for block in panel.transcript.blocks.values() if block.kind == "notice"]
+    assert '"Ready?" in session_start' in notice.body
 
 
 async def test_an_abort_is_sent_again_once_pi_has_answered_the_prompt_before_it(conversation, pi):
@@ -168,7 +181,7 @@ async def test_a_prompt_sent_as_a_compaction_ends_does_not_overtake_those_that_w
     pi.held.clear()
     pi.emit("compaction_end", aborted=True)
     await until(lambda: conversation.status.phase == "idle")
-    await conversation.prompts.send(preparing, Prompt(Draft("three"), "three", [], []), lambda: None)
+    await conversation.prompts.send(preparing, PreparedPrompt(Draft("three"), "three", [], []), lambda: None)
     assert pi.sent("prompt") == ["one", "two", "three"]
 
 
