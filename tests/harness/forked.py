@@ -5,6 +5,8 @@ those that give `command` start the program itself.
 """
 
 import asyncio
+import contextlib
+import gc
 import logging
 import multiprocessing
 import os
@@ -59,4 +61,9 @@ def _main(stdin, stdout, arguments, env, cwd, deadlines):
     try:
         cli.main(cli.Deadlines(**deadlines))
     finally:
-        logging.shutdown()  # A fork ends with no exit handlers, and this one writes out the log.
+        # A fork ends without what the interpreter does at its exit: writing out the log, and closing the journal.
+        logging.shutdown()
+        for kept in gc.get_objects():
+            if type(kept).__module__ == "sqlite3" and type(kept).__name__ == "Connection":
+                with contextlib.suppress(sys.modules["sqlite3"].Error):
+                    kept.close()

@@ -6,7 +6,7 @@ import time
 
 async def until(condition, seconds=60):
     """The condition's first truthy value. If it reads a field or an item that is not there yet, it is not true yet."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.001
     while True:
         try:
             if value := condition():
@@ -15,4 +15,5 @@ async def until(condition, seconds=60):
             if time.monotonic() > deadline:
                 raise
         assert time.monotonic() < deadline, f"never true: {getattr(condition, '__code__', condition)}"
-        await asyncio.sleep(0.002)
+        await asyncio.sleep(pause)
+        pause = min(pause * 1.3, 0.03)  # Asking often would take the time that the server needs.
