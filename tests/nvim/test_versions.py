@@ -73,3 +73,20 @@ def test_if_installing_does_not_help_it_says_so_and_stops(sandbox, start_nvim, o
     nvim.keys("<Esc>")
     nvim.until(lambda: not nvim.server())
     assert old.starts == 2 and not old.work
+
+
+def test_a_private_install_gets_the_dependencies_of_an_updated_plugin_once(sandbox, start_nvim, model, own):
+    own.symlink_to(BRIDGE)
+    sandbox.write(own.parent.parent / "pyvenv.cfg", "")
+    calls = sandbox.root / "calls"
+    uv = sandbox.write(sandbox.root / "logging-uv", f'#!/bin/sh\necho "$1" >> {calls}\n')
+    uv.chmod(0o755)
+    without_server_on_path(sandbox, uv)
+    nvim = start_nvim()
+    nvim.run("Pi ask one")
+    nvim.see("│ ok")
+    nvim.until_idle()
+    nvim.kill_server()
+    nvim.run("Pi ask two")
+    nvim.until(lambda: len(model.requests) == 2)
+    assert calls.read_text().split() == ["venv", "pip"]

@@ -146,7 +146,7 @@ function M.when_ready(work)
     local install = require("pi.install")
     local server = install.find()
     if server then
-      start(server)
+      install.keep_current(server, start)
     else
       install.ask_to_install(start)
     end

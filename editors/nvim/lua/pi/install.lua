@@ -8,6 +8,9 @@ local M = {}
 local checkout = vim.fn.fnamemodify(debug.getinfo(1, "S").source:sub(2), ":p:h:h:h:h:h")
 local venv = vim.fs.joinpath(vim.fn.stdpath("data"), "pi-bridge")
 local bin = vim.fs.joinpath(venv, vim.fn.has("win32") == 1 and "Scripts" or "bin")
+-- A copy of the checkout's pyproject.toml, as it was when its dependencies were installed.
+local stamp = vim.fs.joinpath(venv, "installed-pyproject.toml")
+local pyproject = vim.fs.joinpath(checkout, "pyproject.toml")
 local NAMES = { config = "g:pi's pi-bridge", path = "pi-bridge on PATH", own = "the installed pi-bridge" }
 
 ---Why the plugin uses its own server in place of the one that it found. Set until Neovim exits.
@@ -40,6 +43,7 @@ end
 ---Runs commands one after the other, up to the first that fails.
 local function run(commands, done)
   if #commands == 0 then
+    vim.uv.fs_copyfile(pyproject, stamp)
     return done(find_own())
   end
   local function ended(result)
@@ -67,6 +71,20 @@ local function install(done)
   end
 end
 
+---Gives a server that is ready to start. The plugin's own follows the checkout's code, but not its dependencies,
+---so it is installed again when an update of the plugin may have changed those.
+---@param server pi.Server
+---@param done fun(server: pi.Server?)
+function M.keep_current(server, done)
+  local is_installed_here = server.origin == "own" and vim.uv.fs_stat(vim.fs.joinpath(venv, "pyvenv.cfg"))
+  local installed_from = vim.uv.fs_stat(stamp) and vim.fn.readfile(stamp)
+  if not is_installed_here or vim.deep_equal(installed_from, vim.fn.readfile(pyproject)) then
+    return done(server)
+  end
+  vim.notify("pi: updating pi-bridge…")
+  install(done)
+end
+
 ---@param done fun(server: pi.Server?)
 function M.ask_to_install(done)
   local prompt = ("Install the plugin's own pi-bridge into %s?"):format(vim.fn.fnamemodify(venv, ":~"))
@@ -90,7 +108,7 @@ function M.replace(server, is_older, done)
   M.mismatch = problem .. " Using its own."
   vim.notify(("pi: %s %s its own."):format(problem, own and "Using" or "Installing"), vim.log.levels.WARN)
   if own then
-    done(own)
+    M.keep_current(own, done)
   else
     install(done)
   end
