@@ -24,7 +24,7 @@ async def record_taken_back(files: Files, cwd: Path, review: Review, notes: Note
         step, note = Step.new(review.session, "reject", "in the editor"), RejectNote(cwd)
         for path, file_review in reviews.items():
             with contextlib.suppress(Refusal):
-                now = await files.peek(path)
+                now = await files.read(path)  # A tab that is behind its file has taken nothing back.
                 with_hunks = await asyncio.to_thread(_with_hunks, file_review.pending, now)
                 if with_hunks != now:
                     await asyncio.to_thread(_record, files, step, path, Applied(with_hunks, now))

@@ -152,3 +152,18 @@ async def test_a_move_stays_up_for_review_when_its_hunks_are_rejected(chat, path
     assert moved.read_text() == TEXT and removed(chat) == {"b.txt": []}
     await chat.request("keep", uri=moved.as_uri())
     assert chat.changes == {} and not path.exists()
+
+
+async def test_a_tab_that_has_not_reloaded_after_a_stash_pop_rejects_nothing(sandbox, editor, chat, model, path):
+    buffer = editor.open(path)
+    await until(lambda: "version" in chat.changes["src/a.txt"])
+    buffer.replace("seven", "line 7")
+    await until(lambda: removed(chat) == {"src/a.txt": [["line 2"]]})
+    buffer.replace("line 7", "seven")
+    await until(lambda: removed(chat) == {"src/a.txt": BOTH})
+    sandbox.git("stash")
+    editor.reload({"uri": buffer.uri})
+    await until(lambda: not chat.changes)
+    sandbox.git("stash", "pop")
+    await chat.prompt("after the pop")
+    assert path.read_text() == EDITED and model.said("user")[-1] == "after the pop"
