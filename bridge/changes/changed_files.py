@@ -10,7 +10,7 @@ from bridge.base.naming import shortened
 from bridge.changes.replay import FileReview
 from bridge.workspace import uris
 from bridge.workspace.diff import Edit
-from bridge.workspace.text import is_binary
+from bridge.workspace.text import is_binary, readable
 
 _SHOWN_REMOVED_LINES = 200
 _COMMAND_LENGTH = 40
@@ -32,7 +32,7 @@ class Hunk:
     @classmethod
     def of(cls, hunk_id: str, reversal: Edit) -> "Hunk":
         """The hunk that an edit would take back."""
-        removed = [line.rstrip("\n") for line in reversal.lines[:_SHOWN_REMOVED_LINES]]
+        removed = [readable(line.rstrip("\n")) for line in reversal.lines[:_SHOWN_REMOVED_LINES]]
         return cls(hunk_id, reversal.start, reversal.end, removed, len(reversal.lines), reversal.is_conflict)
 
 

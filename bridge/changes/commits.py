@@ -13,7 +13,7 @@ from bridge.workspace import disk
 from bridge.workspace.diff import diff
 from bridge.workspace.git import git
 from bridge.workspace.journal import Journal
-from bridge.workspace.text import is_binary, to_lines
+from bridge.workspace.text import exact_lines, is_binary
 
 
 class Committed(NamedTuple):
@@ -81,9 +81,11 @@ def in_head(pending: Pending, now: bytes | None, head: bytes | None, *, only_for
     With `only_foreign`, only the second kind. A binary file, which has no hunks, goes by the id "whole".
     """
     if pending.is_whole:
-        is_clean = now == head or (None not in (now, head) and not is_binary(now) and to_lines(now) == to_lines(head))
+        is_clean = now == head or (
+            None not in (now, head) and not is_binary(now) and exact_lines(now) == exact_lines(head)
+        )
         return {"whole"} if is_clean and not (only_foreign and now == pending.last) else set()
-    uncommitted = diff(to_lines(now), to_lines(head))
+    uncommitted = diff(exact_lines(now), exact_lines(head))
     return {
         hunk_id
         for hunk_id, hunk in pending.hunks(now).items()

@@ -10,8 +10,9 @@ from bridge.base.errors import Refusal
 from bridge.workspace.charsets import decoded, encoded
 from bridge.workspace.diff import Edit
 from bridge.workspace.text import (
-    UNDECODABLE,
     MergeConflict,
+    exact_lines,
+    has_undecodable,
     is_binary,
     is_utf8,
     merge,
@@ -20,7 +21,6 @@ from bridge.workspace.text import (
     splice,
     splice_from,
     to_bytes,
-    to_lines,
 )
 
 
@@ -46,12 +46,12 @@ class Pending(NamedTuple):
         if self.base == self.last or now == self.base or is_binary(self.base) or is_binary(self.last):
             return {}
         if now is None:
-            return {"deleted": Edit(0, 0, to_lines(self.base))} if self.last is None else {}
+            return {"deleted": Edit(0, 0, exact_lines(self.base))} if self.last is None else {}
         if self.base is None:
-            lines, written = to_lines(now), to_lines(self.last)
+            lines, written = exact_lines(now), exact_lines(self.last)
             return {"created": Edit(0, len(lines), [], None if written == lines else written)}
         skipped, (last, base, now) = narrowed(self.last or b"", self.base, now)
-        lines, edits = to_lines(now), merge_edits(last, base, now)
+        lines, edits = exact_lines(now), merge_edits(last, base, now, split=exact_lines)
         contents = []
         for edit in edits:
             written = lines[edit.start : edit.end] if edit.expected is None else edit.expected
@@ -86,7 +86,7 @@ class Pending(NamedTuple):
         if before == last or before is None or after is None or last is None or is_binary(after):
             return NOTHING_PENDING if base == after else Pending(base, after)
         # Where pi changes what the user typed into a hunk, that hunk goes on counting as edited.
-        edits = [edit for edit in merge_edits(before, after, last) if not edit.is_conflict]
+        edits = [edit for edit in merge_edits(before, after, last, split=exact_lines) if not edit.is_conflict]
         return Pending(base, splice_from(last, edits, after))
 
     def accepted(self, now: bytes | None) -> bytes | None:
@@ -114,7 +114,7 @@ class Pending(NamedTuple):
             return text and encoded(text, now, codec)
         hunks = self.hunks(now)
         edits = [edit for key, edit in hunks.items() if hunk in (None, key) and (overwrite or not edit.is_conflict)]
-        if not is_utf8(self.base) and any(UNDECODABLE in "".join(edit.lines) for edit in edits):
+        if not is_utf8(self.base) and any(has_undecodable(edit.lines) for edit in edits):
             raise Refusal("Those lines were not UTF-8. Undo the run to get them back.")
         return splice(now, edits)
 
@@ -134,8 +134,8 @@ def reverted(before: bytes | None, after: bytes | None, now: bytes | None) -> by
     if before is not None and after is not None:
         if _is_converted(before, after):
             raise MergeConflict("the whole file")
-        return merge(after, before, now)
-    if after is not None and to_lines(now) == to_lines(after):
+        return merge(after, before, now, split=exact_lines)
+    if after is not None and exact_lines(now) == exact_lines(after):
         return None
     raise MergeConflict("the whole file")
 
@@ -146,7 +146,11 @@ def reverted_anyway(before: bytes | None, after: bytes | None, now: bytes | None
         return reverted(before, after, now)
     if now is None or before is None or after is None or is_binary(now) or is_binary(before):
         return before
-    return before if _is_converted(before, after) else splice_from(now, merge_edits(after, before, now), before)
+    return (
+        before
+        if _is_converted(before, after)
+        else splice_from(now, merge_edits(after, before, now, split=exact_lines), before)
+    )
 
 
 def carried(before: bytes | None, after: bytes | None, onto: bytes | None) -> bytes | None:
@@ -155,7 +159,9 @@ def carried(before: bytes | None, after: bytes | None, onto: bytes | None) -> by
         return after
     if before is None or after is None or onto is None or any(map(is_binary, (before, after, onto))):
         return onto
-    return splice_from(onto, [edit for edit in merge_edits(before, after, onto) if not edit.is_conflict], after)
+    return splice_from(
+        onto, [edit for edit in merge_edits(before, after, onto, split=exact_lines) if not edit.is_conflict], after
+    )
 
 
 def _is_converted(before: bytes, after: bytes) -> bool:

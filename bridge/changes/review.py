@@ -19,7 +19,7 @@ from bridge.panel.panel import Panel
 from bridge.workspace import disk, uris
 from bridge.workspace.diff import apply
 from bridge.workspace.files import Files
-from bridge.workspace.text import to_lines
+from bridge.workspace.text import readable, to_lines
 
 _TYPING_PAUSE_SECONDS = 0.05
 _POLL_SECONDS = 2
@@ -126,7 +126,7 @@ class Review:
             pending = (await self._reviews([path]))[path].pending
         now, text = await self._files.peek(path), await self._files.peek_text(path)
         hunks = await asyncio.to_thread(pending.hunks, now, self._files.codec(path))
-        return await asyncio.to_thread(lambda: "".join(apply(to_lines(text), list(hunks.values()))))
+        return await asyncio.to_thread(lambda: readable("".join(apply(to_lines(text), list(hunks.values())))))
 
     @contextlib.asynccontextmanager
     async def deciding(self, path: Path | None, hunk: str | None) -> AsyncIterator[dict[Path, FileReview]]:

@@ -7,7 +7,7 @@ import codecs
 import functools
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from bridge.base.errors import Refusal
 from bridge.workspace.charsets import codec_of, decoded, encoded
@@ -15,6 +15,9 @@ from bridge.workspace.diff import Edit, Lines, common_ends, diff, three_way_edit
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 UNDECODABLE = "\ufffd"
+_NOT_DECODED = re.compile("[\ufffd\udc80-\udcff]")
+
+Split = Callable[[bytes | None], Lines]
 
 
 class MergeConflict(Refusal):
@@ -31,8 +34,24 @@ def to_lines(data: bytes | None) -> Lines:
     return list(io.TextIOWrapper(io.BytesIO(decoded(data or b"")), "utf-8-sig", "replace"))
 
 
+def exact_lines(data: bytes | None) -> Lines:
+    """Like `to_lines`, but bytes that are not valid are kept, as surrogates. Show such lines through `readable`.
+
+    In an encoding such as GBK, `to_lines` gives the same text for lines that have nothing in common.
+    """
+    return list(io.TextIOWrapper(io.BytesIO(decoded(data or b"")), "utf-8-sig", "surrogateescape"))
+
+
+def readable(text: str) -> str:
+    return _NOT_DECODED.sub(UNDECODABLE, text)
+
+
+def has_undecodable(lines: Lines) -> bool:
+    return any(map(_NOT_DECODED.search, lines))
+
+
 def to_bytes(lines: Lines) -> bytes:
-    return "".join(lines).encode()
+    return "".join(lines).encode(errors="surrogateescape")
 
 
 def is_binary(data: bytes | None) -> bool:
@@ -78,7 +97,7 @@ def splice_from(data: bytes, edits: Sequence[Edit], source: bytes) -> bytes:
         for offset, line in enumerate(edit.lines):
             text = line.removesuffix("\n")
             neighbour = min(edit.start + offset, max(edit.end - 1, edit.start))
-            pieces.append(legacy.get(text) or text.encode())
+            pieces.append(legacy.get(text) or to_bytes([text]))
             if line.endswith("\n"):
                 pieces.append(_ending(raw, neighbour))
         position = edit.end
@@ -101,19 +120,21 @@ def narrowed(base: bytes, *others: bytes) -> tuple[int, list[bytes]]:
     return skipped, [text[start : len(text) - cut] for text in (base, *others)]
 
 
-def merge_edits(base: bytes | None, changed: bytes | None, onto: bytes | None) -> list[Edit]:
+def merge_edits(
+    base: bytes | None, changed: bytes | None, onto: bytes | None, *, split: Split = to_lines
+) -> list[Edit]:
     """`three_way_edits` for bytes. Lines that were never decoded cannot be carried, and count as clashes."""
     skipped, texts = narrowed(base or b"", changed or b"", onto or b"")
-    lines = functools.cache(to_lines)  # Mostly, two of the three are the same.
+    lines = functools.cache(split)  # Mostly, two of the three are the same.
     edits = [edit.moved(skipped) for edit in three_way_edits(*map(lines, texts))]
     if is_utf8(texts[1]):
         return edits
-    return [e._replace(expected=e.expected or []) if UNDECODABLE in "".join(e.lines) else e for e in edits]
+    return [e._replace(expected=e.expected or []) if has_undecodable(e.lines) else e for e in edits]
 
 
-def merge(base: bytes | None, changed: bytes | None, onto: bytes) -> bytes:
+def merge(base: bytes | None, changed: bytes | None, onto: bytes, *, split: Split = to_lines) -> bytes:
     """Make in `onto` the change from `base` to `changed`, or raise MergeConflict."""
-    edits = merge_edits(base, changed, onto)
+    edits = merge_edits(base, changed, onto, split=split)
     if clashing := [str(edit.start + 1) for edit in edits if edit.is_conflict]:
         raise MergeConflict(f"line {', '.join(clashing[:5])}")
     return splice(onto, edits)

@@ -195,3 +195,25 @@ async def test_a_write_just_before_the_editor_saves_is_kept(sandbox, editor, cha
     model.script(edit("a.txt", "one", "1"))
     await chat.prompt()
     assert path.read_text() == buffer.text == "1\ntwo\nthree\nfour\n"
+
+
+async def test_rejecting_hunk_by_hunk_gives_a_gbk_file_its_own_lines_back(sandbox, editor, trusting, model):
+    before = "中\na\nb\nc\n文\nd\n".encode("gbk")
+    await open_as(editor, path := sandbox.write("a.txt", before), "gbk")
+    model.script(edit("a.txt", "中", "one"), edit("a.txt", "文", "two"))
+    await trusting.prompt()
+    await trusting.request("reject", uri=path.as_uri(), hunk=trusting.changes["a.txt"]["hunks"][1]["id"])
+    await trusting.request("reject")
+    assert path.read_bytes() == before
+
+
+async def test_undo_does_not_overlook_a_changed_accent_in_a_latin_1_file(sandbox, editor, trusting, model):
+    buffer = await open_as(editor, path := sandbox.write("a.txt", f"café\n{TEXT}".encode("latin-1")), "latin-1")
+    model.script(edit("a.txt", "café", "cafè"))
+    await trusting.prompt()
+    buffer.type("three", " mine")
+    buffer.save()
+    undoing = trusting.request("undoRun")
+    await trusting.answer("Undo everything")
+    await undoing
+    assert path.read_text("latin-1") == "café\none\ntwo\nthree mine\n"
