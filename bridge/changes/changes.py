@@ -165,7 +165,8 @@ class Changes:
     async def undo(self, kind: Literal["undo", "redo"], expected: str | None = None) -> UndoResult:
         """Undo or redo the next step. With `expected`, only if that is the one."""
         await self._recording.wait()
-        return await self._once(kind, partial(self._undo.take_next, kind, expected))
+        # A reject that was recorded only now would be the newest step, and undoing it would make pi's change again.
+        return await self._once(kind, partial(self._undo.take_next, kind, expected), records_rejects=False)
 
     async def undo_since(self, time: int) -> UndoResult | None:
         """Put the files back to how they were at a time. None if the user, when asked, chose not to."""
@@ -195,12 +196,12 @@ class Changes:
         self._undo.session = session
         self._files.journal.locate(session, self._cwd, file)
 
-    async def _once(self, key: Hashable, work: Callable[[], Awaitable[T]]) -> T:
+    async def _once(self, key: Hashable, work: Callable[[], Awaitable[T]], *, records_rejects: bool = True) -> T:
         """Do work that adds steps, and then bring the review and the buttons up to date."""
 
         async def work_and_refresh() -> T:
             try:
-                await self.notice_user_changes()
+                await self.notice_user_changes(records_rejects=records_rejects)
                 return await work()
             finally:
                 await self.review.refresh()
@@ -208,11 +209,11 @@ class Changes:
 
         return await self._confirmations.once(key, work_and_refresh)
 
-    async def notice_user_changes(self) -> None:
+    async def notice_user_changes(self, *, records_rejects: bool = True) -> None:
         """Take in renames, commits and hunks that were taken back in the editor, before something depends on them."""
         with contextlib.suppress(Refusal):  # With a full disk, a prompt or a command may be just what is needed.
             await self.review.notice_other_programs()
-            if await record_taken_back(self._files, self._cwd, self.review, self._notes, self.seen):
+            if records_rejects and await record_taken_back(self._files, self._cwd, self.review, self._notes, self.seen):
                 self._split_run()
                 await self._undo.refresh()
 

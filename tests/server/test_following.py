@@ -167,3 +167,12 @@ async def test_a_tab_that_has_not_reloaded_after_a_stash_pop_rejects_nothing(san
     sandbox.git("stash", "pop")
     await chat.prompt("after the pop")
     assert path.read_text() == EDITED and model.said("user")[-1] == "after the pop"
+
+
+@pytest.mark.parametrize("how", ["command", "button"])
+async def test_undo_after_taking_one_hunk_back_in_the_editor_undoes_the_run(editor, chat, path, how):
+    buffer = editor.open(path)
+    await until(lambda: "version" in chat.changes["src/a.txt"] and chat.state.get("nextUndo"))
+    buffer.replace("seven", "line 7")
+    await (chat.prompt("/undo") if how == "command" else chat.request("undoRun", step=chat.state["nextUndo"]["step"]))
+    assert path.read_text() == buffer.text == TEXT
