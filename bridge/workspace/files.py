@@ -13,7 +13,7 @@ from typing import TypeVar
 from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
 from bridge.workspace import disk
-from bridge.workspace.charsets import decoded
+from bridge.workspace.charsets import decoded, encoded
 from bridge.workspace.contents import Applied, OpenFile, Plan
 from bridge.workspace.documents import Document, Documents
 from bridge.workspace.editing import BufferHost
@@ -115,7 +115,7 @@ class Files:
             document, stored = self.documents.at(path), await asyncio.to_thread(disk.read, path)
             if document is None or stored.data is None:
                 return
-            wanted = await asyncio.to_thread(merge, before, after, stored.data)
+            wanted = await asyncio.to_thread(_merged, before, after, stored.data, document.codec)
             if wanted == stored.data:
                 return
             if await self.peek(path) != wanted:
@@ -159,3 +159,11 @@ class Files:
                     self.documents.note_written(request.path)
                     return applied
         raise Refusal(f"{request.path} kept changing while it was being edited. Try again.")
+
+
+def _merged(before: bytes | None, after: bytes | None, onto: bytes, codec: str | None) -> bytes:
+    """Merge contents that are in the encoding that the editor has named."""
+    if codec is None:
+        return merge(before, after, onto)
+    base, changed, text = (decoded(data or b"", codec) for data in (before, after, onto))
+    return encoded(merge(base, changed, text), onto, codec)

@@ -217,3 +217,13 @@ async def test_undo_does_not_overlook_a_changed_accent_in_a_latin_1_file(sandbox
     await trusting.answer("Undo everything")
     await undoing
     assert path.read_text("latin-1") == "café\none\ntwo\nthree mine\n"
+
+
+async def test_a_hunk_undone_in_a_latin_1_buffer_reaches_the_disk(sandbox, editor, trusting, model):
+    before = f"café\n{TEXT}".encode("latin-1")
+    buffer = await open_as(editor, path := sandbox.write("a.txt", before), "latin-1")
+    model.script(edit("a.txt", "café", "tea"))
+    await trusting.prompt()
+    buffer.replace("tea", "café")
+    await trusting.prompt()
+    assert path.read_bytes() == before and "rejected your change" in model.said("user")[-1]
