@@ -134,6 +134,9 @@ class Decisions:
         self, path: Path, review: FileReview, hunk: str | None, overwrite: bool, step: Step, rejected: RejectNote
     ) -> bool:
         """Reject in one file, and say whether all that was meant could be taken back."""
+        to = review.move.source if review.move and not hunk else path
+        if (to != path or review.pending.last is None) and await asyncio.to_thread(restoring.is_behind_link, to):
+            raise Refusal(f"A folder above {self._names([to])} has become a link. Undo the run to get it back.")
         plan = partial(review.pending.rejected, hunk=hunk, overwrite=overwrite, codec=self._files.codec(path))
         if review.move and not hunk:
             after = await self._move_back(path, review.pending, review.move, plan, step, rejected)

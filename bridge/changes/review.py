@@ -16,7 +16,7 @@ from bridge.changes.changed_files import ChangedFile, Place, ReviewTotals, descr
 from bridge.changes.following import Following
 from bridge.changes.replay import FileReview
 from bridge.panel.panel import Panel
-from bridge.workspace import disk, uris
+from bridge.workspace import disk, restoring, uris
 from bridge.workspace.diff import apply
 from bridge.workspace.files import Files
 from bridge.workspace.text import readable, to_lines
@@ -231,8 +231,10 @@ class Review:
         document = self._files.documents.at(path)
         version = document.version if document else None
         now = None
-        with contextlib.suppress(Refusal):
-            now = await self._files.peek(path)
+        # A link in the place of its folder makes a deleted file seem to be there.
+        if review.pending.last is not None or not await asyncio.to_thread(restoring.is_behind_link, path):
+            with contextlib.suppress(Refusal):
+                now = await self._files.peek(path)
         base_uri = self._panel.links.document_uri("base", self._numbers[path], path.name)
         place = Place(self._files.documents.uri_of(path), uris.display(path, self._cwd), base_uri, version)
         return await asyncio.to_thread(describe, place, review, now, self._cwd, self._files.codec(path))

@@ -176,3 +176,14 @@ async def test_undo_after_taking_one_hunk_back_in_the_editor_undoes_the_run(edit
     buffer.replace("seven", "line 7")
     await (chat.prompt("/undo") if how == "command" else chat.request("undoRun", step=chat.state["nextUndo"]["step"]))
     assert path.read_text() == buffer.text == TEXT
+
+
+async def test_reject_keeps_the_files_of_a_moved_folder_that_a_link_stands_in_for(sandbox, trusting, model):
+    path = sandbox.write("old/a.txt", TEXT)
+    model.script(bash("mv old new && ln -s new old"))
+    await trusting.prompt()
+    with pytest.raises(JsonRpcException, match="has become a link"):
+        await trusting.request("reject")
+    assert path.read_text() == TEXT
+    await trusting.request("undoRun")
+    assert path.read_text() == TEXT and not path.parent.is_symlink()
