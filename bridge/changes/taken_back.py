@@ -14,8 +14,10 @@ from bridge.changes.pending import Pending, carried
 from bridge.changes.review import Review
 from bridge.changes.seen import SeenFiles
 from bridge.workspace import disk, uris
+from bridge.workspace.diff import Edit, diff
 from bridge.workspace.files import Applied, Files
 from bridge.workspace.journal import Step
+from bridge.workspace.text import exact_lines, splice_from
 
 
 async def record_taken_back(files: Files, cwd: Path, review: Review, notes: Notes, seen: SeenFiles) -> bool:
@@ -38,8 +40,24 @@ async def record_taken_back(files: Files, cwd: Path, review: Review, notes: Note
 
 
 def _with_hunks(pending: Pending, now: bytes | None) -> bytes | None:
-    """`now` with those hunks made again where it is back at what they replaced."""
-    return now if pending.base == pending.last or now == pending.last else carried(pending.base, pending.last, now)
+    """`now` with those hunks made again where it is back at what they replaced.
+
+    A hunk whose lines the user has put somewhere else was moved, and is not among them.
+    """
+    if pending.base == pending.last or now == pending.last:
+        return now
+    with_all = carried(pending.base, pending.last, now)
+    if pending.is_whole or now is None or with_all is None or with_all == now:
+        return with_all
+    typed = _text_of(diff(exact_lines(pending.last), exact_lines(with_all)))
+    hunks = diff(exact_lines(now), exact_lines(with_all))
+    taken_back = [hunk for hunk in hunks if not (_text_of([hunk]) and _text_of([hunk]) <= typed)]
+    return with_all if taken_back == hunks else splice_from(now, taken_back, with_all)
+
+
+def _text_of(edits: list[Edit]) -> set[str]:
+    """The lines that some edits add, whatever their indentation, and without the empty ones."""
+    return {line.strip() for edit in edits for line in edit.lines} - {""}
 
 
 def _record(files: Files, step: Step, path: Path, change: Applied) -> None:

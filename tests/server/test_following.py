@@ -187,3 +187,18 @@ async def test_reject_keeps_the_files_of_a_moved_folder_that_a_link_stands_in_fo
     assert path.read_text() == TEXT
     await trusting.request("undoRun")
     assert path.read_text() == TEXT and not path.parent.is_symlink()
+
+
+async def test_lines_of_pi_s_that_the_user_moves_are_not_rejected(sandbox, editor, chat, model):
+    lines = [f"line {number}\n" for number in range(12)]
+    path = sandbox.write("a.txt", "".join(lines))
+    buffer = editor.open(path)
+    model.script([edit("a.txt", "line 2\n", "line 2\nmoved\n"), edit("a.txt", "line 10\n", "line 10\nunwanted\n")])
+    await chat.prompt()
+    buffer.replace("moved\n", "")
+    buffer.replace("unwanted\n", "")
+    buffer.type("line 6\n", "    moved\n")
+    await until(lambda: not chat.changes)
+    await chat.prompt()
+    assert path.read_text() == "".join([*lines[:3], "moved\n", *lines[3:]])
+    assert "unwanted" in model.said("user")[-1] and "moved" not in model.said("user")[-1]
