@@ -10,6 +10,7 @@ import gc
 import logging
 import multiprocessing
 import os
+import signal
 import sys
 
 _CONTEXT = multiprocessing.get_context("forkserver")
@@ -55,6 +56,7 @@ def _main(stdin, stdout, arguments, env, cwd, deadlines):
         os.dup2(pipe.fileno(), number)
         pipe.close()
     sys.stdin, sys.argv = open(0, closefd=False), ["pi-bridge", *arguments]  # noqa: SIM115
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under nohup it is ignored, and that is inherited.
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
