@@ -64,7 +64,8 @@ class Neovim(Terminal):
     def kill_server(self):
         """From the composer, and back to it."""
         self.server().kill()
-        self.see("Client pi-bridge quit")
+        # Neovim's own message either waits for a key, and hides ours, or is gone at the next redraw.
+        self.until(lambda: "Client pi-bridge quit" in self.text or "The server stopped" in self.text)
         self.keys("<Esc><Esc>A")
         self.see("The server stopped")
 
