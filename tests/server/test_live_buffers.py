@@ -274,14 +274,13 @@ async def test_a_write_keeps_typing_that_was_saved_since(sandbox, editor, chat, 
     assert buffer.text.startswith("one typed\n") and buffer.text.endswith("\n3\n")
 
 
-@pytest.mark.parametrize("in_git", [True, False])
-async def test_a_write_after_pi_s_own_command_lands_or_fails_but_never_pretends(sandbox, trusting, model, in_git):
-    path = sandbox.write("a.txt", "old\n")
-    if in_git:
-        sandbox.commit_all()
-    model.script(*[call("write", path="a.txt", content="new\n"), bash("echo old > a.txt")])
-    model.script(call("write", path="a.txt", content="new\n"))
+@pytest.mark.parametrize("is_covered", [True, False])
+async def test_a_write_after_pi_s_own_command_lands_or_fails_but_never_pretends(sandbox, trusting, model, is_covered):
+    name = "a.txt" if is_covered else "node_modules/a.txt"
+    path = sandbox.write(name, "old\n")
+    model.script(*[call("write", path=name, content="new\n"), bash(f"echo old > {name}")])
+    model.script(call("write", path=name, content="new\n"))
     await trusting.prompt()
     assert (path.read_text(), "Read the file again" in model.said("tool")[-1]) == (
-        ("new\n", False) if in_git else ("old\n", True)
+        ("new\n", False) if is_covered else ("old\n", True)
     )
