@@ -56,9 +56,9 @@ export function setDraft(change: Partial<SavedDraft>, chat = store.current): voi
   store.redraw();
 }
 
-function addToDraft(chat: string, { text, chips }: Pick<SavedDraft, "text" | "chips">): void {
+function addToDraft(chat: string, { text, chips }: Pick<SavedDraft, "text" | "chips">, between = "\n\n"): void {
   const draft = drafts.get(chat) ?? EMPTY;
-  setDraft({ text: [draft.text, text].filter(Boolean).join("\n\n"), chips: [...draft.chips, ...chips] }, chat);
+  setDraft({ text: [draft.text, text].filter(Boolean).join(between), chips: [...draft.chips, ...chips] }, chat);
 }
 
 export async function send(streamingBehavior: "steer" | "followUp"): Promise<void> {
@@ -146,7 +146,9 @@ function showTabs({ tabs, current = "", problem }: ToWebview & { type: "tabs" })
   store.chat = store.error = backlog = undefined;
   if (!current) return;
   const early = drafts.get("");
-  if (early && drafts.delete("")) addToDraft(current, early);
+  // If the chat was only away while its server restarted, the user has typed on in the middle of a sentence.
+  const wasAway = tabs.some((tab) => tab.id === current && tab.previousId);
+  if (early && drafts.delete("")) addToDraft(current, early, wasAway ? "" : undefined);
   attempt(load());
 }
 
