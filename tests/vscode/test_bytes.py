@@ -27,11 +27,11 @@ def test_files_that_went_while_they_were_open_come_back(sandbox, start_vscode, m
 def test_save_all_with_format_on_save_after_pi_edited_a_background_tab(sandbox, start_vscode, model):
     behind, active = (sandbox.write(name, '{"a":1,   "b":2}') for name in ("behind.json", "active.json"))
     code = start_vscode(settings={"editor.formatOnSave": True})
+    code.open_panel()
     for file in (behind, active):
         code.open(file.name)
         code.page.keyboard.type(" ")
     model.script(edit(behind, "2", "3"), "done")
-    code.open_panel()
     code.send("go")
     code.see("done")
     assert behind.read_text() == ' {"a":1,   "b":3}'

@@ -83,12 +83,12 @@ def test_an_edit_lands_beside_unsaved_typing_and_is_reviewed(sandbox, code, mode
 def test_saving_formats_nothing_and_meets_no_conflict(sandbox, start_vscode, model):
     files = [sandbox.write(name, '{"a":1,   \n"b":2}') for name in ("behind.json", "active.json")]
     code = start_vscode(settings={"editor.formatOnSave": True, "pi.approval": "none"})
+    code.open_panel()
     for file in files:
         code.open(file.name)
         code.page.keyboard.type(" ")
     edits = [edit(file, "2", "3") for file in files]
     model.script(bash("sed -i s/b/c/ active.json"), edits, bash("cat behind.json active.json"), "done")
-    code.open_panel()
     code.send("go")
     code.see("done")
     assert model.said("tool")[-1] == ' {"a":1,   \n"b":3} {"a":1,   \n"c":3}'
@@ -120,10 +120,10 @@ def test_a_file_that_changed_under_a_modified_tab_before_the_server_started_is_n
 def test_a_command_that_rewrites_a_modified_file_leaves_no_conflict(sandbox, start_vscode, model):
     path = sandbox.write("a.txt", "one\ntwo\n")
     code = start_vscode(settings={"pi.approval": "none"})
+    code.open_panel()  # First, since the server cannot tell what a buffer lacks that was modified before it started.
     code.open("a.txt")
     code.page.keyboard.type("typed ")
     model.script(bash("echo three >> a.txt"), "done")
-    code.open_panel()
     code.send("go")
     code.see("done")
     expect(code.editor).to_contain_text("three")
