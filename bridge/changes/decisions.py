@@ -11,7 +11,7 @@ from bridge.base.errors import Refusal
 from bridge.base.naming import listed
 from bridge.changes.confirmations import Choice, Confirmations
 from bridge.changes.notes import Notes, RejectNote
-from bridge.changes.pending import NOTHING_PENDING, Pending, carried, reverted
+from bridge.changes.pending import NOTHING_PENDING, Pending, reverted
 from bridge.changes.replay import FileReview, Move
 from bridge.changes.review import Review
 from bridge.changes.seen import SeenFiles
@@ -19,7 +19,7 @@ from bridge.panel.extension_ui import Notify
 from bridge.workspace import restoring, uris
 from bridge.workspace.files import Files, Plan
 from bridge.workspace.journal import Change, Step, content_hash
-from bridge.workspace.text import MergeConflict
+from bridge.workspace.text import MergeConflict, carried
 
 
 @frozen

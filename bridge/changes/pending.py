@@ -11,14 +11,13 @@ from bridge.workspace.charsets import decoded, encoded
 from bridge.workspace.diff import Edit
 from bridge.workspace.text import (
     MergeConflict,
+    carried,
     exact_lines,
-    has_undecodable,
+    in_other_encoding,
     is_binary,
-    is_utf8,
     merge,
     merge_edits,
     narrowed,
-    splice,
     splice_from,
     to_bytes,
 )
@@ -51,7 +50,7 @@ class Pending(NamedTuple):
             lines, written = exact_lines(now), exact_lines(self.last)
             return {"created": Edit(0, len(lines), [], None if written == lines else written)}
         skipped, (last, base, now) = narrowed(self.last or b"", self.base, now)
-        lines, edits = exact_lines(now), merge_edits(last, base, now, split=exact_lines)
+        lines, edits = exact_lines(now), merge_edits(last, base, now, exact=True)
         contents = []
         for edit in edits:
             written = lines[edit.start : edit.end] if edit.expected is None else edit.expected
@@ -86,7 +85,7 @@ class Pending(NamedTuple):
         if before == last or before is None or after is None or last is None or is_binary(after):
             return NOTHING_PENDING if base == after else Pending(base, after)
         # Where pi changes what the user typed into a hunk, that hunk goes on counting as edited.
-        edits = [edit for edit in merge_edits(before, after, last, split=exact_lines) if not edit.is_conflict]
+        edits = [edit for edit in merge_edits(before, after, last, exact=True) if not edit.is_conflict]
         return Pending(base, splice_from(last, edits, after))
 
     def accepted(self, now: bytes | None) -> bytes | None:
@@ -114,9 +113,9 @@ class Pending(NamedTuple):
             return text and encoded(text, now, codec)
         hunks = self.hunks(now)
         edits = [edit for key, edit in hunks.items() if hunk in (None, key) and (overwrite or not edit.is_conflict)]
-        if not is_utf8(self.base) and any(has_undecodable(edit.lines) for edit in edits):
-            raise Refusal("Those lines were not UTF-8. Undo the run to get them back.")
-        return splice(now, edits)
+        if in_other_encoding(edits, self.base, now):
+            raise Refusal("Those lines were in another encoding than the file has now. Undo the run to get them back.")
+        return splice_from(now, edits, b"")
 
     def _decoded(self, codec: str) -> "Pending":
         return Pending(*(data and decoded(data, codec) for data in self))
@@ -134,7 +133,7 @@ def reverted(before: bytes | None, after: bytes | None, now: bytes | None) -> by
     if before is not None and after is not None:
         if _is_converted(before, after):
             raise MergeConflict("the whole file")
-        return merge(after, before, now, split=exact_lines)
+        return merge(after, before, now, exact=True)
     if after is not None and exact_lines(now) == exact_lines(after):
         return None
     raise MergeConflict("the whole file")
@@ -149,18 +148,7 @@ def reverted_anyway(before: bytes | None, after: bytes | None, now: bytes | None
     return (
         before
         if _is_converted(before, after)
-        else splice_from(now, merge_edits(after, before, now, split=exact_lines), before)
-    )
-
-
-def carried(before: bytes | None, after: bytes | None, onto: bytes | None) -> bytes | None:
-    """`onto` with those parts of the change from `before` to `after` that overlap nothing else."""
-    if onto == before:
-        return after
-    if before is None or after is None or onto is None or any(map(is_binary, (before, after, onto))):
-        return onto
-    return splice_from(
-        onto, [edit for edit in merge_edits(before, after, onto, split=exact_lines) if not edit.is_conflict], after
+        else splice_from(now, merge_edits(after, before, now, exact=True), before)
     )
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.base.errors import Refusal
-from bridge.changes.pending import carried
 from bridge.changes.reversal import Reversal, has_landed
 from bridge.changes.review import Review
 from bridge.changes.seen import SeenFiles
@@ -16,7 +15,7 @@ from bridge.workspace import disk, restoring, uris
 from bridge.workspace.entries import Entry
 from bridge.workspace.files import Applied, Files
 from bridge.workspace.journal import Change, Step
-from bridge.workspace.text import MergeConflict
+from bridge.workspace.text import MergeConflict, carried
 
 _OWNER_WRITES = stat.S_IWUSR
 

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from bridge.base.errors import Refusal
 from bridge.changes.notes import Notes, RejectNote
-from bridge.changes.pending import Pending, carried
+from bridge.changes.pending import Pending
 from bridge.changes.review import Review
 from bridge.changes.seen import SeenFiles
 from bridge.workspace import disk, uris
 from bridge.workspace.diff import Edit, diff
 from bridge.workspace.files import Applied, Files
 from bridge.workspace.journal import Step
-from bridge.workspace.text import exact_lines, splice_from
+from bridge.workspace.text import carried, exact_lines, splice_from
 
 
 async def record_taken_back(files: Files, cwd: Path, review: Review, notes: Notes, seen: SeenFiles) -> bool:

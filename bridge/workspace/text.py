@@ -7,7 +7,7 @@ import codecs
 import functools
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from bridge.base.errors import Refusal
 from bridge.workspace.charsets import codec_of, decoded, encoded
@@ -16,8 +16,6 @@ from bridge.workspace.diff import Edit, Lines, common_ends, diff, three_way_edit
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 UNDECODABLE = "\ufffd"
 _NOT_DECODED = re.compile("[\ufffd\udc80-\udcff]")
-
-Split = Callable[[bytes | None], Lines]
 
 
 class MergeConflict(Refusal):
@@ -120,24 +118,47 @@ def narrowed(base: bytes, *others: bytes) -> tuple[int, list[bytes]]:
     return skipped, [text[start : len(text) - cut] for text in (base, *others)]
 
 
-def merge_edits(
-    base: bytes | None, changed: bytes | None, onto: bytes | None, *, split: Split = to_lines
-) -> list[Edit]:
-    """`three_way_edits` for bytes. Lines that were never decoded cannot be carried, and count as clashes."""
+def merge_edits(base: bytes | None, changed: bytes | None, onto: bytes | None, *, exact: bool = False) -> list[Edit]:
+    """`three_way_edits` for bytes. Lines that cannot be carried over as they are count as clashes.
+
+    Those are the lines that were never decoded. With `exact`, which is for files' contents and not for a buffer's
+    text, they keep their bytes, and clash only if `onto` is in another encoding.
+    """
     skipped, texts = narrowed(base or b"", changed or b"", onto or b"")
-    lines = functools.cache(split)  # Mostly, two of the three are the same.
+    lines = functools.cache(exact_lines if exact else to_lines)  # Mostly, two of the three are the same.
     edits = [edit.moved(skipped) for edit in three_way_edits(*map(lines, texts))]
-    if is_utf8(texts[1]):
-        return edits
-    return [e._replace(expected=e.expected or []) if has_undecodable(e.lines) else e for e in edits]
+    if exact:
+        foreign = in_other_encoding(edits, changed, onto)
+    else:
+        foreign = [] if is_utf8(texts[1]) else [edit for edit in edits if has_undecodable(edit.lines)]
+    starts = {edit.start for edit in foreign}
+    return [edit._replace(expected=edit.expected or []) if edit.start in starts else edit for edit in edits]
 
 
-def merge(base: bytes | None, changed: bytes | None, onto: bytes, *, split: Split = to_lines) -> bytes:
+def merge(base: bytes | None, changed: bytes | None, onto: bytes, *, exact: bool = False) -> bytes:
     """Make in `onto` the change from `base` to `changed`, or raise MergeConflict."""
-    edits = merge_edits(base, changed, onto, split=split)
+    edits = merge_edits(base, changed, onto, exact=exact)
     if clashing := [str(edit.start + 1) for edit in edits if edit.is_conflict]:
         raise MergeConflict(f"line {', '.join(clashing[:5])}")
-    return splice(onto, edits)
+    return splice_from(onto, edits, b"") if exact else splice(onto, edits)
+
+
+def carried(before: bytes | None, after: bytes | None, onto: bytes | None) -> bytes | None:
+    """The content `onto` with those parts of the change from `before` to `after` that overlap nothing else."""
+    if onto == before:
+        return after
+    if before is None or after is None or onto is None or any(map(is_binary, (before, after, onto))):
+        return onto
+    edits = merge_edits(before, after, onto, exact=True)
+    return splice_from(onto, [edit for edit in edits if not edit.is_conflict], after)
+
+
+def in_other_encoding(edits: Sequence[Edit], source: bytes | None, onto: bytes | None) -> list[Edit]:
+    """Those of the edits, whose lines were read from `source`, that would give `onto` a second encoding."""
+    not_ascii = [edit for edit in edits if not all(map(str.isascii, edit.lines))]
+    if not not_ascii or onto is None or onto.isascii():
+        return []
+    return [] if is_utf8(decoded(source or b"")) == is_utf8(decoded(onto)) else not_ascii
 
 
 def in_form_of(text: bytes, saved: bytes | None, codec: str | None = None) -> bytes:

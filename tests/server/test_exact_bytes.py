@@ -213,10 +213,29 @@ async def test_undo_does_not_overlook_a_changed_accent_in_a_latin_1_file(sandbox
     await trusting.prompt()
     buffer.type("three", " mine")
     buffer.save()
-    undoing = trusting.request("undoRun")
-    await trusting.answer("Undo everything")
-    await undoing
+    await trusting.request("undoRun")
     assert path.read_text("latin-1") == "café\none\ntwo\nthree mine\n"
+
+
+@pytest.mark.parametrize("back", ["undoRun", "reject"])
+async def test_lines_of_a_closed_latin_1_file_come_back_beside_a_later_edit(sandbox, trusting, model, back):
+    path = sandbox.write("a.txt", before := f"café\n{TEXT}".encode("latin-1"))
+    model.script(bash("LC_ALL=C sed -i 1s/caf/th/ a.txt"))
+    await trusting.prompt()
+    path.write_bytes(path.read_bytes() + b"d\xe9j\xe0\n")
+    await trusting.request(back)
+    assert path.read_bytes() == before + b"d\xe9j\xe0\n"
+
+
+async def test_latin_1_lines_are_not_merged_into_a_file_that_the_user_has_converted(sandbox, trusting, model):
+    path = sandbox.write("a.txt", f"café\n{TEXT}déjà\n".encode("latin-1"))
+    model.script(bash("sed -i 1d a.txt"))
+    await trusting.prompt()
+    path.write_text(converted := f"{TEXT}déjà\n")
+    undoing = trusting.request("undoRun")
+    await trusting.answer("Undo nothing")
+    await undoing
+    assert path.read_text() == converted
 
 
 async def test_a_hunk_undone_in_a_latin_1_buffer_reaches_the_disk(sandbox, editor, trusting, model):
