@@ -213,7 +213,9 @@ class Changes:
         """Take in renames, commits and hunks that were taken back in the editor, before something depends on them."""
         with contextlib.suppress(Refusal):  # With a full disk, a prompt or a command may be just what is needed.
             await self.review.notice_other_programs()
-            if records_rejects and await record_taken_back(self._files, self._cwd, self.review, self._notes, self.seen):
+            if records_rejects and await record_taken_back(
+                self._files, self._cwd, self.review, self._notes, self.seen, self._panel.report
+            ):
                 self._split_run()
                 await self._undo.refresh()
 

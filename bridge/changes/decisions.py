@@ -151,12 +151,16 @@ class Decisions:
         """Give a file its old name, without pi's changes. The user's typing goes along."""
         now = await self._files.read(path)
         wanted = await asyncio.to_thread(plan, now)
-        await self._change(move.source, partial(reverted, wanted, None), step, rejected, move.review.mode)
+        await self._change(move.source, partial(self._moved_back, move, wanted), step, rejected, move.review.mode)
         left = await asyncio.to_thread(pending.without, set(), wanted)
         upto = (await asyncio.to_thread(self._journal.history, step.session, move.source))[-1].id
         await asyncio.to_thread(self._journal.save_checkpoint, step.session, move.source, *left, upto, is_kept=False)
         await self._change(path, partial(reverted, None, now), step, rejected)
         return wanted
+
+    def _moved_back(self, move: Move, wanted: bytes | None, now: bytes | None) -> bytes | None:
+        """The old name may still have a buffer, with typing that was unsaved when its file went."""
+        return reverted(wanted, now and self._journal.blob(move.review.sources[-1].file_before), now)
 
     async def _change(
         self, path: Path, plan: Plan, step: Step, rejected: RejectNote, mode: int | None = None

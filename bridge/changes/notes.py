@@ -88,6 +88,7 @@ class RejectNote:
         self._cwd = cwd
         self._names: list[str] = []
         self._diffs: list[str] = []
+        self._unsaved: list[str] = []
 
     async def add(self, path: Path, applied: Applied) -> None:
         if applied.before == applied.after:
@@ -96,11 +97,16 @@ class RejectNote:
         if len(self._names) <= _MOST_DIFFS and all(data is not None and not is_binary(data) for data in applied):
             self._diffs.append(f"This reversed it in {name}:\n{DIFF.head(await asyncio.to_thread(_unified, *applied))}")
 
+    def add_unsaved(self, path: Path) -> None:
+        self._unsaved.append(uris.display(path, self._cwd))
+
     @property
     def text(self) -> str | None:
         if not self._names:
             return None
         headline = f"The user rejected your change to {names_for_pi(self._names)}."
+        if self._unsaved:
+            headline += f" Until they save, commands still see it in {names_for_pi(self._unsaved)}."
         whole = "\n".join([headline, *self._diffs])
         return whole if len(self._names) <= _MOST_DIFFS and len(whole) <= _MOST_CHARACTERS else headline
 

@@ -6,6 +6,7 @@ redo in the editor, and the hunk is simply up for review again.
 
 import asyncio
 import contextlib
+from collections.abc import Callable
 from pathlib import Path
 
 from bridge.base.errors import Refusal
@@ -20,7 +21,9 @@ from bridge.workspace.journal import Step
 from bridge.workspace.text import carried, exact_lines, splice_from
 
 
-async def record_taken_back(files: Files, cwd: Path, review: Review, notes: Notes, seen: SeenFiles) -> bool:
+async def record_taken_back(
+    files: Files, cwd: Path, review: Review, notes: Notes, seen: SeenFiles, report: Callable[[Refusal, str], None]
+) -> bool:
     """Journal it as one reject, make it on disk, and note it for pi. False if there was nothing."""
     async with review.taken_back_in_editor() as reviews:
         step, note = Step.new(review.session, "reject", "in the editor"), RejectNote(cwd)
@@ -33,10 +36,20 @@ async def record_taken_back(files: Files, cwd: Path, review: Review, notes: Note
                     await seen.apply_change(path, with_hunks, now)
                     await note.add(path, Applied(with_hunks, now))
                     review.note_change(path)
-                    await files.save_only(path, with_hunks, now)
+                    await _save(files, path, Applied(with_hunks, now), note, report)
         if note.text:
             await notes.add(step.session, step.id, note.text)
         return note.text is not None
+
+
+async def _save(
+    files: Files, path: Path, change: Applied, note: RejectNote, report: Callable[[Refusal, str], None]
+) -> None:
+    try:
+        await files.save_only(path, change)
+    except Refusal as error:
+        note.add_unsaved(path)
+        report(error, f"What you took back in {path.name} is still on disk, until you save it")
 
 
 def _with_hunks(pending: Pending, now: bytes | None) -> bytes | None:

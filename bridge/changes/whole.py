@@ -38,6 +38,8 @@ class WholeSteps:
     async def take(self, steps: list[Step]) -> Done:
         """Take the steps in order, with at most one question, unless a write fails that was expected to work."""
         failed: dict[Path, Refusal] = {}
+        # Where an overlap showed only in the write. The next try finds it beforehand, if it came from typing.
+        overlapped: set[Path] = set()
         while True:
             plan = await self._plan(steps)
             planned = [reversal for of_step in plan.values() for reversal in of_step]
@@ -52,7 +54,11 @@ class WholeSteps:
                     await self._finish(steps)
                     return Done(restored, left_alone)
                 await self._roll_back(steps)
-            failed |= {path: error for path, error in errors.items() if not isinstance(error, MergeConflict)}
+            for path, error in errors.items():
+                if isinstance(error, MergeConflict) and path not in overlapped:
+                    overlapped.add(path)
+                else:
+                    failed[path] = Refusal(undo_texts.cause(error))
             steps = [Step.new(step.session, step.kind, step.title, step.target) for step in steps]
 
     async def resume(self, steps: list[Step]) -> Done:

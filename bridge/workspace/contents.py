@@ -15,10 +15,12 @@ from bridge.workspace.diff import diff
 from bridge.workspace.sync_state import State, SyncState
 from bridge.workspace.text import (
     as_saved,
+    carried,
     differs,
     in_form_of,
     is_binary,
     is_utf8,
+    merge,
     require_one_encoding,
     splice,
     splice_from,
@@ -58,6 +60,13 @@ def on_text(plan: Plan) -> Plan:
         return after
 
     return on_content
+
+
+def with_change(change: Applied, content: bytes | None) -> bytes:
+    """A content with a change that was worked out for another. Raises MergeConflict if the two overlap."""
+    if content is None or content in change:
+        return change.after or b""
+    return merge(change.before, change.after, content, exact=True)
 
 
 class OpenFile(NamedTuple):
@@ -113,6 +122,15 @@ class OpenFile(NamedTuple):
         if before is not None and is_ascii and splice_from(before, edits, b"") == after:
             return Planned(applied, splice(self.buffer, edits), None)
         return Planned(applied, None, None)
+
+    def without_typing(self, change: Applied) -> Applied:
+        """A change to the content as one to the file, which lacks the unsaved typing."""
+        saved = self.sync.saved.data
+        if saved is None or change.before == saved:
+            return change
+        if self.sync.may_lack_changes:  # What differs may be the file's doing, and must then not be dropped.
+            return Applied(saved, with_change(change, saved))
+        return Applied(saved, carried(change.before, saved, change.after))
 
     def is_modified(self) -> bool:
         """Whether the buffer is known to have unsaved changes."""

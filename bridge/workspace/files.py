@@ -13,14 +13,14 @@ from typing import TypeVar
 from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
 from bridge.workspace import disk
-from bridge.workspace.charsets import decoded, encoded
+from bridge.workspace.charsets import decoded
 from bridge.workspace.contents import Applied, OpenFile, Plan
 from bridge.workspace.documents import Document, Documents
 from bridge.workspace.editing import BufferHost
 from bridge.workspace.journal import Journal, Step
 from bridge.workspace.saving import Saving
 from bridge.workspace.syncing import Syncing
-from bridge.workspace.text import merge, to_bytes
+from bridge.workspace.text import to_bytes
 from bridge.workspace.tracking import Tracker
 from bridge.workspace.writing import Request, Writing
 
@@ -90,7 +90,8 @@ class Files:
     async def change(self, path: Path, plan: Plan, step: Step, mode: int | None = None) -> Applied:
         """Journal a change to a file's content, then make it. On Refusal, the file is as it was.
 
-        On return the disk holds the result, unless `has_unsaved_edits`. `mode` is for a file that does not exist.
+        On return the disk has the change, unless `has_unsaved_edits`. Only a run's change saves the user's typing along
+        with it. `mode` is for a file that does not exist.
         """
         return await self._tasks.complete(self._change(Request(path, plan, step, mode, is_for_text=False)))
 
@@ -108,22 +109,13 @@ class Files:
                     if document.sync.has_unwritten_edits:
                         await self._saving.write(document, document.path)
 
-    async def save_only(self, path: Path, before: bytes | None, after: bytes | None) -> None:
+    async def save_only(self, path: Path, change: Applied) -> None:
         """Put on disk one change that the user has made in a buffer, and none of their other typing."""
         async with self._lock(path):
             await self._merge_file(path)
-            document, stored = self.documents.at(path), await asyncio.to_thread(disk.read, path)
-            if document is None or stored.data is None:
-                return
-            wanted = await asyncio.to_thread(_merged, before, after, stored.data, document.codec)
-            if wanted == stored.data:
-                return
-            if await self.peek(path) != wanted:
-                with contextlib.suppress(disk.ChangedMeanwhile):
-                    await asyncio.to_thread(disk.replace, path, wanted, stored.stamp)
-            else:
-                await self._saving.save(document, path, wanted, may_wait=False)
-            self.documents.note_written(path)
+            document = self.documents.at(path)
+            if document and document.sync.saved.stamp:
+                await self._saving.save_only(document, path, change)
 
     async def merge_disk_changes(self) -> None:
         """Bring what other programs wrote to open files into their buffers. It saves no typing."""
@@ -159,11 +151,3 @@ class Files:
                     self.documents.note_written(request.path)
                     return applied
         raise Refusal(f"{request.path} kept changing while it was being edited. Try again.")
-
-
-def _merged(before: bytes | None, after: bytes | None, onto: bytes, codec: str | None) -> bytes:
-    """Merge contents that are in the encoding that the editor has named."""
-    if codec is None:
-        return merge(before, after, onto)
-    base, changed, text = (decoded(data or b"", codec) for data in (before, after, onto))
-    return encoded(merge(base, changed, text), onto, codec)

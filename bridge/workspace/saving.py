@@ -11,12 +11,13 @@ from pathlib import Path
 from bridge.base.errors import Refusal
 from bridge.workspace import disk
 from bridge.workspace.charsets import decoded
+from bridge.workspace.contents import Applied, with_change
 from bridge.workspace.documents import Document, Documents
 from bridge.workspace.editing import BufferHost, read_buffer
 from bridge.workspace.reports import matches
 from bridge.workspace.sync_state import Event, State
 from bridge.workspace.syncing import Syncing
-from bridge.workspace.text import as_saved, differs, is_utf8
+from bridge.workspace.text import as_saved, differs, in_form_of, is_utf8
 from bridge.workspace.tracking import Tracker
 
 _ATTEMPTS = 20
@@ -47,6 +48,24 @@ class Saving:
                 return True
             else:
                 return await self.write(document, path, form)
+        raise _kept_changing(path)
+
+    async def save_only(self, document: Document, path: Path, change: Applied) -> bool:
+        """Make in the file one change that its buffer has, and leave the rest unsaved. False if it closed first."""
+        for _ in range(_ATTEMPTS):
+            await self._merge_file(document, path, None)
+            if not document.is_open:
+                return False
+            sync, save_count, codec = document.sync, document.save_count, document.codec
+            wanted = await asyncio.to_thread(with_change, change, sync.saved.data if sync.saved.stamp else None)
+            text = await read_buffer(document)
+            if not sync.may_lack_changes and await asyncio.to_thread(in_form_of, text, wanted, codec) == wanted:
+                return await self.save(document, path, wanted, may_wait=False)  # Nothing else is unsaved.
+            # If the buffer may lack something of the file's, it still may, and the editor is left to warn of that.
+            event = Event.BASE_UNKNOWN if sync.may_lack_changes else Event.WRITTEN
+            with contextlib.suppress(disk.ChangedMeanwhile):
+                await self._replace(document, path, wanted, sync.saved, save_count, event)
+                return True
         raise _kept_changing(path)
 
     async def save_if_unmodified(self, document: Document, path: Path) -> None:
@@ -135,7 +154,15 @@ class Saving:
             await self._replace(document, path, data, saved, save_count)
             await self._host.reload(document.uri)
 
-    async def _replace(self, document: Document, path: Path, data: bytes, saved: disk.Stored, save_count: int) -> None:
+    async def _replace(
+        self,
+        document: Document,
+        path: Path,
+        data: bytes,
+        saved: disk.Stored,
+        save_count: int,
+        event: Event = Event.WRITTEN,
+    ) -> None:
         def replace() -> disk.Stored:
             disk.require_writable(path)
             if data == saved.data and saved.stamp and saved.stamp == disk.stamp(path):
@@ -144,7 +171,7 @@ class Saving:
 
         written = await asyncio.to_thread(replace)
         self._documents.note_written(path)
-        await self._tracker.conclude(document, save_count, Event.WRITTEN, written)
+        await self._tracker.conclude(document, save_count, event, written)
 
 
 def require_all_changes(document: Document) -> None:

@@ -92,8 +92,12 @@ class Writing:
             if planned.text is None:
                 await self._change_file_under_buffer(document, file, request, applied, stored)
                 return applied
+            # Only pi's own edit saves the user's typing. One that is still waiting for its save has it now.
+            in_file = applied
+            if request.step.kind != "run" and not sync.has_unwritten_edits:
+                in_file = await asyncio.to_thread(file.without_typing, applied)
             if applied.after == applied.before and planned.text == file.buffer:
-                if stored.data == applied.after or uris.is_untitled(path):
+                if stored.data == in_file.after or uris.is_untitled(path):
                     return applied
                 if stored.stamp is None:  # The buffer has the text, and the file is what this change makes.
                     applied = Applied(None, applied.after)
@@ -104,7 +108,7 @@ class Writing:
                 await asyncio.to_thread(edit.prepare, planned.text)
                 await edit.apply()
         try:
-            await self._save(document, file, request, planned)
+            await self._save(document, file, request, planned, in_file)
         except Refusal:
             # If it cannot be taken back either, the journal keeps the change, for review and undo.
             with contextlib.suppress(Refusal, disk.ChangedMeanwhile):
@@ -137,13 +141,19 @@ class Writing:
         with contextlib.suppress(Refusal):  # The change is made. The cause comes up again if pi uses the file.
             await self._syncing.merge_file(document, path)
 
-    async def _save(self, document: Document, file: OpenFile, request: Request, planned: Planned) -> None:
-        """Save a buffer after an edit. If it closes first, saved or not, the edit is merged into its file."""
+    async def _save(
+        self, document: Document, file: OpenFile, request: Request, planned: Planned, in_file: Applied
+    ) -> None:
+        """Make the change `in_file` after a buffer's edit. If the buffer closes first, that is done without it."""
         if uris.is_untitled(file.path):
             return
-        may_wait = not self._host.can_save and await asyncio.to_thread(_may_stay_in_buffer, file, request, planned)
-        if not await self._saving.save(document, file.path, planned.form, may_wait=may_wait):
-            await asyncio.to_thread(_merge_into_file, file.path, planned)
+        if in_file.after != planned.applied.after:
+            is_saved = await self._saving.save_only(document, file.path, in_file)
+        else:
+            may_wait = not self._host.can_save and await asyncio.to_thread(_may_stay_in_buffer, file, request, planned)
+            is_saved = await self._saving.save(document, file.path, planned.form, may_wait=may_wait)
+        if not is_saved:
+            await asyncio.to_thread(_merge_into_file, file.path, planned._replace(applied=in_file))
 
     def _record(self, request: Request, applied: Applied, stored: disk.Stored) -> int | None:
         """Journal a change that is about to be made, and give its id. There is none if the content stays."""

@@ -1,6 +1,7 @@
 """A write gives exactly the intended bytes or is refused, and taking it back gives the very bytes that were there."""
 
 import codecs
+import itertools
 import os
 
 import pytest
@@ -28,17 +29,24 @@ def like_vs_code(editor):
     editor.handlers["pi/save"] = save
 
 
-@pytest.mark.parametrize("command", ["rm a.txt", "mv a.txt b.txt"])
-@pytest.mark.parametrize(("back", "typed"), [("undoRun", ""), ("undoRun", " typed"), ("reject", "")])
+@pytest.mark.parametrize(
+    ("command", "back", "typed"),
+    [
+        *itertools.product(["rm a.txt", "mv a.txt b.txt"], ["undoRun"], ["", " typed"]),
+        *itertools.product(["mv a.txt b.txt"], ["reject"], ["", " typed"]),
+        ("rm a.txt", "reject", ""),
+    ],
+)
 async def test_a_file_that_went_while_it_was_open_comes_back(sandbox, editor, trusting, model, command, back, typed):
     path = sandbox.write("a.txt", TEXT)
     sandbox.commit_all()
     like_vs_code(editor)
-    editor.open(path).type("one", typed)
+    (buffer := editor.open(path)).type("one", typed)
     model.script(bash(command))
     await trusting.prompt()
     await trusting.request(back)
-    assert path.read_text() == TEXT.replace("one", f"one{typed}") and not (sandbox.project / "b.txt").exists()
+    assert path.read_text() == TEXT and not (sandbox.project / "b.txt").exists()
+    assert buffer.text == TEXT.replace("one", f"one{typed}")
 
 
 @pytest.mark.parametrize("typed", ["", " typed"])
@@ -181,6 +189,58 @@ async def test_git_stash_and_pop_save_no_typing(sandbox, start, model, options):
     assert "Dropped" in model.said("tool")[1]
     await until(lambda: buffer.text == saved.replace("three", "three typed"))
     assert path.read_text() == saved
+
+
+@EDITORS
+@pytest.mark.parametrize("back", ["undoRun", "reject"])
+async def test_taking_a_change_back_saves_no_typing(sandbox, start, model, options, back):
+    editor = await start(**options)
+    buffer, chat = editor.open(path := sandbox.write("a.txt", TEXT)), await editor.open_chat()
+    model.script(edit("a.txt", "one", "1"))
+    await chat.prompt()
+    buffer.save()
+    buffer.type("two", " typed")
+    await chat.request(back)
+    assert (path.read_text(), buffer.text) == (TEXT, "one\ntwo typed\nthree\n")
+    await chat.request("redoRun" if back == "undoRun" else "undoRun")
+    assert (path.read_text(), buffer.text) == ("1\ntwo\nthree\n", "1\ntwo typed\nthree\n")
+
+
+async def test_undoing_everything_saves_no_typing_that_it_leaves(sandbox, editor, chat, model):
+    buffer = editor.open(path := sandbox.write("a.txt", TEXT))
+    model.script(edit("a.txt", "one", "1"))
+    await chat.prompt()
+    buffer.type("1", " overlaps")
+    buffer.type("three", " typed")
+    undoing = chat.request("undoRun")
+    await chat.answer("Undo everything")
+    await undoing
+    assert (path.read_text(), buffer.text) == (TEXT, "one\ntwo\nthree typed\n")
+
+
+async def test_undo_saves_no_typing_from_before_the_server_started(sandbox, start, editor, chat, model):
+    path = sandbox.write("a.txt", TEXT)
+    model.script(edit("a.txt", "one", "1"))
+    await chat.prompt()
+    await editor.stop()
+    later = await start()
+    buffer = later.open(path, "1\ntwo\nthree typed\n")
+    buffer.saved_text = path.read_text()
+    await (await later.open_chat(sessionFile=chat.state["sessionFile"])).request("undoRun")
+    assert (path.read_text(), buffer.text) == (TEXT, "one\ntwo\nthree typed\n")
+    assert not later.received("pi/acceptFile")  # The buffer may still lack something that the file has.
+
+
+async def test_a_hunk_taken_back_in_the_editor_that_cannot_be_saved_says_so(sandbox, editor, chat, model):
+    buffer = editor.open(path := sandbox.write("a.txt", TEXT))
+    model.script(edit("a.txt", "one", "1"))
+    await chat.prompt()
+    path.chmod(0o444)
+    buffer.replace("1", "one")
+    buffer.type("three", " typed")
+    await chat.prompt()
+    assert path.read_text() == "1\ntwo\nthree\n" and "commands still see it in a.txt" in model.said("user")[-1]
+    assert "still on disk" in chat.notices and "read-only" in chat.notices
 
 
 async def test_a_write_just_before_the_editor_saves_is_kept(sandbox, editor, chat, model):
