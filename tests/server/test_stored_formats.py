@@ -82,9 +82,11 @@ class OldServer:
         self.db.execute("INSERT OR IGNORE INTO blobs VALUES (?,?)", (key, data))
         return key
 
-    def change(self, run, kind, path, data):
-        before, after = self.store(path.read_bytes()), self.store(data)
-        row = (self.session, run, kind, time.time_ns() // 1_000_000, bytes(path), before, after, before, 33188)
+    def change(self, run, kind, path, data, buffer=None):
+        """`buffer` is the text before and after, if the file is open."""
+        disk = self.store(path.read_bytes())
+        before, after = (self.store(text.encode()) for text in buffer) if buffer else (disk, self.store(data))
+        row = (self.session, run, kind, time.time_ns() // 1_000_000, bytes(path), before, after, disk, 33188)
         path.write_bytes(data)
         return self.db.execute("INSERT INTO changes VALUES (NULL,?,?,?,?,?,?,?,?,?)", row).lastrowid
 
@@ -128,6 +130,26 @@ async def test_what_version_1_had_undone_can_be_redone_and_its_older_runs_undone
     for request, text in [("redoRun", "2\n"), ("undoRun", "1\n"), ("undoRun", "0\n")]:
         await chat.request(request)
         assert path.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("codec", "ending", "new", "asks"),
+    [("latin-1", "\n", "tea", False), ("latin-1", "\n", "thé", True), ("utf-16", "\r\n", "thé", False)],
+)
+async def test_version_1_s_edit_of_a_buffer_is_undone_to_the_file_s_own_bytes(
+    sandbox, editor, session, old, codec, ending, new, asks
+):
+    texts = ["café\nsame\ndéjà\n", f"{new}\nsame\ndéjà\n"]
+    before, after = (text.replace("\n", ending).encode(codec) for text in texts)
+    old.change("a", "run", path := sandbox.write("a.txt", before), after, buffer=texts)
+    chat = await (await editor.open_chat(sessionFile=str(session))).ready()
+    undoing = chat.request("undoRun")
+    if asks:  # Nothing says which bytes the editor made of the new line.
+        await chat.answer("Undo everything")
+    await undoing
+    assert path.read_bytes() == before
+    await chat.request("redoRun")
+    assert path.read_bytes() == after
 
 
 async def test_an_old_server_goes_on_writing_and_nothing_of_it_is_lost(sandbox, editor, model, session, old):

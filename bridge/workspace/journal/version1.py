@@ -3,6 +3,9 @@
 A server of that release may have its file open and go on writing, and it checks the version only once. So the file is
 never migrated in place: it is only read. A session is imported when it is used, and again whenever the file has
 changed. The table `imported` has the hash of each row that has been seen, so that none is imported twice.
+
+For an open file, that release stored the buffer's text, which is UTF-8 and may lack the file's BOM and line endings. It
+also stored what the disk held, from which the import works out the contents.
 """
 
 import contextlib
@@ -17,6 +20,7 @@ from bridge.workspace.journal import blobs, rows
 from bridge.workspace.journal.database import Database, is_damage, set_aside, unusable
 from bridge.workspace.journal.records import Kind, Step, now
 from bridge.workspace.journal.sessions import GRACE_MILLISECONDS
+from bridge.workspace.text import as_saved, in_form_of, is_binary
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -97,8 +101,11 @@ class _Import:
 
     def __init__(self, old: "Connection", db: "Connection", session: str) -> None:
         self._old, self._db, self._session = old, db, session
+        # For each path whose last change was to a buffer, the hash of what the disk held.
+        self._forms: dict[bytes, bytes | None] = {}
 
     def run(self, found: dict[str, list[Row]]) -> None:
+        self._forms = {path: _form(before, disk) for *_, path, before, _, disk, _ in found["changes"]}
         self._add_steps(found)
         changes = self._each_new("changes", found, self._add_change)
         new_ids = {row[0]: new_id for row, new_id in changes.items()}
@@ -144,17 +151,20 @@ class _Import:
 
     def _add_change(self, row: Row) -> int:
         _, step_id, _, time, path, before, after, disk, mode = row
-        for key in {before, after, disk}:
-            self._copy_blob(key)
-        contents = {"before": before, "after": after, "disk": disk}
+        form = _form(before, disk)
+        contents = {
+            "before": self._copy_content(before, form, is_earlier=True),
+            "after": self._copy_content(after, form, is_earlier=False),
+            "disk": self._copy_content(disk, None, is_earlier=True),
+        }
         modes = {"before_mode": mode if before else None, "after_mode": mode if after else None}
         values = {"session": self._session, "step": step_id, "time": time, "path": path}
         return rows.insert(self._db, "changes", **values, **contents, **modes)
 
     def _add_review(self, row: Row, new_ids: dict[int, int]) -> int:
         path, base, last, upto = row
-        self._copy_blob(base)
-        self._copy_blob(last)
+        base = self._copy_content(base, self._forms.get(path), is_earlier=True)
+        last = self._copy_content(last, self._forms.get(path), is_earlier=False)
         upto = max((new_id for old_id, new_id in new_ids.items() if old_id <= upto), default=0)
         values = {"session": self._session, "path": path, "upto": upto, "is_kept": True}
         return rows.insert(self._db, "reviews", **values, base=base, last=last)
@@ -165,18 +175,46 @@ class _Import:
     def _add_note(self, row: Row) -> int:
         return rows.insert(self._db, "notes", session=self._session, text=row[1])
 
-    def _copy_blob(self, key: bytes | None) -> None:
-        """One that is damaged is left out, so that only the undo that needs it is refused."""
+    def _copy_content(self, key: bytes | None, form: bytes | None, *, is_earlier: bool) -> bytes | None:
+        """Copy a blob, and give its hash here. `form` is the hash of its file's bytes, if it is a buffer's text.
+
+        One that is damaged is left out, so that only the undo that needs it is refused.
+        """
+        data, file = self._old_blob(key), self._old_blob(form)
+        if data is None:
+            return key
+        if file is not None:
+            data = _earlier_content(data, file) if is_earlier else _later_content(data, file)
+        return blobs.store(self._db, self._session, data)
+
+    def _old_blob(self, key: bytes | None) -> bytes | None:
         import sqlite3
 
         try:
             stored = self._old.execute("SELECT CAST(data AS BLOB) FROM blobs WHERE hash = ?", (key,)).fetchone()
         except sqlite3.DatabaseError as error:
             if is_damage(error):  # If it were raised, it would be taken for damage to the new journal.
-                return
+                return None
             raise
-        if stored and blobs.content_hash(stored[0]) == key:
-            blobs.store(self._db, self._session, stored[0])
+        return stored[0] if stored and blobs.content_hash(stored[0]) == key else None
+
+
+def _form(before: bytes | None, disk: bytes | None) -> bytes | None:
+    return disk if before not in (None, disk) else None
+
+
+def _earlier_content(text: bytes, file: bytes) -> bytes:
+    """Undo writes this out. So if the text cannot be put in the file's form, it is the file itself."""
+    with contextlib.suppress(Refusal):
+        return file if is_binary(file) else as_saved(text, file)
+    return file
+
+
+def _later_content(text: bytes, file: bytes) -> bytes:
+    """Where this is not what the editor saved, undo asks first."""
+    with contextlib.suppress(Refusal):
+        return text if is_binary(file) else in_form_of(text, file)
+    return text
 
 
 def _hash(row: Row) -> bytes | None:
