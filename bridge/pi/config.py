@@ -1,6 +1,7 @@
 """Where pi keeps its settings and sessions, worked out as pi does it."""
 
 import contextlib
+import glob
 import itertools
 import json
 import os
@@ -31,6 +32,14 @@ def session_dir(cwd: Path, arguments: Sequence[str]) -> Path:
             return cwd / os.path.expanduser(folder)
     name = re.sub(r"[/\\:]", "-", re.sub(r"^[/\\]", "", str(cwd)))
     return agent_dir() / "sessions" / f"--{name}--"
+
+
+def find_session(arguments: Sequence[str], session_id: str, near: Path) -> Path | None:
+    """A session's file, in pi's own folder or in that of any project that `near` could be in."""
+    name = f"*_{glob.escape(session_id)}.jsonl"
+    folders = dict.fromkeys(session_dir(project, arguments) for project in near.parents)
+    searches = [(agent_dir() / "sessions").glob(f"*/{name}"), *(folder.glob(name) for folder in folders)]
+    return next(itertools.chain(*searches), None)
 
 
 def fingerprint(cwd: Path, arguments: Sequence[str]) -> int | None:

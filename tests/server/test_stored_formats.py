@@ -7,10 +7,12 @@ import os
 import sqlite3
 import time
 import zlib
+from functools import partial
 
 import pytest
 
-from bridge.workspace.journal import Journal
+from bridge.pi.config import find_session
+from bridge.workspace.journal import Journal, sessions
 from tests.harness.editor import until
 from tests.harness.model import bash, edit
 
@@ -190,6 +192,25 @@ def test_a_journal_of_version_1_goes_after_30_days_unused_unless_it_is_open(tmp_
     assert is_there_after(29) and not is_there_after(31)
     journal = Journal(lambda: tmp_path)
     assert [journal.blob(change.after) for change in journal.changes("session")] == [b"1", b"2"]
+
+
+def test_a_session_of_version_1_is_deleted_only_if_pi_no_longer_has_it(sandbox, monkeypatch):
+    monkeypatch.setenv("PI_CODING_AGENT_DIR", str(sandbox.agent))
+    sandbox.write(".pi/settings.json", json.dumps({"sessionDir": "talks"}))
+    sandbox.write("talks/2026_in-project.jsonl", "")
+    sandbox.write(sandbox.agent / "sessions" / "--elsewhere--" / "2026_in-pi.jsonl", "")
+    old, path, names = OldServer(sandbox.state, ""), sandbox.write("a.txt", "0"), ["in-project", "in-pi", "gone"]
+    for old.session in names:
+        old.change("a", "run", path, old.session.encode())
+    old.db.close()
+    os.utime(old.file, (0, 0))
+
+    def left_on(day):
+        monkeypatch.setattr(sessions, "now", lambda: day * 24 * 60 * 60 * 1000)
+        (journal := Journal(lambda: sandbox.state, find_file=partial(find_session, []))).delete_expired()
+        return [name for name in names if journal.changes(name)]
+
+    assert left_on(100) == left_on(129) == names and left_on(131) == names[:2]
 
 
 async def test_a_journal_of_version_2(sandbox, editor, session):

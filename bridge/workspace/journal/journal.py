@@ -24,8 +24,14 @@ _DAY_MILLISECONDS = 24 * 60 * 60 * 1000
 
 
 class Journal:
-    def __init__(self, folder: Callable[[], Path], limit: int = JOURNAL_BYTES) -> None:
-        """`limit` is for each project, so that none can push out the history of another."""
+    def __init__(
+        self, folder: Callable[[], Path], limit: int = JOURNAL_BYTES, find_file: sessions.FindFile | None = None
+    ) -> None:
+        """`limit` is for each project, so that none can push out the history of another.
+
+        `find_file` is for sessions that came from version 1, which does not say where their files are.
+        """
+        self._find_file = find_file
         self._limit = limit
         self._database = Database(folder)
         self._version1 = Version1(folder, self._database)
@@ -229,9 +235,13 @@ class Journal:
             return
         self._next_expiry = now() + _DAY_MILLISECONDS
         self._version1.retire()
-        if self._database.exists:
-            with self._database.writing(is_durable=False) as db:
-                sessions.delete_gone(db)
+        if not self._database.exists:
+            return
+        with self._database.reading() as db:
+            unplaced = sessions.without_file(db)
+        found = {one: self._find_file(one, path) for one, path in unplaced.items() if self._find_file}
+        with self._database.writing(is_durable=False) as db:
+            sessions.delete_gone(db, found)
 
     def _has(self, session: str) -> bool:
         return bool(self._select(session, "SELECT 1 FROM sessions WHERE session = ?"))

@@ -1,6 +1,8 @@
 """Whole sessions: handing one's history to another, and dropping what is too much or no longer of use."""
 
 import os
+from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bridge.workspace.journal import blobs, rows
@@ -9,6 +11,9 @@ from bridge.workspace.journal.records import Step, now
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
+
+# From a session and a file that it changed to the session's own file, or None if that is gone.
+FindFile = Callable[[str, Path], Path | None]
 
 GRACE_MILLISECONDS = 30 * 24 * 60 * 60 * 1000
 # A session whose project is not known is a project of its own.
@@ -45,11 +50,22 @@ def delete(db: "Connection", session: str) -> None:
     db.execute("DELETE FROM sessions WHERE session = ?", (session,))
 
 
-def delete_gone(db: "Connection") -> None:
-    """Delete the sessions whose file has been missing for 30 days, counted from when that was first seen."""
-    known = db.execute("SELECT session, file, gone_since FROM sessions WHERE file IS NOT NULL").fetchall()
-    for session, file, gone_since in known:
-        is_gone = not os.path.exists(file)
+def without_file(db: "Connection") -> dict[str, Path]:
+    """The sessions whose file is not known, each with a file that it changed."""
+    changed = "SELECT path FROM changes WHERE changes.session = sessions.session LIMIT 1"
+    found = db.execute(f"SELECT session, ({changed}) FROM sessions WHERE file IS NULL")
+    return {session: Path(os.fsdecode(path or b"")) for session, path in found}
+
+
+def delete_gone(db: "Connection", found: dict[str, Path | None]) -> None:
+    """Delete the sessions whose file has been missing for 30 days, counted from when that was first seen.
+
+    `found` has the result of looking for the files that are not known.
+    """
+    for session, file, gone_since in db.execute("SELECT session, file, gone_since FROM sessions").fetchall():
+        if file is None and session not in found:
+            continue
+        is_gone = found[session] is None if file is None else not os.path.exists(file)
         if is_gone != (gone_since is not None):
             db.execute("UPDATE sessions SET gone_since = ? WHERE session = ?", (now() if is_gone else None, session))
         elif is_gone and now() - gone_since > GRACE_MILLISECONDS:
