@@ -150,8 +150,12 @@ class Changes:
         If it is asking a question, that is dismissed: the user has moved on.
         """
         await self._recording.wait()
-        with self._confirmations.declining():
+        with self.declining_questions():
             await self._noting.wait()
+
+    def declining_questions(self) -> contextlib.AbstractContextManager[None]:
+        """Meanwhile, a reject, an undo or a rewind that has a question does nothing."""
+        return self._confirmations.declining()
 
     async def keep(self, path: Path | None = None, hunk: str | None = None) -> None:
         await self._decisions.keep(path, hunk)
@@ -176,6 +180,12 @@ class Changes:
     async def forget_notes_since(self, time: int) -> None:
         """The conversation has gone back to a time, so pi need not hear about changes that it made after that."""
         await self._once(("forget", time), partial(self._notes.withdraw_since, self.review.session, time))
+
+    async def tell_again(self, note: str) -> None:
+        """The conversation has gone back to before the prompt that had this note, so the next one has it."""
+        await self.wait_until_taken_back()
+        if all(note != unsent.text for unsent in self._notes.unsent):
+            await self._noting.complete(self._notes.add(self.review.session, None, note))
 
     async def unsent_notes(self) -> dict[int, str]:
         """What pi has yet to be told, by number, once any reject or undo that is under way has added its own."""

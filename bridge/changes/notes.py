@@ -30,7 +30,7 @@ class Notes:
     async def load(self, session: str) -> None:
         self.unsent = await asyncio.to_thread(self._journal.notes, session)
 
-    async def add(self, session: str, origin: str, text: str) -> None:
+    async def add(self, session: str, origin: str | None, text: str) -> None:
         note_id = await asyncio.to_thread(self._journal.add_note, session, text, origin)
         self.unsent.append(Note(note_id, origin, text))
 

@@ -51,13 +51,13 @@ class GoingBack:
         )
         await self._conversation.commands.send_to_companion(Navigate(entry_id), "move in the tree", ticket)
         if entry and entry.role == Role.USER:
-            self._panel.composer.add(self._draft_of(entry))
+            await self._take_back(entry)
 
     async def fork(self, prompt_id: str, ticket: Ticket) -> None:
         """Continue in a new session that ends before a prompt."""
         entry = await self._find_prompt(prompt_id)
         await self._conversation.commands.switch_session(commands.Fork(entry.id or ""), ticket)
-        self._panel.composer.add(self._draft_of(entry))
+        await self._take_back(entry)
 
     async def _undo(self, kind: Literal["undo", "redo"], step: str | None, ticket: Ticket) -> UndoResult:
         await self._outbox.wait(ticket)  # A prompt that was sent before may be about to start a run.
@@ -74,11 +74,19 @@ class GoingBack:
             result = UndoResult([], []) if scope == "conversation" else await self._changes.undo_since(entry.time)
         if result is None:
             return UndoResult([], [])
-        if scope != "files":
+        if scope == "files":
+            self._panel.composer.add(self._draft_of(entry))
+        else:
             await self._conversation.commands.send_to_companion(Navigate(entry.id or ""), "rewind", ticket)
             await self._changes.forget_notes_since(entry.time)
-        self._panel.composer.add(self._draft_of(entry))
+            await self._take_back(entry)
         return result
+
+    async def _take_back(self, prompt: Entry) -> None:
+        """The conversation now ends before this prompt, so pi knows neither it nor the note that came with it."""
+        self._panel.composer.add(self._draft_of(prompt))
+        if prompt.message and (note := attachments.note_in(prompt.message.text)):
+            await self._changes.tell_again(note)
 
     async def _ask_for_scope(self, prompt_id: str) -> Scope | None:
         prompt = self._draft_of(await self._find_prompt(prompt_id)).message

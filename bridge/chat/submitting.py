@@ -101,9 +101,8 @@ class Submitter:
         """Run a command of the user's own on files that have pi's edits, and bring what it wrote into the buffers."""
 
         async def run(ticket: Ticket) -> Any:
-            await self._outbox.wait(ticket)
+            await self._wait_for_earlier(ticket)
             with ticket.busy_elsewhere():
-                await self._changes.wait_until_taken_back()
                 await self._changes.notice_user_changes()
                 await self._files.write_unsaved_edits()
             data = await self._conversation.commands.run_shell(command, ticket, on_sent)
@@ -147,9 +146,8 @@ class Submitter:
     async def _prompt(self, submission: Submission, command: Slash | None, ticket: Ticket) -> PromptResult:
         draft, documents = submission.draft, submission.documents
         items = attaching.items_of(draft, self._cwd, documents)
-        await self._outbox.wait(ticket)
+        await self._wait_for_earlier(ticket)
         with ticket.busy_elsewhere():
-            await self._changes.wait_until_taken_back()
             attached, images = await attaching.read(items, self._cwd, documents)
             await self._changes.note_attached([path for item in items if (path := uris.to_path(item.uri))], documents)
         known = await self._command_of_pi(command) if command else None
@@ -177,6 +175,13 @@ class Submitter:
         result = await asyncio.shield(run.ended)
         await self._changes.wait_until_listed()
         return result
+
+    async def _wait_for_earlier(self, ticket: Ticket) -> None:
+        """Wait for all that was sent before, rejects and undos included, but not for an answer to their questions."""
+        with self._changes.declining_questions():
+            await self._outbox.wait(ticket)
+        with ticket.busy_elsewhere():
+            await self._changes.wait_until_taken_back()
 
     async def _command_of_pi(self, command: Slash) -> replies.SlashCommand | None:
         """The extension command, template or skill of that name. With none, the message goes to the model as text."""

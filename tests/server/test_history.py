@@ -102,8 +102,9 @@ async def test_redo_brings_back_what_undoing_everything_dropped_even_after_anoth
     assert renamed() == FORMATTED
 
 
-async def test_a_prompt_does_not_wait_for_an_undo_s_question_and_counts_as_no(chat, renamed):
-    undoing = chat.request("undoRun")
+@pytest.mark.parametrize("is_rewind", [False, True], ids=["undo", "rewind"])
+async def test_a_prompt_does_not_wait_for_an_undo_s_question_and_counts_as_no(chat, renamed, is_rewind):
+    undoing = chat.request("rewind", prompt=chat.blocks("user")[0]["id"]) if is_rewind else chat.request("undoRun")
     await chat.question()
     assert (await chat.prompt())["outcome"] == "completed"
     assert (await undoing)["restored"] == [] and renamed() == FORMATTED

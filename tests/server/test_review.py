@@ -209,6 +209,16 @@ async def test_a_rewind_past_a_reject_drops_its_note(chat, buffer, model, scope)
     assert model.said("user") == ["anew"] and buffer.text == TEXT
 
 
+@pytest.mark.parametrize("way", ["rewind", "fork"])
+async def test_going_back_to_before_the_prompt_that_told_of_a_reject_tells_of_it_again(chat, buffer, model, way):
+    await chat.request("reject")
+    await chat.prompt("second")
+    told, second = model.said("user")[-1], chat.blocks("user")[1]["id"]
+    await (chat.request("rewind", prompt=second) if way == "rewind" else chat.prompt(f"/fork {second}"))
+    await chat.prompt("second")
+    assert model.said("user")[1:] == [told] and "rejected your change" in told
+
+
 async def test_what_another_program_saved_during_a_command_says_so_and_survives_a_reject(sandbox, trusting, model):
     path = sandbox.write("notes.txt", "old\n")
     model.script(bash("touch ../began; until grep -q mine notes.txt; do sleep 0.02; done"))
