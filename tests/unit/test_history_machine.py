@@ -24,6 +24,7 @@ from tests.harness.editor import Buffer, Editor
 
 GIT = "git -c user.name=T -c user.email=t@example.invalid"
 COMMIT = f"git add -A && {GIT} commit -qm x"
+THEIR_COMMIT = f"git clone -q . ../{{new}} && (cd ../{{new}} && echo > theirs-{{new}} && {COMMIT})"
 FILTER = "git config filter.f.clean 'sed /4/d' && echo '* filter=f' > .git/info/attributes"
 SURROUNDINGS = {
     "plain": "true",
@@ -49,8 +50,12 @@ COMMANDS = [
     "printf '\\0{new}' > {new}",
     COMMIT,
     f"{GIT} stash -q",
+    f"{GIT} stash pop -q",
     "git checkout -qb {new}",
-    f"git clone -q . ../{{new}} && (cd ../{{new}} && echo > theirs-{{new}} && {COMMIT}) && git pull -q ../{{new}}",
+    "git checkout -q -- {file}",
+    "git checkout -q - && git checkout -q -",
+    f"{THEIR_COMMIT} && git pull -q ../{{new}}",
+    f"{THEIR_COMMIT} && git fetch -q ../{{new}} HEAD:{{new}} && git checkout -q {{new}}",
 ]
 MINE = re.compile(rb"mine \d+;")
 
@@ -175,7 +180,9 @@ class Session:
         self.changes.run_started()
         for _ in range(self.dice.randint(1, 3)):
             if path := self.text_file():
-                await self.dice.choice([self.edit, self.edit, self.write, self.command, self.command])(path)
+                tool = self.dice.choice([self.edit, self.edit, self.write, self.command, self.command])
+                if await tool(path) is Killed:
+                    return
         self.changes.run_ended()
         await self.changes.wait_until_listed()
 
@@ -207,9 +214,20 @@ class Session:
         await self.changes.notice_user_changes()
         await self.changes.before_command("call", self.changes.current_step(), command)
         self.shell(command)
+        if self.dice.random() < 0.1:
+            return await self.killed_in_command()
         self.changes.call_ended("call")
         await self.changes.wait_until_recorded()
         self.close_tabs(only_of_missing_files=True)
+        return None
+
+    async def killed_in_command(self):
+        """The server dies with the command's changes on disk and not in the journal. The next one finds them."""
+        self.log.append("killed")
+        self.changes._commands._window.snapshot.release()
+        await self.stop_server()
+        await self.start_server()
+        return Killed
 
     async def user_writes_a_line(self):
         if not self.user_writes or not (path := self.text_file()):
