@@ -5,6 +5,7 @@ review and undo work on contents, so they are exact whether a file is open or cl
 buffer holds it and pi reads it.
 """
 
+import contextlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -123,13 +124,17 @@ class OpenFile(NamedTuple):
             return Planned(applied, splice(self.buffer, edits), None)
         return Planned(applied, None, None)
 
-    def without_typing(self, change: Applied) -> Applied:
-        """A change to the content as one to the file, which lacks the unsaved typing."""
+    def without_typing(self, change: Applied, plan: Plan) -> Applied:
+        """The change that a plan makes to the content, as one to the file, which lacks the unsaved typing."""
         saved = self.sync.saved.data
         if saved is None or change.before == saved:
             return change
         if self.sync.may_lack_changes:  # What differs may be the file's doing, and must then not be dropped.
             return Applied(saved, with_change(change, saved))
+        with contextlib.suppress(Refusal):
+            # This can be more than the change, if the typing has done a part of the plan's work.
+            if (after := plan(saved)) is not None and carried(*change, after) == after:
+                return Applied(saved, after)
         return Applied(saved, carried(change.before, saved, change.after))
 
     def is_modified(self) -> bool:

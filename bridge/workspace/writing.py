@@ -95,7 +95,7 @@ class Writing:
             # Only pi's own edit saves the user's typing. One that is still waiting for its save has it now.
             in_file = applied
             if request.step.kind != "run" and not sync.has_unwritten_edits:
-                in_file = await asyncio.to_thread(file.without_typing, applied)
+                in_file = await asyncio.to_thread(file.without_typing, applied, request.plan)
             if applied.after == applied.before and planned.text == file.buffer:
                 if stored.data == in_file.after or uris.is_untitled(path):
                     return applied

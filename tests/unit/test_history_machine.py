@@ -97,8 +97,8 @@ class Session:
         self.changes = Changes(files, self.root, self.panel, lambda *_: None)
         self.documents.listeners.append(self.changes.review.note_typing)
         self.changes.open_session("session", None, is_stored=True)
+        await self.changes._noting.wait()  # As a user does who answers an interrupted undo's question again.
         await self.changes.wait_until_listed()
-        await self.changes.unsent_notes()
 
     async def stop_server(self):
         self.changes.close()
