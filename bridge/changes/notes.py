@@ -12,6 +12,7 @@ from bridge.base.naming import listed
 from bridge.changes.steps import Stacks
 from bridge.transcript.tools import DIFF
 from bridge.workspace import uris
+from bridge.workspace.credentials import holds_credentials
 from bridge.workspace.diff import diff, unified
 from bridge.workspace.files import Applied
 from bridge.workspace.journal import Journal, Note
@@ -82,7 +83,7 @@ def names_for_pi(names: list[str]) -> str:
 
 
 class RejectNote:
-    """Gathers the files that one reject changes. pi is shown how each was changed back, if there are only a few."""
+    """Gathers the files that one reject changes. If they are few, pi is shown how, but never in credentials."""
 
     def __init__(self, cwd: Path) -> None:
         self._cwd = cwd
@@ -94,7 +95,8 @@ class RejectNote:
         if applied.before == applied.after:
             return
         self._names.append(name := uris.display(path, self._cwd))
-        if len(self._names) <= _MOST_DIFFS and all(data is not None and not is_binary(data) for data in applied):
+        is_text = all(data is not None and not is_binary(data) for data in applied)
+        if len(self._names) <= _MOST_DIFFS and is_text and not await asyncio.to_thread(holds_credentials, path):
             self._diffs.append(f"This reversed it in {name}:\n{DIFF.head(await asyncio.to_thread(_unified, *applied))}")
 
     def add_unsaved(self, path: Path) -> None:
