@@ -70,6 +70,8 @@ class Chat:
     def _on_event(self, event: events.ConversationEvent) -> None:
         match event:
             case events.SessionChanged():
+                if event.is_another:
+                    self._approvals.forget_chat_grants()
                 self._changes.open_session(event.id, self._conversation.session.file, is_stored=event.is_stored)
             case events.SessionForked():
                 file = self._conversation.session.file

@@ -67,12 +67,18 @@ class Questions:
 
     async def ask(self, question: Question) -> Answer:
         """Ask and wait for the answer. Cancelling this withdraws the question."""
+        with self.asking(question) as (_, answer):
+            return await answer
+
+    @contextlib.contextmanager
+    def asking(self, question: Question) -> Iterator[tuple[str, asyncio.Future[Answer]]]:
+        """Ask, and give the question's id and its answer to come. It is withdrawn at the end, if it is still open."""
         answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         question_id = self.ask_with_callback(
             question, lambda given: None if answer.done() else answer.set_result(given)
         )
         try:
-            return await answer
+            yield question_id, answer
         finally:
             self._withdraw(question_id)
 

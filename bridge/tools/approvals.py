@@ -1,24 +1,42 @@
-"""Asking the user before a tool runs or a file is written, unless the level or a remembered approval allows it."""
+"""Asking the user before a tool runs or a file is read or written, unless the level or a grant allows it."""
 
 import asyncio
+import contextlib
 import json
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from bridge.base.errors import BadInput, Refusal
 from bridge.panel.panel import Panel
-from bridge.panel.questions import Question
+from bridge.panel.questions import Answer, Question
 from bridge.pi.channel import BeforeTool
+from bridge.pi.tools import NAMES_ONLY
 from bridge.tools import grants
 from bridge.tools.grants import Grant
-from bridge.tools.policy import ApprovalLevel, write_risk
+from bridge.tools.policy import ApprovalLevel
+from bridge.tools.reading_risk import reads_credentials, searches_credentials
+from bridge.tools.writing_risk import WritingRisk
 from bridge.workspace import uris
 
 ALLOW, IN_CHAT, ALWAYS, DENY = "Allow", "Allow in this chat", "Always allow in this workspace", "Deny"
 _EDITS = "Edit files in the workspace"
+_CANNOT_BE_UNDONE = "What pi reads goes to the model's provider and into the session. That cannot be undone."
 # Characters that could hide a part of a command from the eye.
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069]")
+
+
+class _Request(NamedTuple):
+    """Something that may need an approval."""
+
+    # What a grant for it says.
+    label: str
+    title: str
+    # A text, or what makes a diff.
+    body: str | Callable[[], str]
+    # The levels at which it is asked about.
+    levels: tuple[ApprovalLevel, ...] = ("commands", "all")
 
 
 class Approvals:
@@ -35,6 +53,9 @@ class Approvals:
         self._own_level: ApprovalLevel | None = None
         # The labels of what was allowed for this chat.
         self._allowed_in_chat: list[str] = []
+        # By the id of its open question.
+        self._waiting: dict[str, _Request] = {}
+        self._writing_risk = WritingRisk()
 
     @property
     def level(self) -> ApprovalLevel:
@@ -42,6 +63,7 @@ class Approvals:
 
     def set_level(self, level: ApprovalLevel) -> None:
         self._own_level = level
+        self._allow_waiting(lambda request: level not in request.levels)
         self._panel.changed()
 
     async def list_grants(self) -> list[Grant]:
@@ -59,54 +81,92 @@ class Approvals:
             await asyncio.to_thread(grants.remember, self._cwd, grant.label, allowed=False)
         return grant
 
+    def forget_chat_grants(self) -> None:
+        """The chat has gone on to another session, for which nothing was allowed."""
+        self._allowed_in_chat = []
+
     async def approve_tool(self, request: BeforeTool) -> None:
         """Return once the call may run. Raises Refusal, with words for the model, if the user does not allow it."""
-        if self.level == "none" or request.is_read_only:
-            return
         call = request.call
-        if call.command is not None:
-            label, title, body = f"Run: {call.command}", "Run this command?", call.command
+        if request.is_read_only:
+            if call.name not in NAMES_ONLY and (call.path or call.pattern is not None):
+                await self.approve_read(request.call_id, call.path or ".", call.glob)
+        elif call.command is not None:
+            await self._approve(request.call_id, _Request(f"Run: {call.command}", "Run this command?", call.command))
         else:
-            label, title = f"Use the tool {call.name}", f"Use the tool {call.name}?"
-            body = json.dumps(call.arguments, indent=2, ensure_ascii=False)
-        if not await self._is_granted(label):
-            await self._ask(request.call_id, label, title, body)
+            label, body = f"Use the tool {call.name}", json.dumps(call.arguments, indent=2, ensure_ascii=False)
+            await self._approve(request.call_id, _Request(label, f"{label}?", body))
+
+    async def approve_read(self, call_id: str, name: str, glob: str | None = None) -> None:
+        """Like `approve_tool`, for giving the model a file's text, or what a search finds in a folder."""
+        if self.level != "none" and (request := await asyncio.to_thread(self._read_request, name, glob)):
+            await self._approve(call_id, request)
 
     async def approve_write(self, call_id: str, path: Path, make_diff: Callable[[], str]) -> None:
         """Like `approve_tool`, for a write. `make_diff` runs off the event loop, and only if the user is asked."""
         if self.level == "none":
             return
-        risk = write_risk(path, [self._cwd, *self._roots()])
-        if not risk and self.level == "commands":
-            return
+        risk = await asyncio.to_thread(self._writing_risk.of, path, [self._cwd, *self._roots()])
         name = uris.display(path, self._cwd)
-        label, title = (f"Write: {path}", f"Write to {name}, {risk}?") if risk else (_EDITS, f"Edit {name}?")
-        if not await self._is_granted(label):
-            await self._ask(call_id, label, title, await asyncio.to_thread(make_diff), is_diff=True)
+        if risk:
+            await self._approve(call_id, _Request(f"Write: {path}", f"Write to {name}, {risk}?", make_diff))
+        else:
+            await self._approve(call_id, _Request(_EDITS, f"Edit {name}?", make_diff, levels=("all",)))
 
-    async def _is_granted(self, label: str) -> bool:
-        try:
-            return label in self._allowed_in_chat or label in await asyncio.to_thread(grants.remembered, self._cwd)
-        except Refusal:
-            return False
+    def _read_request(self, name: str, glob: str | None) -> _Request | None:
+        path = uris.resolve(name, self._cwd)
+        shown = uris.display(path, self._cwd)
+        if reads_credentials(name, self._cwd):
+            return _Request(f"Read: {path}", f"Read {shown}, which holds credentials?", _CANNOT_BE_UNDONE)
+        if path.is_dir() and searches_credentials(path, glob):
+            return _Request(f"Search: {path}", f"Search {shown}, which may hold credentials?", _CANNOT_BE_UNDONE)
+        return None
 
-    async def _ask(self, call_id: str, label: str, title: str, body: str, *, is_diff: bool = False) -> None:
-        title, options = _visible(title).replace("\n", "\\n"), [ALLOW, IN_CHAT, ALWAYS, DENY]
-        question = Question(title, _visible(body), options, is_diff=is_diff, reason_for=DENY)
+    async def _approve(self, call_id: str, request: _Request) -> None:
+        if await self._is_allowed(request):
+            return
+        body = request.body if isinstance(request.body, str) else await asyncio.to_thread(request.body)
+        title, options = _visible(request.title).replace("\n", "\\n"), [ALLOW, IN_CHAT, ALWAYS, DENY]
+        question = Question(title, _visible(body), options, is_diff=callable(request.body), reason_for=DENY)
         self._panel.fold.set_call_status(call_id, "waiting")
-        answer = await self._panel.questions.ask(question)
+        answer = await self._ask_while_needed(question, request)
         self._panel.fold.set_call_status(call_id, "running")
         if answer.value is None:
             raise Refusal("The user did not approve this.")
         if answer.value == DENY:
             raise Refusal(f"The user denied this: {answer.reason}" if answer.reason else "The user denied this.")
         if answer.value == IN_CHAT:
-            self._allowed_in_chat.append(label)
+            self._allowed_in_chat.append(request.label)
         elif answer.value == ALWAYS:
             try:
-                await asyncio.to_thread(grants.remember, self._cwd, label, allowed=True)
+                await asyncio.to_thread(grants.remember, self._cwd, request.label, allowed=True)
             except Refusal as error:  # This one call is allowed all the same.
                 self._panel.report(error)
+        if answer.value != ALLOW:
+            self._allow_waiting(lambda other: other.label == request.label)
+
+    async def _is_allowed(self, request: _Request) -> bool:
+        with contextlib.suppress(Refusal):
+            if self.level not in request.levels or request.label in self._allowed_in_chat:
+                return True
+            return request.label in await asyncio.to_thread(grants.remembered, self._cwd)
+        return False
+
+    async def _ask_while_needed(self, question: Question, request: _Request) -> Answer:
+        """Ask, and take it for allowed if another level or another answer comes to allow it."""
+        if self.level not in request.levels:
+            return Answer(ALLOW)
+        with self._panel.questions.asking(question) as (question_id, answer):
+            self._waiting[question_id] = request
+            try:
+                return await answer
+            finally:
+                del self._waiting[question_id]
+
+    def _allow_waiting(self, is_allowed: Callable[[_Request], bool]) -> None:
+        for block in self._panel.questions.open:
+            if block.id in self._waiting and is_allowed(self._waiting[block.id]):
+                self._panel.questions.answer(block.id, Answer(ALLOW))
 
 
 def _visible(text: str) -> str:

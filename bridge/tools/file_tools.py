@@ -31,8 +31,10 @@ class FileTools:
         self._approvals = approvals
         # What each edit call that is under way has read, by the call's id.
         self._read_for_edit: dict[str, bytes] = {}
+        self._approved_reads: set[str] = set()
 
     def call_ended(self, call_id: str) -> None:
+        self._approved_reads.discard(call_id)
         self._read_for_edit.pop(call_id, None)
 
     def is_open(self, request: channel.IsOpen) -> bool:
@@ -41,6 +43,10 @@ class FileTools:
     async def read(self, request: channel.Read) -> str | None:
         """The file's text, or None if pi is to read the disk itself, as it does for images and closed files."""
         path = uris.resolve(request.path, self._cwd)
+        # An edit gives the model none of the text. One call can read its file more than once.
+        if not request.for_edit and request.call_id not in self._approved_reads:
+            await self._approvals.approve_read(request.call_id, request.path)
+            self._approved_reads.add(request.call_id)
         try:
             data = await self._files.read_text(path)
         except Refusal:

@@ -12,7 +12,7 @@ from bridge.base.system import NO_WINDOW
 # These only list what git has stored. A command that compares the work tree with the index, as `status`, `diff`
 # and `ls-files --modified` do, passes files through the repository's filters. So do `cat-file --filters`, and
 # `diff-index` without `--cached`.
-Command = Literal["cat-file", "diff-index", "diff-tree", "log", "ls-files", "rev-parse"]
+Command = Literal["cat-file", "config", "diff-index", "diff-tree", "log", "ls-files", "rev-parse"]
 
 _SECONDS = 30
 _SETTINGS = ["core.fsmonitor=", f"core.hooksPath={os.devnull}", "log.showSignature=false"]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.harness.editor import until
-from tests.harness.model import bash, call
+from tests.harness.model import bash, call, edit
 
 
 async def test_the_whole_command_is_shown_and_a_denial_s_reason_reaches_the_model(sandbox, editor, chat, model):
@@ -58,6 +58,65 @@ async def test_which_writes_ask(sandbox, chat, model):
         assert (concern in title) if concern else title is None
         assert (sandbox.project / path).exists() == (concern is None)
     assert not (sandbox.home / "deep").exists()
+
+
+async def test_a_hook_is_not_written_unasked_and_so_does_not_run_at_the_next_commit(sandbox, chat, model):
+    hook = sandbox.write("tools/on-commit/pre-commit", "#!/bin/sh\n")
+    hook.chmod(0o755)
+    sandbox.commit_all()
+    assert not await asked_for(chat, model, call("write", path="tools/other", content="x"))
+    sandbox.git("config", "core.hooksPath", "tools/on-commit")
+    assert "programs run" in await asked_for(chat, model, call("write", path=str(hook), content="#!/bin/sh\n> ran\n"))
+    sandbox.git("commit", "--allow-empty", "-m", "Next")
+    assert not (sandbox.project / "ran").exists()
+
+
+async def test_the_home_folder_is_no_workspace(sandbox, start, model):
+    chat = await (await start(rootUri=sandbox.home.as_uri())).open_chat()
+    for name in (".bashrc", "notes.txt"):
+        assert "outside the workspace" in await asked_for(chat, model, call("write", path=name, content="x"))
+        assert not (sandbox.home / name).exists()
+
+
+async def test_credentials_reach_the_model_only_when_allowed(sandbox, editor, chat, model):
+    key = sandbox.write(sandbox.home / ".ssh" / "work", "dummy secret\n")
+    editor.open(sandbox.write(".env", "dummy secret\n"))
+    (sandbox.project / "harmless.txt").symlink_to(key)
+    for name in ("~/.ssh/work", ".env", "harmless.txt", str(sandbox.agent / "models.json")):
+        assert "holds credentials" in await asked_for(chat, model, call("read", path=name))
+    assert not await asked_for(chat, model, edit(".env", "dummy", "new"))
+    await chat.request("reject")
+    await chat.prompt()
+    assert "rejected your change to .env" in model.said("user")[-1] and "secret" not in json.dumps(model.requests[-1])
+    assert await asked_for(chat, model, call("read", path=".env"), "Allow")
+    assert model.said("tool")[-1] == "dummy secret\n"
+
+
+async def test_a_search_asks_if_it_would_show_credentials(sandbox, start, model):
+    chat = await (await start("--", "--tools", "grep,ls")).open_chat()
+    sandbox.write(".env", "dummy secret\n")
+    assert "may hold credentials" in await asked_for(chat, model, call("grep", pattern="secret"))
+    assert "holds credentials" in await asked_for(chat, model, call("grep", pattern="secret", path="@.env"))
+    assert not await asked_for(chat, model, call("ls", path="."))
+
+
+async def test_a_new_session_starts_with_nothing_allowed_for_the_chat(chat, model):
+    await asked_for(chat, model, bash("true"), "Allow in this chat")
+    await chat.request("rewind", prompt=chat.blocks("user")[0]["id"], scope="conversation")
+    assert not await asked_for(chat, model, bash("true"))
+    await chat.prompt("/new")
+    assert await asked_for(chat, model, bash("true"))
+
+
+async def test_an_open_question_goes_once_the_level_allows_what_it_asks(chat, model):
+    model.script(bash("echo ran"))
+    result = chat.prompt()
+    await chat.question()
+    await chat.prompt("/approval all")
+    assert chat.blocks("question", status="waiting")
+    await chat.prompt("/approval none")
+    await result
+    assert model.said("tool") == ["ran\n"]
 
 
 @pytest.mark.parametrize(("level", "asks"), [("none", []), ("commands", ["bash"]), ("all", ["write", "bash"])])

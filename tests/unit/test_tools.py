@@ -7,7 +7,6 @@ import pytest
 from bridge.panel.questions import Answer
 from bridge.pi import channel
 from bridge.tools.approvals import Approvals
-from bridge.tools.policy import write_risk
 from bridge.tools.tools import Tools
 from tests.harness.waiting import until
 
@@ -53,6 +52,16 @@ async def test_a_call_that_pi_gives_up_on_takes_its_question_along(tools, panel)
     assert not first.done()
 
 
+async def test_allowing_a_command_for_the_chat_answers_its_twin_and_no_other(tools, panel):
+    twins = [serve(tools, channel.BeforeTool("bash", {"command": "ls"}, True, call_id=name)) for name in "ab"]
+    await until(lambda: len(panel.questions.open) == 2)
+    serve(tools, command("other"))
+    await until(lambda: len(panel.questions.open) == 3)
+    await answer(panel, "Allow in this chat")
+    assert [error for _, error in await asyncio.gather(*twins)] == [None, None]
+    assert [question.body for question in panel.questions.open] == ["other"]
+
+
 async def test_a_write_is_merged_with_what_changed_since_the_model_read(tools, project):
     path = project / "a.txt"
     path.write_text("one\nsame\nthree\n")
@@ -69,19 +78,3 @@ async def test_a_write_that_overlaps_the_user_s_is_refused(tools, project):
     path.write_text("by the user\n")
     _, error = await serve(tools, channel.Write("a.txt", "1\n", call_id="edit"))
     assert path.read_text() == "by the user\n" and "Read the file again" in error
-
-
-@pytest.mark.parametrize(
-    ("name", "risk"),
-    [
-        ("src/a.py", None),
-        ("../elsewhere", "outside the workspace"),
-        (".GIT./hooks/pre-commit", "where it can make programs run"),
-        ("linked-hooks/pre-commit", "where it can make programs run"),
-    ],
-)
-def test_which_writes_are_risky(project, name, risk):
-    (project / ".git").mkdir()
-    (project / ".git" / "hooks").symlink_to(project / "linked-hooks")
-    (project / "linked-hooks").mkdir()
-    assert write_risk((project / name).resolve(), [project]) == risk

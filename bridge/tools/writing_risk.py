@@ -1,0 +1,104 @@
+"""Which writes need an approval at every level that asks at all. All of this blocks.
+
+Those are writes outside the workspace, and writes that make some program run later: undo cannot take back what that
+program does.
+"""
+
+import contextlib
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from bridge.base.errors import Refusal
+from bridge.base.state_dir import state_path
+from bridge.pi.config import agent_dir
+from bridge.workspace import disk, uris
+from bridge.workspace.credentials import is_within
+from bridge.workspace.git import git
+
+OUTSIDE, RUNS_PROGRAMS = "outside the workspace", "where it can make programs run"
+
+# These count in any folder of the workspace, as files or as folders.
+_OF_TOOLS = (".git", ".pi", ".husky", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", ".envrc")
+_OF_EDITORS = (".vscode", ".idea", ".zed", ".helix", ".nvim.lua", ".nvimrc", ".exrc", ".lazy.lua", ".dir-locals.el")
+_OF_SHELLS = (
+    *(".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases"),
+    *(".zshenv", ".zprofile", ".zshrc", ".zlogin", ".zlogout", ".gitconfig"),
+)
+_NAMES = {*_OF_TOOLS, *_OF_EDITORS, *_OF_SHELLS}
+_SUFFIX = ".code-workspace"
+# Anything in these may be a link to a place that looks harmless, as may any of those names.
+_MAY_HOLD_LINKS = (".git", ".git/hooks", ".husky", ".pi", ".pi/extensions", ".vscode")
+# A workspace may be the repository that these are links into.
+_IN_HOME = (*_OF_SHELLS, ".config/fish", ".config/git")
+
+
+class _GitSettings(NamedTuple):
+    # The files that the settings come from or would come from, as they were when they were read.
+    sources: dict[Path, disk.Stamp | None]
+    hooks: list[Path]
+
+
+class WritingRisk:
+    def __init__(self) -> None:
+        # By repository. Asking git for every edit would take longer than the edit.
+        self._git_settings: dict[Path, _GitSettings] = {}
+
+    def of(self, path: Path, roots: Sequence[Path]) -> str | None:
+        """Why a write is riskier than an ordinary edit, in words that follow the file's name. None if it is not."""
+        if uris.is_untitled(path):
+            return None
+        home = Path.home().resolve()
+        roots = [root for root in roots if not home.is_relative_to(root)]
+        inside = [path.relative_to(root) for root in roots if path.is_relative_to(root)]
+        if not inside:
+            return OUTSIDE
+        # Lower case, and no trailing dots: on macOS and Windows such names are the same.
+        names = [part.lower().rstrip(". ") for part in inside[0].parts]
+        if _NAMES.intersection(names) or "".join(names[-1:]).endswith(_SUFFIX):
+            return RUNS_PROGRAMS
+        places = [agent_dir().resolve(), state_path().resolve(), *_link_targets(roots), *self._of_git(path)]
+        places += _links_in(home, _IN_HOME)
+        return RUNS_PROGRAMS if any(is_within(path, place) for place in places) else None
+
+    def _of_git(self, path: Path) -> list[Path]:
+        """The hooks and the included settings of the repositories that a file is in."""
+        places = []
+        for repository in (folder for folder in path.parents if os.path.lexists(folder / ".git")):
+            known = self._git_settings.get(repository)
+            if not known or any(disk.stamp(source) != stamp for source, stamp in known.sources.items()):
+                known = self._git_settings[repository] = _read_git_settings(repository)
+            places += [*known.sources, *known.hooks]
+        return places
+
+
+def _link_targets(roots: Sequence[Path]) -> list[Path]:
+    targets = []
+    for root in roots:
+        targets += _links_in(root, _NAMES)
+        for name in _MAY_HOLD_LINKS:
+            with contextlib.suppress(OSError), os.scandir(root / name) as entries:
+                targets += [Path(os.path.realpath(entry)) for entry in entries if entry.is_symlink()]
+    return targets
+
+
+def _links_in(folder: Path, names: Iterable[str]) -> list[Path]:
+    paths = (os.path.join(folder, name) for name in names)
+    return [Path(os.path.realpath(path)) for path in paths if os.path.islink(path)]
+
+
+def _read_git_settings(repository: Path) -> _GitSettings:
+    sources, hooks = {repository / ".git" / "config", Path.home() / ".gitconfig"}, []
+    with contextlib.suppress(Refusal):
+        fields = os.fsdecode(git(repository, "config", "--list", "--show-origin", "-z")).split("\0")
+        for origin, setting in zip(fields[::2], fields[1::2], strict=False):
+            kind, _, file = origin.partition(":")
+            name, _, value = setting.partition("\n")
+            if kind == "file":
+                sources.add(source := repository / file)
+                if name == "core.hookspath":
+                    hooks.append(uris.resolve(value, repository))
+                elif name.startswith(("include.", "includeif.")):
+                    sources.add(uris.resolve(value, source.parent))
+    return _GitSettings({path: disk.stamp(path) for path in map(Path.resolve, sources)}, hooks)
