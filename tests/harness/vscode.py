@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+import socket
 import subprocess
 from urllib.parse import quote
 
@@ -51,15 +52,44 @@ def install_extension(vsix, folder):
     return folder / "extensions"
 
 
-@contextlib.contextmanager
-def open_browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=toolchain.chromium(), args=BROWSER)
+class Browser:
+    """A Chromium that keeps VS Code compiled from one window to the next, as a user's does, and nothing else.
+
+    It knows scripts by their address, so each code-server that it is used with listens on the same port.
+    """
+
+    def __init__(self, profile):
+        self._profile = profile
+        # Bound and not listening, this keeps the port from being given to anyone who asks for a free one.
+        self._reserved = socket.socket()
+        self._reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._reserved.bind(("127.0.0.1", 0))
+        self.address = f"127.0.0.1:{self._reserved.getsockname()[1]}"
+
+    @contextlib.contextmanager
+    def running(self):
+        with sync_playwright() as playwright:
+            self._context = playwright.chromium.launch_persistent_context(
+                self._profile,
+                executable_path=toolchain.chromium(),
+                args=BROWSER,
+                permissions=["clipboard-read", "clipboard-write"],
+                extra_http_headers={"Accept-Encoding": "identity"},  # Or code-server compresses all of VS Code.
+            )
+            with contextlib.closing(self._context):
+                yield self
+
+    def new_page(self, width, height):
+        page = self._context.new_page()
+        page.set_viewport_size({"width": width, "height": height})
+        stored = {"origin": f"http://{self.address}", "storageTypes": "cookies,indexeddb,local_storage"}
+        self._context.new_cdp_session(page).send("Storage.clearDataForOrigin", stored)
+        return page
 
 
 class VSCode:
     def __init__(self, sandbox, extensions, settings=None, trusted=True, size=(1280, 800), browser=None):
-        """It starts a browser unless given one, in which its page has storage of its own."""
+        """It starts a browser unless given one that runs."""
         self.sandbox, self._browser = sandbox, browser
         self._cleanup = contextlib.ExitStack()
         self._start = (extensions, SETTINGS | (settings or {}), trusted, size)
@@ -80,7 +110,8 @@ class VSCode:
         # VS Code takes its PATH from a login shell.
         sandbox.write(sandbox.home / ".profile", f"PATH={shlex.quote(sandbox.env['PATH'])}\n")
         log = sandbox.root / "code-server.log"
-        options = ["--user-data-dir", data, "--bind-addr", "127.0.0.1:0", "--auth", "none", *OFFLINE.split()]
+        browser = self._browser or self._cleanup.enter_context(Browser(sandbox.root / "browser").running())
+        options = ["--user-data-dir", data, "--bind-addr", browser.address, "--auth", "none", *OFFLINE.split()]
         with log.open("w") as output:
             server = subprocess.Popen(
                 code_server(extensions, *options, *["--disable-workspace-trust"] * trusted),
@@ -90,13 +121,7 @@ class VSCode:
                 stderr=output,
             )
         self._cleanup.callback(self._stop, server)
-        browser = self._browser or self._cleanup.enter_context(open_browser())
-        viewport = dict(zip(["width", "height"], size, strict=True))
-        self.page = browser.new_page(
-            viewport=viewport,
-            permissions=["clipboard-read", "clipboard-write"],
-            extra_http_headers={"Accept-Encoding": "identity"},  # Or code-server compresses VS Code for each test.
-        )
+        self.page = browser.new_page(*size)
         self._cleanup.callback(self.page.close)
         self.page.set_default_timeout(30_000)
         self.panel = self.page.frame_locator("iframe.webview.ready").frame_locator("#active-frame")
@@ -109,7 +134,12 @@ class VSCode:
 
     @staticmethod
     def _stop(server):
-        for process in [*psutil.Process(server.pid).children(recursive=True), server]:
+        """Node keeps what it has compiled only if it exits by itself, which shortens the next start."""
+        processes = [*psutil.Process(server.pid).children(recursive=True), psutil.Process(server.pid)]
+        for process in processes:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.terminate()
+        for process in psutil.wait_procs(processes, timeout=2)[1]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
         server.wait()

@@ -4,7 +4,7 @@ import pytest
 from filelock import FileLock
 
 from scripts.packaging_steps import build_packages
-from tests.harness.vscode import VSCode, install_extension, open_browser
+from tests.harness.vscode import Browser, VSCode, install_extension
 
 
 @pytest.fixture(scope="session")
@@ -20,11 +20,16 @@ def extensions(tmp_path_factory, worker_id):
     return folder / "extensions"
 
 
+@pytest.fixture(scope="session")
+def chromium(tmp_path_factory):
+    return Browser(tmp_path_factory.mktemp("browser"))
+
+
 @pytest.fixture(scope="module")
-def browser():
+def browser(chromium):
     """Not for the whole session, because no asyncio test can run while Playwright does."""
-    with open_browser() as opened:
-        yield opened
+    with chromium.running():
+        yield chromium
 
 
 @pytest.fixture
