@@ -267,6 +267,18 @@ def test_undo_asks_about_typing_in_a_hunk_and_redo_brings_it_back(sandbox, nvim,
     nvim.see(":Pi undo  run")
 
 
+def test_a_reject_saves_no_typing_and_the_next_write_meets_no_warning(sandbox, nvim, model):
+    path = sandbox.project / "a.py"
+    before = path.read_text()
+    finished(nvim, model, edit("a.py", "value_2 = 2", "two = 2"))
+    nvim.keys("9GA # mine<Esc>")
+    nvim.run("Pi reject all")
+    nvim.see(":Pi undo  reject")
+    assert path.read_text() == before
+    nvim.run("checktime | write")
+    nvim.until(lambda: path.read_text() == before.replace("value_9 = 9", "value_9 = 9 # mine"))
+
+
 def test_u_on_pi_s_edit_is_a_reject_that_its_next_command_sees(sandbox, nvim, model):
     path = sandbox.project / "a.py"
     before = path.read_text()

@@ -19,9 +19,25 @@ def test_files_that_went_while_they_were_open_come_back(sandbox, start_vscode, m
     code.send("go")
     code.see("done")
     assert [file.exists() for file in files] == [False, False, True]
+
+    def on_disk():
+        return {file: file.read_text() for file in sandbox.project.glob("*.txt")}
+
+    first = {file: f"{file.name}\n" for file in files}
     code.send("/undo")
     code.see("Undid")
-    assert {file: file.read_text() for file in sandbox.project.glob("*.txt")} == {f: f"{f.name}\n" for f in files}
+    assert on_disk() == first
+    code.button("Redo run").click()
+    code.button("Reject all").click()
+    expect(code.button("Undo reject")).to_be_visible()
+    assert on_disk() == first
+    code.button("Undo reject").click()
+    expect(code.button("Undo run")).to_be_visible()
+    assert not files[0].exists()
+    code.panel.get_by_label("You").get_by_role("button", name="Rewind").click()
+    code.button("Files", exact=True).click()
+    expect(code.composer).to_have_value("go")
+    assert on_disk() == first
 
 
 def test_save_all_with_format_on_save_after_pi_edited_a_background_tab(sandbox, start_vscode, model):

@@ -117,7 +117,7 @@ def test_a_file_that_changed_under_a_modified_tab_before_the_server_started_is_n
     assert path.read_text() == newer
 
 
-def test_a_command_that_rewrites_a_modified_file_leaves_no_conflict(sandbox, start_vscode, model):
+def test_a_command_and_its_undo_save_no_typing_and_leave_no_conflict(sandbox, start_vscode, model):
     path = sandbox.write("a.txt", "one\ntwo\n")
     code = start_vscode(settings={"pi.approval": "none"})
     code.open_panel()  # First, since the server cannot tell what a buffer lacks that was modified before it started.
@@ -131,6 +131,13 @@ def test_a_command_that_rewrites_a_modified_file_leaves_no_conflict(sandbox, sta
     code.editor.click()
     code.keys("Control+Home", "x", "Control+s")
     code.until(lambda: path.read_text() == "xtyped one\ntwo\nthree\n")
+    code.keys("y")
+    code.button("Undo run").click()
+    code.see("Undid")
+    assert path.read_text() == "xtyped one\ntwo\n"
+    code.editor.click()
+    code.keys("Control+s")
+    code.until(lambda: path.read_text() == "xytyped one\ntwo\n")
 
 
 def test_a_double_click_rejects_one_file_and_undoes_one_step(sandbox, start_vscode, model):
@@ -162,7 +169,7 @@ def test_a_double_click_rejects_one_file_and_undoes_one_step(sandbox, start_vsco
     expect(code.button("Undo run")).to_be_visible()
 
 
-def test_the_review_follows_a_rename_in_the_explorer_and_ctrl_z_is_a_reject(sandbox, start_vscode, model):
+def test_the_review_follows_a_rename_and_ctrl_z_or_the_diff_s_arrow_is_a_reject(sandbox, start_vscode, model):
     sandbox.write("a.txt", "one\ntwo\nthree\n")
     code, renamed = start_vscode(settings={"pi.approval": "none"}), sandbox.project / "b.txt"
     model.script(edit("a.txt", "one", "1"), "first", edit("b.txt", "three", "3"), "second", bash("cat b.txt"), "third")
@@ -188,3 +195,12 @@ def test_the_review_follows_a_rename_in_the_explorer_and_ctrl_z_is_a_reject(sand
     assert "rejected your change to b.txt" in model.said("user")[-1]
     assert model.said("tool")[-1] == renamed.read_text() == "1\ntwo\nthree\n"
     expect(code.page.locator(".tab.dirty")).to_have_count(0)
+    model.script(bash("cat b.txt"), "fourth")
+    code.panel.get_by_title("Compare b.txt").click()
+    code.page.locator(".monaco-diff-editor .gutterItem").first.hover()
+    code.page.locator(".monaco-diff-editor .gutterItem").get_by_label("Revert Block").click()
+    expect(code.button("Keep b.txt")).to_have_count(0)
+    code.send("look again")
+    code.see("fourth")
+    assert "rejected your change to b.txt" in model.said("user")[-1]
+    assert model.said("tool")[-1] == renamed.read_text() == "one\ntwo\nthree\n"
