@@ -9,7 +9,7 @@ import psutil
 from scripts.benchmarks.bench import Table, at_rest, cpu_seconds, sandboxed, stored_session, tokens
 from scripts.benchmarks.contenders import now
 from scripts.packaging_steps import build_packages
-from tests.harness.model import Pause
+from tests.harness.model import Pause, bash
 from tests.harness.neovim import Neovim
 from tests.harness.vscode import VSCode, install_extension
 
@@ -41,13 +41,24 @@ UNTIL_DRAWN = """(body, text) => new Promise(function check(resolve) {
     if (last?.textContent.includes(text)) requestAnimationFrame(() => resolve(Date.now()));
     else setTimeout(() => check(resolve), 10);
 })"""
+UNTIL_SHOWN = """(body, text) => new Promise(function check(resolve) {
+    if (body.textContent.includes(text)) requestAnimationFrame(() => resolve(Date.now()));
+    else setTimeout(() => check(resolve), 10);
+})"""
+
+
+def _rewriting(sandbox, count):
+    """Have the next run change that many files, with one command. The first is called first.py."""
+    for name in ["first", *range(1, count)]:
+        sandbox.write(f"{name}.py", "".join(f"line {number}\n" for number in range(300)))
+    sandbox.model.script(bash("sed -i 's/^line 15$/new/' *.py"), f"CHANGED{count}")
 
 
 def run_neovim(rounds):
     table = Table("Neovim", ["ms"])
     for _ in range(rounds):
         with sandboxed() as sandbox:
-            nvim = Neovim(sandbox, config="{}")
+            nvim = Neovim(sandbox, config="{ settings = { approval = 'none' } }")
             try:
                 for row, value in _neovim(nvim, sandbox):
                     table.add(row, "ms", value)
@@ -96,6 +107,16 @@ def _neovim(nvim, sandbox):
         nvim.api.exec_lua("longest = 0")
         answer(flood(), f"END{number}")
         yield f"Longest freeze during {name}", nvim.lua("longest")
+    for count in (20, 200):
+        _rewriting(sandbox, count)
+        nvim.lua("vim.fn.bufload(vim.fn.bufadd('first.py'))")
+        nvim.keys("go<CR>")
+        nvim.see(f"CHANGED{count}", "⏎ send")
+        at_rest(nvim.server().pid)
+        began = now()
+        nvim.keys("/undo<CR>")
+        nvim.until(lambda count=count: f"Undid the changes to {count} files" in nvim.text_of("pi://chat/"))
+        yield f"`/undo` of {count} files, one of them open", 1000 * (now() - began)
 
 
 def run_vscode(rounds):
@@ -105,7 +126,7 @@ def run_vscode(rounds):
         for _ in range(rounds):
             with sandboxed() as sandbox:
                 sandbox.env["PATH"] += os.pathsep + os.defpath
-                with VSCode(sandbox, extensions, settings={"pi.spare": True}) as code:
+                with VSCode(sandbox, extensions, settings={"pi.spare": True, "pi.approval": "none"}) as code:
                     for row, value in _vscode(code, sandbox):
                         table.add(row, "ms", value)
     table.print()
@@ -138,6 +159,17 @@ def _vscode(code, sandbox):
         until_drawn(f"END{number}", "Enter")
         code.panel.locator(".markdown > div:empty").first.wait_for(state="detached")
         yield f"Longest task over 50 ms during {name} (0: none)", code.in_panel("() => Math.max(0, ...longTasks)")
+    for count in (20, 200):
+        _rewriting(sandbox, count)
+        code.open("first.py")
+        code.send("go")
+        code.see(f"CHANGED{count}", f"{count} files")
+        code.composer.fill("/undo ")
+        rest()
+        began = code.page.evaluate("Date.now()")
+        code.keys("Enter")
+        shown = code.in_panel(UNTIL_SHOWN, f"Undid the changes to {count} files")
+        yield f"`/undo` of {count} files, one of them open", shown - began
     code.in_panel(WATCH_WEBVIEW)
     code.in_panel(BUSY)
     code.until(lambda: code.in_panel("() => longTasks.length"))  # Or the zeros above would mean nothing.

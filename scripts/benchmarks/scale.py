@@ -203,6 +203,19 @@ def review(sandbox, files):
     return measure
 
 
+def moved_folder(sandbox, files):
+    fill(sandbox, files)
+
+    def measure(bridge, chat, timed):
+        sandbox.model.script(bash("mv src lib"))
+        with timed(f"A run that moves a folder of {files:,} files"):
+            bridge.prompt(chat)()
+        with timed(f"Undo the move of {files:,} files"):
+            assert len(bridge.request("pi/undoRun", chat=chat)["restored"]) == 2 * files
+
+    return measure
+
+
 def snapshots(sandbox, files):
     fill(sandbox, files)
 
@@ -236,6 +249,7 @@ SCENARIOS = {
     noisy_command: 10,
     large_file: 500,
     review: 20,
+    moved_folder: 300,
     snapshots: 20_000,
     many_chats: 2,
 }
