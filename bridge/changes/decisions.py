@@ -17,7 +17,7 @@ from bridge.changes.review import Review
 from bridge.changes.seen import SeenFiles
 from bridge.panel.extension_ui import Notify
 from bridge.workspace import restoring, uris
-from bridge.workspace.files import Files, Plan
+from bridge.workspace.files import Applied, FilePlan, Files, Plan
 from bridge.workspace.journal import Change, Step, content_hash
 from bridge.workspace.text import MergeConflict, carried
 
@@ -137,12 +137,19 @@ class Decisions:
         to = review.move.source if review.move and not hunk else path
         if (to != path or review.pending.last is None) and await asyncio.to_thread(restoring.is_behind_link, to):
             raise Refusal(f"A folder above {self._names([to])} has become a link. Undo the run to get it back.")
-        plan = partial(review.pending.rejected, hunk=hunk, overwrite=overwrite, codec=self._files.codec(path))
+        pending, codec = review.pending, self._files.codec(path)
+        plan = partial(pending.rejected, hunk=hunk, overwrite=overwrite, codec=codec)
         if review.move and not hunk:
-            after = await self._move_back(path, review.pending, review.move, plan, step, rejected)
-        else:
-            after = await self._change(path, plan, step, rejected, review.mode)
-        left = await asyncio.to_thread(review.pending.hunks, after, self._files.codec(path))
+            after = await self._move_back(path, pending, review.move, plan, step, rejected)
+            return not await asyncio.to_thread(pending.hunks, after, codec)
+        file_plan = partial(pending.rejected_on_disk, hunk=hunk, overwrite=overwrite, codec=codec)
+        applied = await self._change(path, plan, step, rejected, review.mode, file_plan)
+        left = await asyncio.to_thread(pending.hunks, applied.after, codec)
+        if any(edit.is_conflict for edit in left.values()) and not review.move and applied.before != applied.after:
+            # Typing on both sides of a hunk that is gone looks like typing in it, so what is left is stored.
+            pending = await asyncio.to_thread(pending.after_reject, applied, hunk, overwrite=overwrite, codec=codec)
+            await self._save_left(step, path, pending)
+            left = await asyncio.to_thread(pending.hunks, applied.after, codec)
         return hunk not in left if hunk else not left
 
     async def _move_back(
@@ -152,9 +159,7 @@ class Decisions:
         now = await self._files.read(path)
         wanted = await asyncio.to_thread(plan, now)
         await self._change(move.source, partial(self._moved_back, move, wanted), step, rejected, move.review.mode)
-        left = await asyncio.to_thread(pending.without, set(), wanted)
-        upto = (await asyncio.to_thread(self._journal.history, step.session, move.source))[-1].id
-        await asyncio.to_thread(self._journal.save_checkpoint, step.session, move.source, *left, upto, is_kept=False)
+        await self._save_left(step, move.source, await asyncio.to_thread(pending.without, set(), wanted))
         await self._change(path, partial(reverted, None, now), step, rejected)
         return wanted
 
@@ -163,12 +168,22 @@ class Decisions:
         return reverted(wanted, now and self._journal.blob(move.review.sources[-1].file_before), now)
 
     async def _change(
-        self, path: Path, plan: Plan, step: Step, rejected: RejectNote, mode: int | None = None
-    ) -> bytes | None:
-        applied = await self._files.change(path, plan, step, mode)
+        self,
+        path: Path,
+        plan: Plan,
+        step: Step,
+        rejected: RejectNote,
+        mode: int | None = None,
+        file_plan: FilePlan | None = None,
+    ) -> Applied:
+        applied = await self._files.change(path, plan, step, mode, file_plan)
         await self._seen.apply_change(path, *applied)
         await rejected.add(path, applied)
-        return applied.after
+        return applied
+
+    async def _save_left(self, step: Step, path: Path, left: Pending) -> None:
+        upto = (await asyncio.to_thread(self._journal.history, step.session, path))[-1].id
+        await asyncio.to_thread(self._journal.save_checkpoint, step.session, path, *left, upto, is_kept=False)
 
     async def _save_kept(self, path: Path, left: Pending, upto: int) -> None:
         await asyncio.to_thread(self._journal.save_checkpoint, self._review.session, path, *left, upto, is_kept=True)

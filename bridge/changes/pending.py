@@ -7,7 +7,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from bridge.base.errors import Refusal
-from bridge.workspace.charsets import decoded, encoded
+from bridge.workspace.charsets import codec_of, decoded, encoded
+from bridge.workspace.contents import Applied, with_change
 from bridge.workspace.diff import Edit
 from bridge.workspace.text import (
     MergeConflict,
@@ -111,17 +112,38 @@ class Pending(NamedTuple):
         if codec:
             text = self._decoded(codec).rejected(decoded(now, codec), hunk, overwrite=overwrite)
             return text and encoded(text, now, codec)
-        hunks = self.hunks(now)
-        edits = [edit for key, edit in hunks.items() if hunk in (None, key) and (overwrite or not edit.is_conflict)]
+        edits = list(_chosen(self.hunks(now), hunk, overwrite).values())
         if in_other_encoding(edits, self.base, now):
             raise Refusal("Those lines were in another encoding than the file has now. Undo the run to get them back.")
         return splice_from(now, edits, b"")
+
+    def rejected_on_disk(
+        self, change: Applied, saved: bytes, hunk: str | None, *, overwrite: bool, codec: str | None
+    ) -> bytes | None:
+        """A file's content without just those hunks that `change` has rejected in its buffer."""
+        if saved == change.before:
+            return change.after
+        if self.is_whole or not self.after_reject(change, hunk, overwrite=overwrite, codec=codec).hunks(change.after):
+            return self.rejected(saved, None, overwrite=overwrite, codec=codec)
+        if hunk in self.hunks(saved, codec):
+            return self.rejected(saved, hunk, overwrite=overwrite, codec=codec)
+        return with_change(change, saved)
+
+    def after_reject(self, change: Applied, hunk: str | None, *, overwrite: bool, codec: str | None) -> "Pending":
+        """What is left to review after `rejected` has made this change."""
+        gone = set(_chosen(self.hunks(change.before, codec), hunk, overwrite))
+        left = self.without(gone, change.before, codec)
+        return left if left == NOTHING_PENDING else Pending(carried(*change, left.base), carried(*change, left.last))
 
     def _decoded(self, codec: str) -> "Pending":
         return Pending(*(data and decoded(data, codec) for data in self))
 
 
 NOTHING_PENDING = Pending(None, None)
+
+
+def _chosen(hunks: dict[str, Edit], hunk: str | None, overwrite: bool) -> dict[str, Edit]:
+    return {key: edit for key, edit in hunks.items() if hunk in (None, key) and (overwrite or not edit.is_conflict)}
 
 
 def reverted(before: bytes | None, after: bytes | None, now: bytes | None) -> bytes | None:
@@ -145,14 +167,16 @@ def reverted_anyway(before: bytes | None, after: bytes | None, now: bytes | None
         return reverted(before, after, now)
     if now is None or before is None or after is None or is_binary(now) or is_binary(before):
         return before
+    edits = merge_edits(after, before, now, exact=True)
     return (
         before
-        if _is_converted(before, after)
-        else splice_from(now, merge_edits(after, before, now, exact=True), before)
+        if _is_converted(before, after) or in_other_encoding(edits, before, now)
+        else splice_from(now, edits, before)
     )
 
 
 def _is_converted(before: bytes, after: bytes) -> bool:
     """Whether the line endings or the BOM changed. A merge by lines does not see that, and would leave it so."""
-    forms = {(b"\r\n" in data, data.startswith(codecs.BOM_UTF8)) for data in (before, after) if b"\n" in data}
+    texts = [(decoded(data), codec_of(data, None)) for data in (before, after)]
+    forms = {(b"\r\n" in text, text.startswith(codecs.BOM_UTF8), codec) for text, codec in texts if b"\n" in text}
     return len(forms) > 1

@@ -43,6 +43,8 @@ class Restorer:
             try:
                 present, chain[0] = await self._present(chain[0])
                 await asyncio.to_thread(self._try, chain, present, by_path.keys())
+                if present and (saved := await self._files.last_saved(path)) not in (None, present.data):
+                    await asyncio.to_thread(self._try, [one.on_disk for one in chain], _file(saved), by_path.keys())
             except Refusal as error:
                 found[path] = error
         return found
@@ -106,18 +108,25 @@ class Restorer:
         if not await asyncio.to_thread(_goes_through_files, reversal):
             return await asyncio.to_thread(self._put_back_entry, step, reversal, overwrite)
 
-        def plan(now: bytes | None) -> bytes | None:
-            wanted = _given_buffer(reversal, now).result(self._journal, _file(now), overwrite=overwrite)
+        meant_for_disk: list[bytes | None] = []
+
+        def plan(now: bytes | None, level: Reversal = reversal) -> bytes | None:
+            wanted = _given_buffer(level, now).result(self._journal, _file(now), overwrite=overwrite)
             return wanted.data if wanted else None
+
+        def file_plan(_: Applied, saved: bytes) -> bytes | None:
+            meant_for_disk.append(plan(saved, reversal.on_disk))
+            return meant_for_disk[-1]
 
         path = reversal.path
         existed = disk.stamp(path) is not None
         # If it is to be read-only, that comes with the other modes, and is journaled like them.
         mode = reversal.mode_before and reversal.mode_before | _OWNER_WRITES
-        applied = await self._files.change(path, plan, step, mode)
+        applied = await self._files.change(path, plan, step, mode, file_plan)
         await self._seen.apply_change(path, *applied)
         if not uris.is_untitled(path) and not self._files.has_unsaved_edits(path):
-            await asyncio.to_thread(_check_on_disk, path, applied, is_open=self._files.documents.at(path) is not None)
+            is_open = self._files.documents.at(path) is not None
+            await asyncio.to_thread(_check_on_disk, path, applied, meant_for_disk, is_open=is_open)
             return applied.before != applied.after or existed != (applied.after is not None)
         return applied.before != applied.after
 
@@ -192,9 +201,9 @@ def _is_mode_to_restore(reversal: Reversal) -> bool:
     return after is None or stat.S_IFMT(after) != stat.S_IFMT(now) or now in (after, after | _OWNER_WRITES)
 
 
-def _check_on_disk(path: Path, applied: Applied, *, is_open: bool) -> None:
+def _check_on_disk(path: Path, applied: Applied, without_typing: list[bytes | None], *, is_open: bool) -> None:
     found = disk.read(path).data
-    if found == applied.after:
+    if found == applied.after or found in without_typing:
         return
     # The user may have typed between the edit and the save.
     if not (is_open and found is not None and applied.after is not None and carried(*applied, found) == found):

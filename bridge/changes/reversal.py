@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.changes.pending import reverted, reverted_anyway
+from bridge.workspace.contents import Applied, drops_typing
 from bridge.workspace.entries import Entry
 from bridge.workspace.journal import TYPE_BITS, Change, Journal, Step, content_hash
 from bridge.workspace.text import MergeConflict
@@ -42,27 +43,42 @@ class Reversal(NamedTuple):
     def mode_after(self) -> int | None:
         return self.changes[-1].after_mode
 
+    @property
+    def on_disk(self) -> "Reversal":
+        """For the file beneath a buffer that has unsaved typing."""
+        return self._replace(changes=[change.on_disk for change in self.changes])
+
     def result(self, journal: Journal, now: Entry | None, *, overwrite: bool) -> Entry | None:
         """What the path is to hold, with 0 for a mode. A later edit raises MergeConflict, or with `overwrite` goes."""
         if self.is_written:
             return now
         now = now._replace(mode=0) if now else None
-        for before, after in reversed(self._spans(_version_of(now))):
+        version = _version_of(now)
+        level = self.on_disk if self._has_lost_its_typing(journal, version) else self
+        for before, after in reversed(_spans(level.changes, version)):
             now = _reversed(_entry(journal, before), _entry(journal, after), now, overwrite)
         return now
 
-    def _spans(self, now: _Version) -> list[tuple[_Version, _Version]]:
-        """Unbroken runs of changes are reversed as one, which also works once a part of them has been rejected."""
-        pairs = [pair for pair in map(_versions, self.changes) if pair[0] != pair[1]]
-        if not pairs or pairs[0][0] == now != pairs[-1][1]:
-            return []
-        # What came after the present text has been taken back already.
-        last = max((index for index, (_, after) in enumerate(pairs) if after == now), default=len(pairs))
-        spans: list[tuple[_Version, _Version]] = []
-        for before, after in pairs[: last + 1]:
-            start = spans.pop()[0] if spans and spans[-1][1] == before else before
-            spans.append((start, after))
-        return [span for span in spans if span[0] != span[1]]
+    def _has_lost_its_typing(self, journal: Journal, now: _Version) -> bool:
+        """Whether the typing that the step left unsaved was discarded, and the step took none that has to return."""
+        last = self.changes[-1]
+        if not last.disk_after or now == _versions(last)[1] or now != _versions(last.on_disk)[1]:
+            return False
+        return not drops_typing(*(Applied(journal.blob(c.before), journal.blob(c.after)) for c in (last, last.on_disk)))
+
+
+def _spans(changes: list[Change], now: _Version) -> list[tuple[_Version, _Version]]:
+    """Unbroken runs of changes are reversed as one, which also works once a part of them has been rejected."""
+    pairs = [pair for pair in map(_versions, changes) if pair[0] != pair[1]]
+    if not pairs or pairs[0][0] == now != pairs[-1][1]:
+        return []
+    # What came after the present text has been taken back already.
+    last = max((index for index, (_, after) in enumerate(pairs) if after == now), default=len(pairs))
+    spans: list[tuple[_Version, _Version]] = []
+    for before, after in pairs[: last + 1]:
+        start = spans.pop()[0] if spans and spans[-1][1] == before else before
+        spans.append((start, after))
+    return [span for span in spans if span[0] != span[1]]
 
 
 def reversals(changes: list[Change], step: Step) -> list[Reversal]:
@@ -102,7 +118,7 @@ def moved_with(paths: set[Path], planned: list[Reversal]) -> set[Path]:
 def has_landed(change: Change, now: Entry | None) -> bool:
     """A change is journaled before it is made, so the last one before a crash may never have been."""
     before, after = _versions(change)
-    return before == after or before != _version_of(now)
+    return before == after or _version_of(now) not in (before, _versions(change.on_disk)[0])
 
 
 def _version_of(entry: Entry | None) -> _Version:

@@ -5,7 +5,7 @@ review and undo work on contents, so they are exact whether a file is open or cl
 buffer holds it and pi reads it.
 """
 
-import contextlib
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -16,8 +16,8 @@ from bridge.workspace.diff import diff
 from bridge.workspace.sync_state import State, SyncState
 from bridge.workspace.text import (
     as_saved,
-    carried,
     differs,
+    exact_lines,
     in_form_of,
     is_binary,
     is_utf8,
@@ -39,6 +39,11 @@ class Applied(NamedTuple):
     after: bytes | None
 
 
+# For a reject or an undo in a buffer with unsaved typing. From the change to the buffer, and a content that lacks the
+# typing, to what that content should be.
+FilePlan = Callable[[Applied, bytes], bytes | None]
+
+
 class Planned(NamedTuple):
     """A change to an open file."""
 
@@ -47,6 +52,10 @@ class Planned(NamedTuple):
     """What the buffer is to hold. None if it cannot: the file is deleted, or only the editor can read the content."""
     form: bytes | None
     """The content again, unless only the editor can tell which bytes the text becomes."""
+    on_disk: Applied | None = None
+    """Set if the buffer is not to be saved: the change that the file gets instead."""
+    waiting: bytes | None = None
+    """If pi's edits may stay in the buffer of an editor that cannot save: the content with those that do."""
 
 
 def on_text(plan: Plan) -> Plan:
@@ -68,6 +77,15 @@ def with_change(change: Applied, content: bytes | None) -> bytes:
     if content is None or content in change:
         return change.after or b""
     return merge(change.before, change.after, content, exact=True)
+
+
+def drops_typing(in_buffer: Applied, on_disk: Applied) -> bool:
+    """Whether a change takes lines out of a buffer that it does not take out of the file."""
+
+    def removed(change: Applied) -> Counter[str]:
+        return Counter(exact_lines(change.before)) - Counter(exact_lines(change.after))
+
+    return bool(removed(in_buffer) - removed(on_disk))
 
 
 class OpenFile(NamedTuple):
@@ -104,7 +122,7 @@ class OpenFile(NamedTuple):
         if not is_known and not editor_saves:
             as_saved(text, self.sync.saved.data, self.codec)  # Refuse now what the bridge could not write later.
         after = in_form_of(text, like, self.codec)
-        return Planned(Applied(before, after), text, after if is_known else None)
+        return Planned(Applied(before, after), text, after if is_known else None, waiting=after)
 
     def plan_content(self, plan: Plan) -> Planned:
         """Work out a change to the content, which may be one to its encoding or line endings too."""
@@ -113,7 +131,8 @@ class OpenFile(NamedTuple):
         if after is None or self.sync.state is State.OPAQUE:
             return Planned(applied, None, None)
         text = decoded(after, self.codec)
-        if is_binary(text):
+        is_converted = self.codec is not None and is_utf8(after) and not after.isascii() and not is_utf8(before)
+        if is_binary(text) or is_converted:
             return Planned(applied, None, None)
         if is_utf8(text) and is_utf8(decoded(before or b"", self.codec)):
             return Planned(applied, as_saved(text, self.buffer), after)
@@ -124,18 +143,20 @@ class OpenFile(NamedTuple):
             return Planned(applied, splice(self.buffer, edits), None)
         return Planned(applied, None, None)
 
-    def without_typing(self, change: Applied, plan: Plan) -> Applied:
-        """The change that a plan makes to the content, as one to the file, which lacks the unsaved typing."""
-        saved = self.sync.saved.data
-        if saved is None or change.before == saved:
-            return change
-        if self.sync.may_lack_changes:  # What differs may be the file's doing, and must then not be dropped.
-            return Applied(saved, with_change(change, saved))
-        with contextlib.suppress(Refusal):
-            # This can be more than the change, if the typing has done a part of the plan's work.
-            if (after := plan(saved)) is not None and carried(*change, after) == after:
-                return Applied(saved, after)
-        return Applied(saved, carried(change.before, saved, change.after))
+    def without_typing(self, planned: Planned, file_plan: FilePlan) -> Planned:
+        """Plan a reject or an undo so that it saves no typing: the file is changed apart from its buffer."""
+        change, saved, edited = planned.applied, self.sync.saved, self.sync.edited
+        if planned.text is None or saved.data is None or (after := file_plan(change, saved.data)) is None:
+            return planned
+        if edited is not None and (left := file_plan(change, edited)) != after:
+            # Other edits of pi's are still to be saved. They go on waiting, unless the file has to change now.
+            return planned._replace(waiting=left if after == saved.data else None)
+        if (saved.data, after) == change and edited is None:
+            return planned
+        on_disk = Applied(saved.data if saved.stamp else None, after)
+        if not is_utf8(decoded(saved.data, self.codec)) and drops_typing(change, on_disk):
+            raise Refusal(f"{self.path} has unsaved typing in an encoding that has no name here. Save it first.")
+        return planned._replace(on_disk=on_disk)
 
     def is_modified(self) -> bool:
         """Whether the buffer is known to have unsaved changes."""

@@ -14,7 +14,7 @@ from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
 from bridge.workspace import disk
 from bridge.workspace.charsets import decoded
-from bridge.workspace.contents import Applied, OpenFile, Plan
+from bridge.workspace.contents import Applied, FilePlan, OpenFile, Plan
 from bridge.workspace.documents import Document, Documents
 from bridge.workspace.editing import BufferHost
 from bridge.workspace.journal import Journal, Step
@@ -24,7 +24,7 @@ from bridge.workspace.text import to_bytes
 from bridge.workspace.tracking import Tracker
 from bridge.workspace.writing import Request, Writing
 
-__all__ = ["Applied", "Files", "Plan"]
+__all__ = ["Applied", "FilePlan", "Files", "Plan"]
 
 T = TypeVar("T")
 _ATTEMPTS = 20
@@ -87,17 +87,20 @@ class Files:
         document = self.documents.at(path)
         return document is not None and document.sync.has_unwritten_edits
 
-    async def change(self, path: Path, plan: Plan, step: Step, mode: int | None = None) -> Applied:
-        """Journal a change to a file's content, then make it. On Refusal, the file is as it was.
+    async def change(
+        self, path: Path, plan: Plan, step: Step, mode: int | None = None, file_plan: FilePlan | None = None
+    ) -> Applied:
+        """Journal a reject's or an undo's change to a file's content, then make it. On Refusal, the file is as it was.
 
-        On return the disk has the change, unless `has_unsaved_edits`. Only a run's change saves the user's typing along
-        with it. `mode` is for a file that does not exist.
+        On return the disk has the change, unless `has_unsaved_edits`. Typing stays unsaved: the file beneath a modified
+        buffer gets `file_plan`, or else `plan` too. `mode` is for a file that does not exist.
         """
-        return await self._tasks.complete(self._change(Request(path, plan, step, mode, is_for_text=False)))
+        request = Request(path, plan, step, mode, file_plan or (lambda _, content: plan(content)))
+        return await self._tasks.complete(self._change(request))
 
     async def change_text(self, path: Path, plan: Plan, step: Step) -> Applied:
-        """Like `change`, with a plan for the text. The file keeps its encoding, BOM and line endings."""
-        return await self._tasks.complete(self._change(Request(path, plan, step, None, is_for_text=True)))
+        """Like `change`, for pi's edit of the text. It saves the buffer, in the file's encoding and line endings."""
+        return await self._tasks.complete(self._change(Request(path, plan, step, None, None)))
 
     async def write_unsaved_edits(self) -> None:
         """Put on disk the edits that only a buffer has, for a program that is about to read them."""

@@ -30,10 +30,10 @@ class Saving:
         self._tracker = tracker
         self._syncing = syncing
 
-    async def save(self, document: Document, path: Path, form: bytes | None, *, may_wait: bool) -> bool:
+    async def save(self, document: Document, path: Path, form: bytes | None, waiting: bytes | None = None) -> bool:
         """Save a buffer after an edit. False if it closed first.
 
-        With `may_wait`, an editor that cannot be asked to save keeps the edit in its buffer for now.
+        Given the content that is `waiting`, an editor that cannot be asked to save keeps it in its buffer for now.
         """
         for _ in range(_ATTEMPTS):
             form = await self._merge_file(document, path, form)  # The editor may have taken long over the edit.
@@ -43,8 +43,8 @@ class Saving:
             if self._host.can_save:
                 with contextlib.suppress(disk.ChangedMeanwhile):
                     return await self._save_in_editor(document, path, form)
-            elif may_wait and sync.state is State.CURRENT and sync.saved.stamp:
-                self._tracker.note(document, Event.EDITED, sync.saved)
+            elif waiting is not None and sync.state is State.CURRENT and sync.saved.stamp:
+                self._tracker.note(document, Event.EDITED, sync.saved, waiting)
                 return True
             else:
                 return await self.write(document, path, form)
@@ -58,13 +58,22 @@ class Saving:
                 return False
             sync, save_count, codec = document.sync, document.save_count, document.codec
             wanted = await asyncio.to_thread(with_change, change, sync.saved.data if sync.saved.stamp else None)
-            text = await read_buffer(document)
-            if not sync.may_lack_changes and await asyncio.to_thread(in_form_of, text, wanted, codec) == wanted:
-                return await self.save(document, path, wanted, may_wait=False)  # Nothing else is unsaved.
-            # If the buffer may lack something of the file's, it still may, and the editor is left to warn of that.
-            event = Event.BASE_UNKNOWN if sync.may_lack_changes else Event.WRITTEN
+            if (
+                wanted == sync.saved.data
+                and sync.saved.stamp
+                and sync.state is State.CURRENT
+                and not self._host.can_save
+            ):
+                self._tracker.note(document, Event.TAKEN_BACK, document.sync.saved)
+                return True
+            is_all = await asyncio.to_thread(in_form_of, await read_buffer(document), wanted, codec) == wanted
+            if is_all and not sync.may_lack_changes:
+                return await self.save(document, path, wanted)
+            # A buffer that may lack something of the file's still may, and the editor is left to warn of that.
+            event = Event.BASE_UNKNOWN if sync.may_lack_changes and not is_all else Event.WRITTEN
             with contextlib.suppress(disk.ChangedMeanwhile):
                 await self._replace(document, path, wanted, sync.saved, save_count, event)
+                await self.save_if_unmodified(document, path)
                 return True
         raise _kept_changing(path)
 
@@ -74,7 +83,7 @@ class Saving:
             text, saved, codec = await read_buffer(document), document.sync.saved.data, document.codec
             if saved is not None and not await asyncio.to_thread(lambda: differs(text, decoded(saved, codec))):
                 with contextlib.suppress(Refusal):
-                    await self.save(document, path, saved, may_wait=False)
+                    await self.save(document, path, saved)
 
     async def write(self, document: Document, path: Path, form: bytes | None = None) -> bool:
         """Put the buffer's text on disk, without the editor. False if the buffer closed before that."""

@@ -21,7 +21,7 @@ with the saved one, and what is then done about it is the event.
 
 One fact runs beside the states. If the editor cannot be asked to save, pi's edit stays in the buffer for as long as
 possible, because some editors refuse to save over a file that another program wrote. `has_unwritten_edits` is true
-from then until the file has that edit.
+from then until the file has that edit, or it is taken back.
 
 A `SyncState` never changes. `after` gives the next one, and `tracking.py` is its only caller. An event that the table
 does not list for a state is a bug: it is logged, and leads to UNCERTAIN, in which the bridge overwrites nothing.
@@ -70,6 +70,8 @@ class Event(Enum):
     """Another program's change is not in the buffer, or only a part of it."""
     EDITED = auto()
     """pi's edit is in the buffer, and is left for the user to save."""
+    TAKEN_BACK = auto()
+    """The buffer no longer has any such edit."""
     WRITTEN = auto()
     """The bridge wrote the buffer to the file."""
     DELETED = auto()
@@ -93,6 +95,7 @@ TRANSITIONS: dict[State, dict[Event, State]] = {
         Event.TOUCHED: State.CURRENT,
         Event.MERGED: State.OVERTAKEN,
         Event.EDITED: State.CURRENT,
+        Event.TAKEN_BACK: State.CURRENT,
         Event.DELETED: State.CURRENT,
     },
     State.OVERTAKEN: {
@@ -126,7 +129,7 @@ TRANSITIONS: dict[State, dict[Event, State]] = {
     },
 }
 
-_LEAVE_NOTHING_UNWRITTEN = {Event.SAVED, Event.RELOADED, Event.WRITTEN, Event.DELETED}
+_LEAVE_NOTHING_UNWRITTEN = {Event.SAVED, Event.RELOADED, Event.TAKEN_BACK, Event.WRITTEN, Event.DELETED}
 
 
 @frozen
@@ -134,18 +137,24 @@ class SyncState:
     state: State = State.OPENED
     saved: Stored = field(factory=Stored, repr=False)
     """The file as it was last seen, and the base for merging its next change. Once deleted, it has no stamp."""
-    has_unwritten_edits: bool = False
+    edited: bytes | None = field(default=None, repr=False)
+    """While pi's edits are only in the buffer: the content that the last one gave."""
+
+    @property
+    def has_unwritten_edits(self) -> bool:
+        return self.edited is not None
 
     @property
     def may_lack_changes(self) -> bool:
         """Whether the file may hold something that the buffer never had."""
         return self.state not in (State.CURRENT, State.OVERTAKEN)
 
-    def after(self, event: Event, saved: Stored) -> "SyncState":
-        """The state that follows an event, which left the file as `saved`."""
+    def after(self, event: Event, saved: Stored, edited: bytes | None = None) -> "SyncState":
+        """The state that follows an event, which left the file as `saved`. `edited` goes with EDITED."""
         state = TRANSITIONS[self.state].get(event)
         if state is None:
             log.error("A document in the state %s cannot have the event %s", self.state.name, event.name)
-            return SyncState(State.UNCERTAIN, saved, self.has_unwritten_edits)
-        stays_unwritten = self.has_unwritten_edits and event not in _LEAVE_NOTHING_UNWRITTEN
-        return SyncState(state, saved, event is Event.EDITED or stays_unwritten)
+            return SyncState(State.UNCERTAIN, saved, self.edited)
+        if event is not Event.EDITED:
+            edited = None if event in _LEAVE_NOTHING_UNWRITTEN else self.edited
+        return SyncState(state, saved, edited)

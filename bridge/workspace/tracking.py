@@ -38,9 +38,9 @@ class Tracker:
         await self.require_no_save(document, save_count)
         self.note(document, event, saved)
 
-    def note(self, document: Document, event: Event, saved: disk.Stored) -> None:
+    def note(self, document: Document, event: Event, saved: disk.Stored, edited: bytes | None = None) -> None:
         """Move to the state that follows an event. No report may be waiting that came before it."""
-        before, document.sync = document.sync, document.sync.after(event, saved)
+        before, document.sync = document.sync, document.sync.after(event, saved, edited)
         if saved.data != before.saved.data and before.state is not State.OPENED:
             document.changes_since_base = 0
         if document.sync.state is State.OVERTAKEN and saved.stamp and document.is_open and self._host.can_save:

@@ -9,14 +9,14 @@ from typing import NamedTuple
 from bridge.base.errors import Refusal
 from bridge.base.limits import FILE_BYTES
 from bridge.workspace import disk, uris
-from bridge.workspace.contents import Applied, OpenFile, Plan, Planned, on_text
+from bridge.workspace.contents import Applied, FilePlan, OpenFile, Plan, Planned, on_text
 from bridge.workspace.documents import Document, Documents
 from bridge.workspace.editing import BufferEdit, BufferHost, edit_buffer, read_buffer
 from bridge.workspace.journal import Journal, Step
 from bridge.workspace.saving import Saving, require_all_changes
 from bridge.workspace.sync_state import State
 from bridge.workspace.syncing import Syncing
-from bridge.workspace.text import in_form_of, merge, merge_edits, require_one_encoding
+from bridge.workspace.text import in_form_of, merge, require_one_encoding
 from bridge.workspace.tracking import Tracker
 
 _ATTEMPTS = 20
@@ -29,7 +29,8 @@ class Request(NamedTuple):
     plan: Plan
     step: Step
     mode: int | None
-    is_for_text: bool
+    # None for a change of pi's, whose plan is for the text.
+    file_plan: FilePlan | None
 
 
 class Writing:
@@ -62,7 +63,7 @@ class Writing:
             file = OpenFile(path, await read_buffer(document), document.sync, document.codec)
             if await asyncio.to_thread(file.is_modified):
                 raise Refusal(f"{path} has unsaved changes, and this editor takes no edits. Ask the user to save it.")
-        plan = on_text(request.plan) if request.is_for_text else request.plan
+        plan = request.plan if request.file_plan else on_text(request.plan)
         applied = Applied(stored.data, await asyncio.to_thread(plan, stored.data))
         await self._change_file(document, request, applied, stored)
         return applied
@@ -92,23 +93,20 @@ class Writing:
             if planned.text is None:
                 await self._change_file_under_buffer(document, file, request, applied, stored)
                 return applied
-            # Only pi's own edit saves the user's typing. One that is still waiting for its save has it now.
-            in_file = applied
-            if request.step.kind != "run" and not sync.has_unwritten_edits:
-                in_file = await asyncio.to_thread(file.without_typing, applied, request.plan)
+            on_disk = planned.on_disk
             if applied.after == applied.before and planned.text == file.buffer:
-                if stored.data == in_file.after or uris.is_untitled(path):
+                if uris.is_untitled(path) or (stored.data == (on_disk or applied).after and not sync.edited):
                     return applied
-                if stored.stamp is None:  # The buffer has the text, and the file is what this change makes.
-                    applied = Applied(None, applied.after)
-            if sync.state is not State.UNCERTAIN or not self._host.can_save:
+                # The buffer has the text already, and only the file changes.
+                applied = Applied(None, applied.after) if stored.stamp is None else on_disk or applied
+            if not on_disk and (sync.state is not State.UNCERTAIN or not self._host.can_save):
                 require_all_changes(document)
-            change = await asyncio.to_thread(self._record, request, applied, stored)
+            change = await asyncio.to_thread(self._record, request, applied, stored, on_disk)
             async with self._forgotten_on_failure(change):
                 await asyncio.to_thread(edit.prepare, planned.text)
                 await edit.apply()
         try:
-            await self._save(document, file, request, planned, in_file)
+            await self._save(document, file, planned)
         except Refusal:
             # If it cannot be taken back either, the journal keeps the change, for review and undo.
             with contextlib.suppress(Refusal, disk.ChangedMeanwhile):
@@ -120,9 +118,9 @@ class Writing:
         return applied
 
     def _plan(self, file: OpenFile, request: Request) -> Planned:
-        if request.is_for_text:
-            return file.plan_text(request.plan, editor_saves=self._host.can_save)
-        return file.plan_content(request.plan)
+        if request.file_plan:
+            return file.without_typing(file.plan_content(request.plan), request.file_plan)
+        return file.plan_text(request.plan, editor_saves=self._host.can_save)
 
     async def _change_file_under_buffer(
         self, document: Document, file: OpenFile, request: Request, applied: Applied, stored: disk.Stored
@@ -141,21 +139,21 @@ class Writing:
         with contextlib.suppress(Refusal):  # The change is made. The cause comes up again if pi uses the file.
             await self._syncing.merge_file(document, path)
 
-    async def _save(
-        self, document: Document, file: OpenFile, request: Request, planned: Planned, in_file: Applied
-    ) -> None:
-        """Make the change `in_file` after a buffer's edit. If the buffer closes first, that is done without it."""
+    async def _save(self, document: Document, file: OpenFile, planned: Planned) -> None:
+        """Get a buffer's edit into its file. If the buffer closes first, saved or not, that is done without it."""
         if uris.is_untitled(file.path):
             return
-        if in_file.after != planned.applied.after:
-            is_saved = await self._saving.save_only(document, file.path, in_file)
+        if planned.on_disk:
+            is_saved = await self._saving.save_only(document, file.path, planned.on_disk)
         else:
-            may_wait = not self._host.can_save and await asyncio.to_thread(_may_stay_in_buffer, file, request, planned)
-            is_saved = await self._saving.save(document, file.path, planned.form, may_wait=may_wait)
+            may_wait = not self._host.can_save and await asyncio.to_thread(_may_stay_in_buffer, file, planned)
+            is_saved = await self._saving.save(document, file.path, planned.form, planned.waiting if may_wait else None)
         if not is_saved:
-            await asyncio.to_thread(_merge_into_file, file.path, planned._replace(applied=in_file))
+            await asyncio.to_thread(_merge_into_file, file.path, planned)
 
-    def _record(self, request: Request, applied: Applied, stored: disk.Stored) -> int | None:
+    def _record(
+        self, request: Request, applied: Applied, stored: disk.Stored, on_disk: Applied | None = None
+    ) -> int | None:
         """Journal a change that is about to be made, and give its id. There is none if the content stays."""
         if max(len(applied.before or b""), len(applied.after or b"")) > FILE_BYTES:
             raise disk.TooLarge(request.path)
@@ -163,7 +161,8 @@ class Writing:
         if applied.after == applied.before:
             return None
         mode = stored.stamp.mode if stored.stamp else None
-        return self._journal.record(request.step, request.path, *applied, stored.data, mode)
+        disk_after = on_disk.after if on_disk and on_disk != applied and on_disk.after != on_disk.before else None
+        return self._journal.record(request.step, request.path, *applied, stored.data, mode, disk_after)
 
     async def _forget(self, change: int | None) -> None:
         if change is not None:
@@ -178,18 +177,14 @@ class Writing:
             raise
 
 
-def _may_stay_in_buffer(file: OpenFile, request: Request, planned: Planned) -> bool:
-    """Whether writing can be put off. A reversal can, if it takes back only what never reached the disk."""
-    saved, (before, after) = file.sync.saved.data, planned.applied
-    if planned.text is None or in_form_of(planned.text, saved, file.codec) != after:
-        return False  # It changes line endings or the like, which the buffer would not remember.
-    if request.step.kind == "run":
-        return True
-    return file.sync.has_unwritten_edits and before != after and not merge_edits(before, after, saved)
+def _may_stay_in_buffer(file: OpenFile, planned: Planned) -> bool:
+    """Not if the change is to line endings or the like, which the buffer would not remember."""
+    saved = file.sync.saved.data
+    return planned.text is not None and in_form_of(planned.text, saved, file.codec) == planned.applied.after
 
 
 def _merge_into_file(path: Path, planned: Planned) -> None:
-    before, after = planned.applied
+    before, after = planned.on_disk or planned.applied
     for _ in range(_ATTEMPTS):
         stored = disk.read(path)
         merged = after if stored.data in (None, before, after) else merge(before, after, stored.data or b"")

@@ -83,3 +83,14 @@ def test_git_stash_and_pop_save_no_typing_and_a_later_write_is_still_warned_of(s
     nvim.see("has been changed since reading it")
     nvim.keys("n")
     assert path.read_text() == saved + "later\n"
+
+
+def test_undoing_a_conversion_to_latin_1_has_the_buffer_read_as_utf_8_again(sandbox, start_nvim, model):
+    path = sandbox.write("a.txt", "café\n")
+    nvim = start_nvim(path, config="{ settings = { approval = 'none', spare = false } }")
+    finished(nvim, model, bash(r"printf 'caf\351\n' > a.txt"))
+    nvim.until(lambda: nvim.api.eval("&fileencoding") == "latin1")
+    nvim.run("Pi undo")
+    nvim.see("Undid")
+    nvim.keys("Aé<Esc>:w<CR>")
+    nvim.until(lambda: path.read_bytes() == "caféé\n".encode())

@@ -263,7 +263,7 @@ def test_undo_asks_about_typing_in_a_hunk_and_redo_brings_it_back(sandbox, nvim,
     assert path.read_text() == before
     nvim.run("Pi redo")
     nvim.see("Redid")
-    assert "two = 2 # mine" in path.read_text()
+    assert "two = 2\n" in path.read_text() and "two = 2 # mine" in nvim.text_of("a.py")
     nvim.see(":Pi undo  run")
 
 
@@ -275,6 +275,9 @@ def test_a_reject_saves_no_typing_and_the_next_write_meets_no_warning(sandbox, n
     nvim.run("Pi reject all")
     nvim.see(":Pi undo  reject")
     assert path.read_text() == before
+    nvim.keys("uu")  # Back to the last write, which is no longer what the file holds.
+    nvim.until(lambda: "mine" not in nvim.text_of("a.py") and nvim.api.eval("&modified"))
+    nvim.keys("<C-r><C-r>")
     nvim.run("checktime | write")
     nvim.until(lambda: path.read_text() == before.replace("value_9 = 9", "value_9 = 9 # mine"))
 

@@ -191,58 +191,6 @@ async def test_git_stash_and_pop_save_no_typing(sandbox, start, model, options):
     assert path.read_text() == saved
 
 
-@EDITORS
-@pytest.mark.parametrize("back", ["undoRun", "reject"])
-async def test_taking_a_change_back_saves_no_typing(sandbox, start, model, options, back):
-    editor = await start(**options)
-    buffer, chat = editor.open(path := sandbox.write("a.txt", TEXT)), await editor.open_chat()
-    model.script(edit("a.txt", "one", "1"))
-    await chat.prompt()
-    buffer.save()
-    buffer.type("two", " typed")
-    await chat.request(back)
-    assert (path.read_text(), buffer.text) == (TEXT, "one\ntwo typed\nthree\n")
-    await chat.request("redoRun" if back == "undoRun" else "undoRun")
-    assert (path.read_text(), buffer.text) == ("1\ntwo\nthree\n", "1\ntwo typed\nthree\n")
-
-
-async def test_undoing_everything_saves_no_typing_that_it_leaves(sandbox, editor, chat, model):
-    buffer = editor.open(path := sandbox.write("a.txt", TEXT))
-    model.script(edit("a.txt", "one", "1"))
-    await chat.prompt()
-    buffer.type("1", " overlaps")
-    buffer.type("three", " typed")
-    undoing = chat.request("undoRun")
-    await chat.answer("Undo everything")
-    await undoing
-    assert (path.read_text(), buffer.text) == (TEXT, "one\ntwo\nthree typed\n")
-
-
-async def test_undo_saves_no_typing_from_before_the_server_started(sandbox, start, editor, chat, model):
-    path = sandbox.write("a.txt", TEXT)
-    model.script(edit("a.txt", "one", "1"))
-    await chat.prompt()
-    await editor.stop()
-    later = await start()
-    buffer = later.open(path, "1\ntwo\nthree typed\n")
-    buffer.saved_text = path.read_text()
-    await (await later.open_chat(sessionFile=chat.state["sessionFile"])).request("undoRun")
-    assert (path.read_text(), buffer.text) == (TEXT, "one\ntwo\nthree typed\n")
-    assert not later.received("pi/acceptFile")  # The buffer may still lack something that the file has.
-
-
-async def test_a_hunk_taken_back_in_the_editor_that_cannot_be_saved_says_so(sandbox, editor, chat, model):
-    buffer = editor.open(path := sandbox.write("a.txt", TEXT))
-    model.script(edit("a.txt", "one", "1"))
-    await chat.prompt()
-    path.chmod(0o444)
-    buffer.replace("1", "one")
-    buffer.type("three", " typed")
-    await chat.prompt()
-    assert path.read_text() == "1\ntwo\nthree\n" and "commands still see it in a.txt" in model.said("user")[-1]
-    assert "still on disk" in chat.notices and "read-only" in chat.notices
-
-
 async def test_a_write_just_before_the_editor_saves_is_kept(sandbox, editor, chat, model):
     buffer = editor.open(path := sandbox.write("a.txt", TEXT))
 
@@ -306,3 +254,18 @@ async def test_a_hunk_undone_in_a_latin_1_buffer_reaches_the_disk(sandbox, edito
     buffer.replace("tea", "café")
     await trusting.prompt()
     assert path.read_bytes() == before and "rejected your change" in model.said("user")[-1]
+
+
+@pytest.mark.parametrize(("old", "new", "ending"), [("latin-1", "utf-8", "\r\n"), ("utf-16", "utf-16", "\n")])
+async def test_undoing_a_conversion_under_a_later_edit_asks_and_mixes_nothing(
+    sandbox, trusting, model, old, new, ending
+):
+    path = sandbox.write("a.txt", before := "café\r\nsame\r\n".encode(old))
+    sandbox.write("../converted", f"café{ending}same{ending}".encode(new))
+    model.script(bash("cat ../converted > a.txt"))
+    await trusting.prompt()
+    path.write_bytes(f"café{ending}same{ending}déjà".encode(new))
+    undoing = trusting.request("undoRun")
+    await trusting.answer("Undo everything")
+    await undoing
+    assert path.read_bytes() == before

@@ -36,7 +36,7 @@ CREATE TABLE steps (
     PRIMARY KEY (session, step));
 CREATE TABLE changes (
     id INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT, step TEXT, time INTEGER, path BLOB,
-    before BLOB, after BLOB, disk BLOB, before_mode INTEGER, after_mode INTEGER,
+    before BLOB, after BLOB, disk BLOB, disk_after BLOB, before_mode INTEGER, after_mode INTEGER,
     new_folders INTEGER NOT NULL DEFAULT 0, renamed_from BLOB, command TEXT);
 CREATE INDEX changes_by_file ON changes (session, path);
 CREATE TABLE remarks (
@@ -58,9 +58,9 @@ INSERT INTO steps VALUES
     (:session,'r',1,'run','First',NULL,1,1), (:session,'s',2,'run','Second',NULL,2,1),
     (:session,'u',3,'undo','Second','s',3,1);
 INSERT INTO changes VALUES
-    (1,:session,'r',1,:path,:before,:after,:before,33188,33188,0,NULL,'make'),
-    (2,:session,'s',2,:link,NULL,:target,NULL,NULL,41471,0,NULL,'ln'),
-    (3,:session,'u',3,:link,:target,NULL,NULL,41471,NULL,0,NULL,NULL);
+    (1,:session,'r',1,:path,:before,:after,:before,NULL,33188,33188,0,NULL,'make'),
+    (2,:session,'s',2,:link,NULL,:target,NULL,NULL,NULL,41471,0,NULL,'ln'),
+    (3,:session,'u',3,:link,:target,NULL,NULL,NULL,41471,NULL,0,NULL,NULL);
 INSERT INTO reviews VALUES (:session,:path,1,1,:kept,:after);
 INSERT INTO remarks VALUES (1,:session,'r',1,'Uncovered.'), (2,:session,'r',0,'A remark.');
 INSERT INTO notes VALUES (1,:session,NULL,'A note.');

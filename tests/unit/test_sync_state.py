@@ -9,7 +9,7 @@ from bridge.workspace.sync_state import TRANSITIONS, Event, State, SyncState
 def after(*events):
     sync = SyncState()
     for event in events:
-        sync = sync.after(event, Stored(event.name.encode()))
+        sync = sync.after(event, Stored(event.name.encode()), b"edited")
     return sync
 
 

@@ -45,7 +45,8 @@ def load(db: "Connection", key: bytes) -> bytes:
 
 def release_unused(db: "Connection", session: str) -> None:
     """After rows of a session were deleted: delete the contents that only those needed, and count the rest."""
-    columns = {"before": "changes", "after": "changes", "disk": "changes", "base": "reviews", "last": "reviews"}
+    columns = dict.fromkeys(["before", "after", "disk", "disk_after"], "changes")
+    columns |= {"base": "reviews", "last": "reviews"}
     needed = [f"SELECT {column} FROM {table} WHERE session = :session" for column, table in columns.items()]
     query = " EXCEPT ".join(["SELECT hash FROM uses WHERE session = :session", *needed])
     unused = [{"hash": key, "session": session} for (key,) in db.execute(query, {"session": session})]

@@ -23,7 +23,7 @@ CREATE TABLE steps (
     PRIMARY KEY (session, step));
 CREATE TABLE changes (
     id INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT, step TEXT, time INTEGER, path BLOB,
-    before BLOB, after BLOB, disk BLOB, before_mode INTEGER, after_mode INTEGER,
+    before BLOB, after BLOB, disk BLOB, disk_after BLOB, before_mode INTEGER, after_mode INTEGER,
     new_folders INTEGER NOT NULL DEFAULT 0, renamed_from BLOB, command TEXT);
 CREATE INDEX changes_by_file ON changes (session, path);
 CREATE TABLE remarks (

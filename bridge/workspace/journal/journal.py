@@ -57,16 +57,19 @@ class Journal:
         after: bytes | None,
         disk: bytes | None,
         mode: int | None,
+        disk_after: bytes | None = None,
     ) -> int:
         """Store a write that is about to be made, and return its id.
 
-        `before` and `after` are the buffer's text if the file is open. `disk` is what the file held.
+        `before` and `after` are the buffer's content if the file is open. `disk` is what the file held, and
+        `disk_after` what it is given if that is not `after`.
         """
         modes = {"before_mode": None if before is None else mode, "after_mode": None if after is None else mode}
         missing = itertools.takewhile(lambda folder: not os.path.lexists(folder), path.parents)
         new_folders = len(list(missing)) if path.is_absolute() else 0
         with self._writing(step.session) as db:
-            change = rows.add_change(db, step, path, [before, after, disk], new_folders=new_folders, **modes)
+            contents = [before, after, disk, disk_after]
+            change = rows.add_change(db, step, path, contents, new_folders=new_folders, **modes)
             # Making room for an undo could drop the very step that it takes back.
             if step.kind == "run" and not sessions.make_room(db, step, self._limit):
                 raise Refusal(f"This run has changed more than undo can hold ({self._limit // MIB} MiB). End it here.")

@@ -68,6 +68,14 @@ class Change(NamedTuple):
     renamed_from: Path | None
     # The command during which it happened, if the bridge did not make it itself.
     command: str | None
+    # What the disk held. Only if the change left typing unsaved in a buffer, also what the disk was given.
+    disk: bytes | None
+    disk_after: bytes | None
+
+    @property
+    def on_disk(self) -> "Change":
+        """The change as the file had it, without what was only in its buffer."""
+        return self._replace(before=self.disk, after=self.disk_after) if self.disk_after else self
 
     @property
     def file_before(self) -> bytes | None:

@@ -40,12 +40,12 @@ def add_remark(db: "Connection", step: Step, text: str, *, is_uncovered: bool) -
 
 
 def add_change(db: "Connection", step: Step, path: Path, contents: list[bytes | None], **columns: object) -> int:
-    """`contents` are those of the columns `before`, `after` and `disk`."""
+    """`contents` are those of the columns `before`, `after`, `disk` and `disk_after`."""
     add_step(db, step)
     hashes = {data: blobs.store(db, step.session, data) for data in set(contents)}
-    before, after, disk = (hashes[data] for data in contents)
+    before, after, disk, disk_after = (hashes[data] for data in contents)
     values = {"session": step.session, "step": step.id, "time": now(), "path": os.fsencode(path)} | columns
-    return insert(db, "changes", before=before, after=after, disk=disk, **values)
+    return insert(db, "changes", before=before, after=after, disk=disk, disk_after=disk_after, **values)
 
 
 def add_difference(db: "Connection", step: Step, difference: Difference, command: str | None) -> int:
@@ -54,7 +54,7 @@ def add_difference(db: "Connection", step: Step, difference: Difference, command
         db,
         step,
         path,
-        [before.data if before else None, after.data if after else None, None],
+        [before.data if before else None, after.data if after else None, None, None],
         before_mode=_mode_of(before),
         after_mode=_mode_of(after),
         renamed_from=os.fsencode(renamed_from) if renamed_from else None,
@@ -65,10 +65,10 @@ def add_difference(db: "Connection", step: Step, difference: Difference, command
 def changes(db: "Connection", condition: str, *values: object) -> list[Change]:
     query = f"""
         SELECT id, step, kind, coalesce(target, step), changes.time, path, before, after, before_mode, after_mode,
-            new_folders, renamed_from, command
+            new_folders, renamed_from, command, disk, disk_after
         FROM changes JOIN steps USING (session, step) WHERE {condition} ORDER BY id"""
     return [
-        Change._make([*row[:5], _path(row[5]), *row[6:11], _path(row[11]), row[12]])
+        Change._make([*row[:5], _path(row[5]), *row[6:11], _path(row[11]), *row[12:]])
         for row in db.execute(query, values)
     ]
 

@@ -127,6 +127,25 @@ function M.accept_file(params)
       end
     end,
   })
+  -- Undoing back to the last write would pass for having no changes, though the file is another by now.
+  if vim.bo[buf].modified then
+    api.nvim_create_autocmd("TextChanged", {
+      group = group,
+      buffer = buf,
+      callback = function()
+        if stamp_of(buf) == params.stamp then
+          vim.bo[buf].modified = true
+        end
+      end,
+    })
+    api.nvim_create_autocmd("BufReadPost", {
+      group = group,
+      buffer = buf,
+      callback = function()
+        api.nvim_clear_autocmds({ group = group, buffer = buf })
+      end,
+    })
+  end
   -- Only a write or a read moves the time that :write compares with, so one is made just ahead of the user's.
   api.nvim_create_autocmd("BufWritePre", {
     group = group,
