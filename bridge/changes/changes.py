@@ -13,6 +13,7 @@ from typing import Literal, TypeVar
 
 from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
+from bridge.changes.branch_notes import notes_for_branch
 from bridge.changes.command_watch import CommandWatch
 from bridge.changes.confirmations import Confirmations
 from bridge.changes.decisions import Decisions, RejectResult
@@ -177,15 +178,16 @@ class Changes:
         await self._recording.wait()
         return await self._once(("rewind", time), partial(self._rewind, time))
 
-    async def forget_notes_since(self, time: int) -> None:
-        """The conversation has gone back to a time, so pi need not hear about changes that it made after that."""
-        await self._once(("forget", time), partial(self._notes.withdraw_since, self.review.session, time))
+    async def follow_branch(self, prompts: dict[int, bool]) -> None:
+        """The conversation has moved in the session's tree, so pi knows other things. See `notes_for_branch`."""
 
-    async def tell_again(self, note: str) -> None:
-        """The conversation has gone back to before the prompt that had this note, so the next one has it."""
+        async def replace_notes() -> None:
+            journal, session = self._files.journal, self.review.session
+            texts = await asyncio.to_thread(notes_for_branch, journal, session, self._cwd, prompts)
+            await self._notes.replace(session, texts)
+
         await self.wait_until_taken_back()
-        if all(note != unsent.text for unsent in self._notes.unsent):
-            await self._noting.complete(self._notes.add(self.review.session, None, note))
+        await self._once(("branch", *prompts.items()), replace_notes)
 
     async def unsent_notes(self) -> dict[int, str]:
         """What pi has yet to be told, by number, once any reject or undo that is under way has added its own."""

@@ -9,7 +9,6 @@ from collections.abc import Collection
 from pathlib import Path
 
 from bridge.base.naming import listed
-from bridge.changes.steps import Stacks
 from bridge.transcript.tools import DIFF
 from bridge.workspace import uris
 from bridge.workspace.credentials import holds_credentials
@@ -31,7 +30,7 @@ class Notes:
     async def load(self, session: str) -> None:
         self.unsent = await asyncio.to_thread(self._journal.notes, session)
 
-    async def add(self, session: str, origin: str | None, text: str) -> None:
+    async def add(self, session: str, origin: str, text: str) -> None:
         note_id = await asyncio.to_thread(self._journal.add_note, session, text, origin)
         self.unsent.append(Note(note_id, origin, text))
 
@@ -39,10 +38,14 @@ class Notes:
         """Forget what pi was yet to be told of these runs and rejects. False if there was nothing."""
         return await self._remove(session, {note.id for note in self.unsent if note.origin in origins})
 
-    async def withdraw_since(self, session: str, time: int) -> None:
-        """Forget the notes of the steps since a time, unless one is a reject that still takes back older changes."""
-        if self.unsent:
-            await self.withdraw(session, await asyncio.to_thread(self._origins_since, session, time))
+    async def replace(self, session: str, texts: dict[str, str]) -> None:
+        """Have just these notes unsent, by origin. One that is unsent already stays as it is, with its details."""
+        outdated = [note for note in self.unsent if note.text.partition("\n")[0] != texts.get(note.origin or "")]
+        await self._remove(session, {note.id for note in outdated})
+        known = {note.origin for note in self.unsent}
+        for origin, text in texts.items():
+            if origin not in known:
+                await self.add(session, origin, text)
 
     async def remove_sent(self, session: str, upto: int) -> None:
         await self._remove(session, {note.id for note in self.unsent if note.id <= upto})
@@ -64,13 +67,6 @@ class Notes:
             newest[number] = headline
         return dict(reversed(newest.items()))
 
-    def _origins_since(self, session: str, time: int) -> set[str]:
-        stacks, changes = Stacks(self._journal.steps(session)), self._journal.changes(session)
-        older = {change.path for change in changes if change.kind == "run" and change.time < time}
-        rejects = {change.step for change in changes if change.kind == "reject" and change.path in older}
-        later = {origin for origin, stored in (stacks.done | stacks.undone).items() if stored.time >= time}
-        return later - (rejects & stacks.done.keys())
-
     async def _remove(self, session: str, ids: set[int]) -> bool:
         if ids:
             self.unsent = [note for note in self.unsent if note.id not in ids]
@@ -80,6 +76,10 @@ class Notes:
 
 def names_for_pi(names: list[str]) -> str:
     return listed(names, _MOST_NAMES, ", ")
+
+
+def reject_headline(names: list[str]) -> str:
+    return f"The user rejected your change to {names_for_pi(names)}."
 
 
 class RejectNote:
@@ -106,7 +106,7 @@ class RejectNote:
     def text(self) -> str | None:
         if not self._names:
             return None
-        headline = f"The user rejected your change to {names_for_pi(self._names)}."
+        headline = reject_headline(self._names)
         if self._unsaved:
             headline += f" Until they save, commands still see it in {names_for_pi(self._unsaved)}."
         whole = "\n".join([headline, *self._diffs])

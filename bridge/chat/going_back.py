@@ -12,7 +12,7 @@ from bridge.conversation.outbox import Ticket
 from bridge.panel.drafts import ContextItem, Draft
 from bridge.panel.panel import Panel
 from bridge.panel.questions import Question
-from bridge.pi import commands
+from bridge.pi import commands, sessions
 from bridge.pi.channel import Navigate
 from bridge.pi.commands import Image
 from bridge.pi.messages import Entry, Role
@@ -46,18 +46,18 @@ class GoingBack:
 
     async def go_to(self, entry_id: str, ticket: Ticket) -> None:
         """Move to an entry of the session's tree. For a prompt that means just before it, as in pi's terminal."""
-        entry = next(
-            (entry for entry in (await self._conversation.session.tree()).entries if entry.id == entry_id), None
-        )
+        entries = (await self._conversation.session.tree()).entries
+        entry = next((entry for entry in entries if entry.id == entry_id), None)
         await self._conversation.commands.send_to_companion(Navigate(entry_id), "move in the tree", ticket)
-        if entry and entry.role == Role.USER:
-            await self._take_back(entry)
+        if entry:
+            await self._arrive_at(entry, entries)
 
     async def fork(self, prompt_id: str, ticket: Ticket) -> None:
         """Continue in a new session that ends before a prompt."""
-        entry = await self._find_prompt(prompt_id)
+        entries = (await self._conversation.session.tree()).entries
+        entry = _find_prompt(prompt_id, entries)
         await self._conversation.commands.switch_session(commands.Fork(entry.id or ""), ticket)
-        await self._take_back(entry)
+        await self._arrive_at(entry, entries)
 
     async def _undo(self, kind: Literal["undo", "redo"], step: str | None, ticket: Ticket) -> UndoResult:
         await self._outbox.wait(ticket)  # A prompt that was sent before may be about to start a run.
@@ -67,7 +67,8 @@ class GoingBack:
 
     async def _rewind(self, prompt_id: str, scope: Scope, ticket: Ticket) -> UndoResult:
         await self._outbox.wait(ticket)
-        entry = await self._find_prompt(prompt_id)
+        entries = (await self._conversation.session.tree()).entries
+        entry = _find_prompt(prompt_id, entries)
         self._conversation.status.require_not_working("rewind")
         # The files go first, as the user may yet choose to do nothing.
         with ticket.busy_elsewhere():
@@ -78,27 +79,21 @@ class GoingBack:
             self._panel.composer.add(self._draft_of(entry))
         else:
             await self._conversation.commands.send_to_companion(Navigate(entry.id or ""), "rewind", ticket)
-            await self._changes.forget_notes_since(entry.time)
-            await self._take_back(entry)
+            await self._arrive_at(entry, entries)
         return result
 
-    async def _take_back(self, prompt: Entry) -> None:
-        """The conversation now ends before this prompt, so pi knows neither it nor the note that came with it."""
-        self._panel.composer.add(self._draft_of(prompt))
-        if prompt.message and (note := attachments.note_in(prompt.message.text)):
-            await self._changes.tell_again(note)
+    async def _arrive_at(self, entry: Entry, entries: list[Entry]) -> None:
+        """The conversation now ends at this entry, or if it is a prompt, just before it."""
+        branch = {one.id for one in sessions.branch(reversed(entries), entry.id)}
+        if entry.role == Role.USER:
+            branch.discard(entry.id)
+            self._panel.composer.add(self._draft_of(entry))
+        await self._changes.follow_branch({one.time: one.id in branch for one in entries if one.role == Role.USER})
 
     async def _ask_for_scope(self, prompt_id: str) -> Scope | None:
-        prompt = self._draft_of(await self._find_prompt(prompt_id)).message
+        prompt = self._draft_of(_find_prompt(prompt_id, (await self._conversation.session.tree()).entries)).message
         question = Question("What should go back to before this prompt?", prompt[:500], list(_SCOPES))
         return _SCOPES.get((await self._panel.questions.ask(question)).value or "")
-
-    async def _find_prompt(self, prompt_id: str) -> Entry:
-        wanted = prompt_id.rstrip("+")  # Prompts of the same millisecond get these to tell their blocks apart.
-        for entry in (await self._conversation.session.tree()).entries:
-            if entry.message and entry.role == Role.USER and wanted in (entry.id, live_prompt_id(entry.message)):
-                return entry
-        raise BadInput(f"This session has no prompt {prompt_id}.")
 
     def _draft_of(self, entry: Entry) -> Draft:
         """The draft that a stored prompt came from. A file that it mentions is attached again by that mention."""
@@ -110,3 +105,11 @@ class GoingBack:
         ]
         images = entry.message.images if entry.message else []
         return Draft(text, context, [Image(part.data, part.mime_type) for part in images])
+
+
+def _find_prompt(prompt_id: str, entries: list[Entry]) -> Entry:
+    wanted = prompt_id.rstrip("+")  # Prompts of the same millisecond get these to tell their blocks apart.
+    for entry in entries:
+        if entry.message and entry.role == Role.USER and wanted in (entry.id, live_prompt_id(entry.message)):
+            return entry
+    raise BadInput(f"This session has no prompt {prompt_id}.")

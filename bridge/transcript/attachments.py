@@ -18,7 +18,7 @@ _OPENING = "<attachment kind="
 _ATTACHMENT = re.compile(
     r'(?:\n\n)?<attachment kind="(file|diagnostics|note)"(?: path="([^"]*)")?'
     r'(?: lines="(\d{1,9})-(\d{1,9})")?>\n'
-    r"(`{3,}+)\n(.*?)\n\5\n</attachment>",
+    r"(`{3,}+)\n.*?\n\5\n</attachment>",
     re.DOTALL,
 )
 _SKILL = re.compile(r'<skill name="([^"]+)" location="([^"]+)">\n.*?\n</skill>(?:\n\n|\Z)', re.DOTALL)
@@ -58,31 +58,23 @@ def parse(prompt: str, cwd: Path) -> tuple[str, list[Attachment]]:
     if skill := _SKILL.match(prompt):
         found.append(Attachment("skill", skill[1], uris.to_uri(cwd / skill[2])))
         prompt = prompt[skill.end() :]
-    matches = _at_end(prompt)
-    typed = prompt[: matches[0].start()] if matches else prompt
-    found += [_describe(match, cwd) for match in matches]
-    return (f"/skill:{skill[1]} {typed}".strip() if skill else typed), found
-
-
-def note_in(prompt: str) -> str | None:
-    """What a prompt told pi of the user's rejects and undos."""
-    return next((match[6] for match in _at_end(prompt) if match[1] == "note"), None)
+    typed_end = position = 0
+    attached: list[Attachment] = []
+    while match := _ATTACHMENT.search(prompt, position):
+        if not attached or match.start() != position:  # Whatever came before was typed.
+            typed_end, attached = match.start(), []
+        attached.append(_describe(match, cwd))
+        position = match.end()
+    if not attached or position != len(prompt):
+        typed_end, attached = len(prompt), []
+    typed = prompt[:typed_end]
+    return (f"/skill:{skill[1]} {typed}".strip() if skill else typed), found + attached
 
 
 def gist(prompt: str, cwd: Path) -> str:
     """One line that stands for a prompt in a title or a list."""
     typed, attached = parse(prompt, cwd)
     return one_line(typed or ", ".join(attachment.label for attachment in attached))
-
-
-def _at_end(prompt: str) -> list[re.Match[str]]:
-    """The unbroken row of attachments that ends a prompt. Whatever comes before it was typed."""
-    matches: list[re.Match[str]] = []
-    for match in _ATTACHMENT.finditer(prompt):
-        if matches and match.start() != matches[-1].end():
-            matches = []
-        matches.append(match)
-    return matches if matches and matches[-1].end() == len(prompt) else []
 
 
 def _describe(match: re.Match[str], cwd: Path) -> Attachment:

@@ -209,14 +209,37 @@ async def test_a_rewind_past_a_reject_drops_its_note(chat, buffer, model, scope)
     assert model.said("user") == ["anew"] and buffer.text == TEXT
 
 
-@pytest.mark.parametrize("way", ["rewind", "fork"])
+async def go_back(chat, way, prompt):
+    block = chat.blocks("user")[prompt]["id"]
+    await (chat.prompt(f"/fork {block}") if way == "fork" else chat.request("rewind", prompt=block, scope=way))
+
+
+@pytest.mark.parametrize("way", ["both", "conversation", "fork"])
 async def test_going_back_to_before_the_prompt_that_told_of_a_reject_tells_of_it_again(chat, buffer, model, way):
+    await chat.prompt("second")
     await chat.request("reject")
+    await chat.prompt("third")
+    await go_back(chat, way, 1)
+    await chat.prompt("anew")
+    assert buffer.text == TEXT and "rejected your change to a.txt" in model.said("user")[1]
+    await go_back(chat, way, 1)
+    await go_back(chat, way, 0)
+    await chat.prompt("from the start")
+    assert model.said("user") == ["from the start"]
+
+
+async def test_a_branch_hears_of_what_stands_now_and_not_of_what_was_said_on_another(chat, buffer, model):
+    await chat.request("reject")
+    model.script("second answer")
     await chat.prompt("second")
-    told, second = model.said("user")[-1], chat.blocks("user")[1]["id"]
-    await (chat.request("rewind", prompt=second) if way == "rewind" else chat.prompt(f"/fork {second}"))
-    await chat.prompt("second")
-    assert model.said("user")[1:] == [told] and "rejected your change" in told
+    await chat.request("undoRun")
+    await go_back(chat, "conversation", 1)
+    await chat.prompt("anew")
+    assert model.said("user")[1:] == ["anew"]
+    points = (await chat.request("getChoices", topic="tree"))["choices"]
+    await chat.prompt(next(point["message"] for point in points if "second answer" in point["label"]))
+    await chat.prompt("third")
+    assert "restored your rejected changes to: a.txt" in model.said("user")[2]
 
 
 async def test_what_another_program_saved_during_a_command_says_so_and_survives_a_reject(sandbox, trusting, model):
