@@ -71,6 +71,7 @@ class Changes:
         self.seen.forget_all()
         if session == self.review.session:  # At another point of it.
             return
+        self.seen.start_session(file if is_stored else None)
         self._switch_to(session, file)
         self._notes.unsent, self._undo.next_undo, self._undo.next_redo = [], None, None
         if is_stored:

@@ -82,6 +82,14 @@ def read_backwards(file: Path) -> Iterator[Entry]:
             yield entry
 
 
+def mentions(file: Path, size: int, text: str) -> bool:
+    """Whether a text occurs anywhere in the first `size` bytes of a session."""
+    with contextlib.suppress(OSError, ValueError), file.open("rb") as opened:
+        with mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            return data.find(jsontext.encode(text)[1:-1], 0, size) >= 0
+    return False
+
+
 def list_sessions(folder: Path, cwd: Path) -> list[Summary]:
     """The sessions of `cwd`, newest first. The folder can hold others too, as its name is a lossy encoding."""
     found = filter(None, (summarize(file, cwd) for file in folder.glob("*.jsonl")))

@@ -71,6 +71,8 @@ class FileTools:
             raise disk.TooLarge(path)
         read_for_edit = self._read_for_edit.pop(request.call_id, None)
         name, now = uris.display(path, self._cwd), await self._files.read_text(path)
+        if read_for_edit is None and now and await self._changes.seen.is_forgotten(path):
+            raise Refusal(f"{name} may have changed since you read it. Nothing was written. Read it again first.")
         known = await self._known_to_model(path, now)
         base = known if read_for_edit is None else read_for_edit
 

@@ -44,3 +44,25 @@ async def test_two_lines_inserted_into_repeated_records_do_not_overlap_typing_be
     assert buffer.text == path.read_text() == record + longer + record * 148 + typed + record * 147 + longer + record
     await chat.prompt("/undo")
     assert buffer.text == path.read_text() == record * 150 + typed + record * 149
+
+
+@pytest.mark.parametrize("way", ["restart", "rewind"])
+async def test_a_write_from_a_memory_that_the_bridge_no_longer_has_must_read_first(
+    sandbox, start, editor, chat, model, way
+):
+    path, other = sandbox.write("a.txt", "one\ntwo\n"), sandbox.write("never spoken of.txt", "old\n")
+    model.script(call("read", path="a.txt"))
+    await chat.prompt("first")
+    await chat.prompt("second")
+    path.write_text("one\ntwo\nmine\n")
+    if way == "restart":
+        await editor.stop()
+        chat = await (await start()).open_chat(sessionFile=chat.state["sessionFile"])
+    else:
+        await chat.request("rewind", prompt=chat.blocks("user")[1]["id"])
+    model.script(call("write", path="a.txt", content="1\ntwo\n"), call("write", path=other.name, content="new\n"))
+    await chat.prompt()
+    assert "Read it again" in model.said("tool")[-2] and path.read_text() == "one\ntwo\nmine\n"
+    model.script(call("read", path="a.txt"), call("write", path="a.txt", content="1\ntwo\nmine\n"))
+    await chat.prompt()
+    assert (path.read_text(), other.read_text()) == ("1\ntwo\nmine\n", "new\n")
