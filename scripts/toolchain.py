@@ -26,6 +26,7 @@ CONDA = {
     "python-newest": ["python=3.13"],
     "nvim": ["nvim=0.12"],
     "nvim-oldest": ["nvim=0.11"],
+    "ripgrep": ["ripgrep"],
     "helix": ["helix=25.07"],
     "code-server": ["code-server=4.114", "nodejs=22"],
     "lua": ["stylua=2.5", "selene=0.29", "lua-language-server=3.17"],

@@ -9,9 +9,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from bridge.base.naming import listed
+from bridge.changes.credentials import with_credentials
 from bridge.transcript.tools import DIFF
 from bridge.workspace import uris
-from bridge.workspace.credentials import holds_credentials
 from bridge.workspace.diff import diff, unified
 from bridge.workspace.files import Applied
 from bridge.workspace.journal import Journal, Note
@@ -96,7 +96,8 @@ class RejectNote:
             return
         self._names.append(name := uris.display(path, self._cwd))
         is_text = all(data is not None and not is_binary(data) for data in applied)
-        if len(self._names) <= _MOST_DIFFS and is_text and not await asyncio.to_thread(holds_credentials, path):
+        is_shown = is_text and len(self._names) <= _MOST_DIFFS
+        if is_shown and not await asyncio.to_thread(with_credentials, [str(path)], self._cwd):
             self._diffs.append(f"This reversed it in {name}:\n{DIFF.head(await asyncio.to_thread(_unified, *applied))}")
 
     def add_unsaved(self, path: Path) -> None:

@@ -70,10 +70,11 @@ class Chat:
     def _on_event(self, event: events.ConversationEvent) -> None:
         match event:
             case events.SessionChanged():
-                if event.is_another:
+                if event.id != self._changes.review.session:
                     self._approvals.forget_chat_grants()
                 self._changes.open_session(event.id, self._conversation.session.file, is_stored=event.is_stored)
             case events.SessionForked():
+                self._approvals.forget_chat_grants()
                 file = self._conversation.session.file
                 self._changes.open_fork(event.id, file, original_is_in_use=event.original_is_in_use)
             case events.ToolsReplaced():

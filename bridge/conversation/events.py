@@ -12,8 +12,6 @@ class SessionChanged:
     id: str
     # False until pi has written the session's file, which it does with the first prompt.
     is_stored: bool
-    # False if pi has only moved in the same session, or been started again.
-    is_another: bool = False
 
 
 @frozen

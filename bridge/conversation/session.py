@@ -78,8 +78,7 @@ class Session:
         if is_other and hello.is_fork:
             self._emit(SessionForked(self.id, original_is_in_use=self._is_leaving_to_another_pi))
         elif is_other or not is_new_process:
-            is_stored = self.stored_file is not None
-            self._emit(SessionChanged(self.id, is_stored, is_another=is_other and not is_new_process))
+            self._emit(SessionChanged(self.id, is_stored=self.stored_file is not None))
 
     def note_prompt(self, text: str) -> None:
         self.first_message = self.first_message or attachments.gist(text, self._cwd)

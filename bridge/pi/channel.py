@@ -6,6 +6,7 @@ with pi's events. The bridge's commands go to it as an extension command.
 
 import functools
 import operator
+import re
 from pathlib import PureWindowsPath
 from typing import Any, Protocol
 
@@ -18,6 +19,8 @@ from bridge.pi.tools import READ_ONLY, ToolCall
 
 NAME = "pi-bridge"
 CONTEXT_MESSAGE = "pi-bridge.context"
+# What follows the name of the file in a line that grep has found, or shows as context.
+_LINE_NUMBER = re.compile(r":\d+: |-\d+- ")
 
 
 class Hello(Event, tag="hello"):
@@ -89,6 +92,19 @@ class BeforeTool(Request, tag="tool"):
         # This kind of path takes both kinds of slash.
         is_bash = PureWindowsPath(self.shell.path).name.lower() in ("bash", "bash.exe")
         return self.call.command if is_bash else None
+
+
+class Found(Request, tag="found"):
+    """pi's grep tool has a result, which the model does not get until the reply."""
+
+    # The file or folder that was searched, as the model named it.
+    path: str
+    text: str
+
+    def files(self) -> list[str]:
+        """The names that the result's lines could begin with. They are relative to `path`, if that is a folder."""
+        ends = ((line, found.start()) for line in self.text.split("\n") for found in _LINE_NUMBER.finditer(line))
+        return list(dict.fromkeys(line[:end] for line, end in ends))
 
 
 class IsOpen(Request, tag="isOpen"):

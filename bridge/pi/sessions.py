@@ -84,9 +84,12 @@ def read_backwards(file: Path) -> Iterator[Entry]:
 
 def mentions(file: Path, size: int, text: str) -> bool:
     """Whether a text occurs anywhere in the first `size` bytes of a session."""
-    with contextlib.suppress(OSError, ValueError), file.open("rb") as opened:
-        with mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            return data.find(jsontext.encode(text)[1:-1], 0, size) >= 0
+    with (
+        contextlib.suppress(OSError, ValueError),
+        file.open("rb") as opened,
+        mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        return data.find(jsontext.encode(text)[1:-1], 0, size) >= 0
     return False
 
 

@@ -3,8 +3,6 @@
 from typing import Any, NamedTuple
 
 SHELLS = ("bash", "powershell")
-# These show no file's text.
-NAMES_ONLY = ("find", "ls")
 # codemode does nothing by itself: each call that its script makes is reported on its own.
 READ_ONLY = ("read", "grep", "find", "ls", "codemode", "tool_search")
 
@@ -22,10 +20,6 @@ class ToolCall(NamedTuple):
     @property
     def pattern(self) -> str | None:
         return self._text("pattern") if self.name in ("grep", "find") else None
-
-    @property
-    def glob(self) -> str | None:
-        return self._text("glob") if self.name == "grep" else None
 
     @property
     def written(self) -> str | None:

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.base.errors import BadInput, Refusal
+from bridge.changes.credentials import with_credentials
 from bridge.panel.panel import Panel
 from bridge.panel.questions import Answer, Question
-from bridge.pi.channel import BeforeTool
-from bridge.pi.tools import NAMES_ONLY
+from bridge.pi.channel import BeforeTool, Found
 from bridge.tools import grants
 from bridge.tools.grants import Grant
 from bridge.tools.policy import ApprovalLevel
-from bridge.tools.reading_risk import reads_credentials, searches_credentials
 from bridge.tools.writing_risk import WritingRisk
 from bridge.workspace import uris
 
@@ -89,38 +88,42 @@ class Approvals:
         """Return once the call may run. Raises Refusal, with words for the model, if the user does not allow it."""
         call = request.call
         if request.is_read_only:
-            if call.name not in NAMES_ONLY and (call.path or call.pattern is not None):
-                await self.approve_read(request.call_id, call.path or ".", call.glob)
+            if call.path and not request.is_builtin:  # Of pi's own, the read tool and a search's result come here.
+                await self.approve_read(request.call_id, [call.path])
         elif call.command is not None:
             await self._approve(request.call_id, _Request(f"Run: {call.command}", "Run this command?", call.command))
         else:
             label, body = f"Use the tool {call.name}", json.dumps(call.arguments, indent=2, ensure_ascii=False)
             await self._approve(request.call_id, _Request(label, f"{label}?", body))
 
-    async def approve_read(self, call_id: str, name: str, glob: str | None = None) -> None:
-        """Like `approve_tool`, for giving the model a file's text, or what a search finds in a folder."""
-        if self.level != "none" and (request := await asyncio.to_thread(self._read_request, name, glob)):
-            await self._approve(call_id, request)
+    async def approve_read(self, call_id: str, names: list[str]) -> None:
+        """Like `approve_tool`, for giving the model text of these files."""
+        if self.level == "none":
+            return
+        for path in dict.fromkeys(await asyncio.to_thread(with_credentials, names, self._cwd)):
+            title = f"Read {uris.display(path, self._cwd)}, which holds credentials?"
+            await self._approve(call_id, _Request(f"Read: {path}", title, _CANNOT_BE_UNDONE))
 
-    async def approve_write(self, call_id: str, path: Path, make_diff: Callable[[], str]) -> None:
+    async def approve_found(self, request: Found) -> None:
+        """Like `approve_read`, for the result of a search."""
+        searched = request.path.removeprefix("@")
+        searched = str(uris.to_path(searched) or searched)
+        if uris.resolve(searched, self._cwd).is_dir():
+            await self.approve_read(request.call_id, [f"{searched}/{name}" for name in request.files()])
+        elif files := request.files():
+            await self.approve_read(request.call_id, [searched, *files])
+
+    async def approve_write(self, call_id: str, name: str, make_diff: Callable[[], str]) -> None:
         """Like `approve_tool`, for a write. `make_diff` runs off the event loop, and only if the user is asked."""
         if self.level == "none":
             return
-        risk = await asyncio.to_thread(self._writing_risk.of, path, [self._cwd, *self._roots()])
-        name = uris.display(path, self._cwd)
-        if risk:
-            await self._approve(call_id, _Request(f"Write: {path}", f"Write to {name}, {risk}?", make_diff))
-        else:
-            await self._approve(call_id, _Request(_EDITS, f"Edit {name}?", make_diff, levels=("all",)))
-
-    def _read_request(self, name: str, glob: str | None) -> _Request | None:
         path = uris.resolve(name, self._cwd)
+        risk = await asyncio.to_thread(self._writing_risk.of, path, [self._cwd, *self._roots()], self._cwd / name)
         shown = uris.display(path, self._cwd)
-        if reads_credentials(name, self._cwd):
-            return _Request(f"Read: {path}", f"Read {shown}, which holds credentials?", _CANNOT_BE_UNDONE)
-        if path.is_dir() and searches_credentials(path, glob):
-            return _Request(f"Search: {path}", f"Search {shown}, which may hold credentials?", _CANNOT_BE_UNDONE)
-        return None
+        if risk:
+            await self._approve(call_id, _Request(f"Write: {path}", f"Write to {shown}, {risk}?", make_diff))
+        else:
+            await self._approve(call_id, _Request(_EDITS, f"Edit {shown}?", make_diff, levels=("all",)))
 
     async def _approve(self, call_id: str, request: _Request) -> None:
         if await self._is_allowed(request):

@@ -45,7 +45,7 @@ class FileTools:
         path = uris.resolve(request.path, self._cwd)
         # An edit gives the model none of the text. One call can read its file more than once.
         if not request.for_edit and request.call_id not in self._approved_reads:
-            await self._approvals.approve_read(request.call_id, request.path)
+            await self._approvals.approve_read(request.call_id, [request.path])
             self._approved_reads.add(request.call_id)
         try:
             data = await self._files.read_text(path)
@@ -88,7 +88,7 @@ class FileTools:
                 raise Refusal(f"{name} was deleted since you read it.")
             return wanted
 
-        await self._approvals.approve_write(request.call_id, path, lambda: _unified_diff(now, plan(now)))
+        await self._approvals.approve_write(request.call_id, request.path, lambda: _unified_diff(now, plan(now)))
         applied = await self._changes.apply(path, plan, step)
         if read_for_edit is None:
             self._changes.seen.remember(path, wanted)

@@ -77,6 +77,8 @@ class Tools:
                 return await self._file_tools.read(request)
             case channel.Write():
                 return await self._file_tools.write(request, step)
+            case channel.Found():
+                await self._approvals.approve_found(request)
             case channel.Diagnostics():
                 return await self._diagnostics.report(request.path)
             case channel.BeforeTool():

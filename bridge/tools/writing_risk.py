@@ -6,6 +6,7 @@ program does.
 
 import contextlib
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,20 +15,30 @@ from bridge.base.errors import Refusal
 from bridge.base.state_dir import state_path
 from bridge.pi.config import agent_dir
 from bridge.workspace import disk, uris
-from bridge.workspace.credentials import is_within
 from bridge.workspace.git import git
 
 OUTSIDE, RUNS_PROGRAMS = "outside the workspace", "where it can make programs run"
 
 # These count in any folder of the workspace, as files or as folders.
-_OF_TOOLS = (".git", ".pi", ".husky", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", ".envrc")
-_OF_EDITORS = (".vscode", ".idea", ".zed", ".helix", ".nvim.lua", ".nvimrc", ".exrc", ".lazy.lua", ".dir-locals.el")
+_OF_TOOLS = (".git", ".pi", ".husky", ".pre-commit-config.yaml", ".envrc")
+_OF_EDITORS = (
+    ".vscode",
+    ".idea",
+    ".zed",
+    ".helix",
+    ".nvim.lua",
+    ".nvimrc",
+    ".vimrc",
+    ".exrc",
+    ".lazy.lua",
+    ".dir-locals.el",
+)
 _OF_SHELLS = (
     *(".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases"),
     *(".zshenv", ".zprofile", ".zshrc", ".zlogin", ".zlogout", ".gitconfig"),
 )
 _NAMES = {*_OF_TOOLS, *_OF_EDITORS, *_OF_SHELLS}
-_SUFFIX = ".code-workspace"
+_PATTERN = re.compile(r".*\.code-workspace|\.?lefthook(?:-local)?\.(?:ya?ml|toml|jsonc?)")
 # Anything in these may be a link to a place that looks harmless, as may any of those names.
 _MAY_HOLD_LINKS = (".git", ".git/hooks", ".husky", ".pi", ".pi/extensions", ".vscode")
 # A workspace may be the repository that these are links into.
@@ -45,8 +56,11 @@ class WritingRisk:
         # By repository. Asking git for every edit would take longer than the edit.
         self._git_settings: dict[Path, _GitSettings] = {}
 
-    def of(self, path: Path, roots: Sequence[Path]) -> str | None:
-        """Why a write is riskier than an ordinary edit, in words that follow the file's name. None if it is not."""
+    def of(self, path: Path, roots: Sequence[Path], as_named: Path) -> str | None:
+        """Why a write is riskier than an ordinary edit, in words that follow the file's name. None if it is not.
+
+        `as_named` is the path before its links were resolved.
+        """
         if uris.is_untitled(path):
             return None
         home = Path.home().resolve()
@@ -54,13 +68,17 @@ class WritingRisk:
         inside = [path.relative_to(root) for root in roots if path.is_relative_to(root)]
         if not inside:
             return OUTSIDE
+        inside += [as_named.relative_to(root) for root in roots if as_named.is_relative_to(root)]
         # Lower case, and no trailing dots: on macOS and Windows such names are the same.
-        names = [part.lower().rstrip(". ") for part in inside[0].parts]
-        if _NAMES.intersection(names) or "".join(names[-1:]).endswith(_SUFFIX):
+        names = {part.lower().rstrip(". ") for relative in inside for part in relative.parts}
+        if _NAMES & names or any(map(_PATTERN.fullmatch, names)):
             return RUNS_PROGRAMS
-        places = [agent_dir().resolve(), state_path().resolve(), *_link_targets(roots), *self._of_git(path)]
-        places += _links_in(home, _IN_HOME)
-        return RUNS_PROGRAMS if any(is_within(path, place) for place in places) else None
+        places = [agent_dir().resolve(), state_path().resolve(), *_links_in(home, _IN_HOME), *self._of_git(path)]
+        for root in roots:
+            places += _links_in(root, _NAMES) + [
+                link for name in _MAY_HOLD_LINKS for link in _all_links_in(root / name)
+            ]
+        return RUNS_PROGRAMS if any(uris.is_within(path, place) for place in places) else None
 
     def _of_git(self, path: Path) -> list[Path]:
         """The hooks and the included settings of the repositories that a file is in."""
@@ -69,18 +87,14 @@ class WritingRisk:
             known = self._git_settings.get(repository)
             if not known or any(disk.stamp(source) != stamp for source, stamp in known.sources.items()):
                 known = self._git_settings[repository] = _read_git_settings(repository)
-            places += [*known.sources, *known.hooks]
+            places += [*known.sources, *known.hooks, *(link for one in known.hooks for link in _all_links_in(one))]
         return places
 
 
-def _link_targets(roots: Sequence[Path]) -> list[Path]:
-    targets = []
-    for root in roots:
-        targets += _links_in(root, _NAMES)
-        for name in _MAY_HOLD_LINKS:
-            with contextlib.suppress(OSError), os.scandir(root / name) as entries:
-                targets += [Path(os.path.realpath(entry)) for entry in entries if entry.is_symlink()]
-    return targets
+def _all_links_in(folder: Path) -> list[Path]:
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        return [Path(os.path.realpath(entry)) for entry in entries if entry.is_symlink()]
+    return []
 
 
 def _links_in(folder: Path, names: Iterable[str]) -> list[Path]:
@@ -89,8 +103,11 @@ def _links_in(folder: Path, names: Iterable[str]) -> list[Path]:
 
 
 def _read_git_settings(repository: Path) -> _GitSettings:
-    sources, hooks = {repository / ".git" / "config", Path.home() / ".gitconfig"}, []
+    sources = {repository / ".git" / "config", Path.home() / ".gitconfig", Path.home() / ".config" / "git" / "config"}
+    hooks = []
     with contextlib.suppress(Refusal):
+        common = os.fsdecode(git(repository, "rev-parse", "--git-common-dir").removesuffix(b"\n"))
+        hooks.append(uris.resolve(f"{common}/hooks", repository))
         fields = os.fsdecode(git(repository, "config", "--list", "--show-origin", "-z")).split("\0")
         for origin, setting in zip(fields[::2], fields[1::2], strict=False):
             kind, _, file = origin.partition(":")

@@ -38,6 +38,11 @@ def is_untitled(path: Path) -> bool:
     return not path.is_absolute()
 
 
+def is_within(path: Path, place: Path) -> bool:
+    """Whatever the case of its letters, which macOS and Windows ignore."""
+    return f"{path.as_posix()}/".lower().startswith(f"{place.as_posix().rstrip('/')}/".lower())
+
+
 def display(path: Path, cwd: Path) -> str:
     name = path.relative_to(cwd).as_posix() if path.is_relative_to(cwd) else str(path)
     return os.fsencode(name).decode(errors="replace")

@@ -1,9 +1,11 @@
 """What pi has to ask for."""
 
 import json
+import os
 
 import pytest
 
+from scripts import toolchain
 from tests.harness.editor import until
 from tests.harness.model import bash, call, edit
 
@@ -92,12 +94,19 @@ async def test_credentials_reach_the_model_only_when_allowed(sandbox, editor, ch
     assert model.said("tool")[-1] == "dummy secret\n"
 
 
-async def test_a_search_asks_if_it_would_show_credentials(sandbox, start, model):
-    chat = await (await start("--", "--tools", "grep,ls")).open_chat()
-    sandbox.write(".env", "dummy secret\n")
-    assert "may hold credentials" in await asked_for(chat, model, call("grep", pattern="secret"))
-    assert "holds credentials" in await asked_for(chat, model, call("grep", pattern="secret", path="@.env"))
-    assert not await asked_for(chat, model, call("ls", path="."))
+async def test_a_search_asks_only_if_it_has_found_something_in_credentials(sandbox, start, model):
+    sandbox.env["PATH"] += f"{os.pathsep}{toolchain.conda('ripgrep')}"
+    chat = await (await start("--", "--tools", "grep")).open_chat()
+    for name, text in {".gitignore": "api/", "api/.env": "KEY=dummy secret\nPORT=1\n", "a.py": "print(KEY)"}.items():
+        sandbox.write(name, text)
+    sandbox.commit_all()
+    assert not await asked_for(chat, model, call("grep", pattern="KEY")) and "print(KEY)" in model.said("tool")[-1]
+    for where in ({"path": "api"}, {"glob": "*", "context": 1}, {"path": "api/.env"}):
+        title = await asked_for(chat, model, call("grep", pattern="KEY|PORT", **where))
+        assert title == "Read api/.env, which holds credentials?", (where, model.said("tool")[-1])
+    assert "secret" not in json.dumps(model.requests) + next(sandbox.agent.rglob("*.jsonl")).read_text()
+    await asked_for(chat, model, call("grep", pattern="KEY", path="api"), "Allow")
+    assert "dummy secret" in model.said("tool")[-1]
 
 
 async def test_a_new_session_starts_with_nothing_allowed_for_the_chat(chat, model):

@@ -1,5 +1,7 @@
 """pi writes a whole file that the user has changed since pi read it."""
 
+import pytest
+
 from tests.harness.editor import until
 from tests.harness.model import Gate, call
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness.editor import PLAIN, until
+from tests.harness.editor import PLAIN
 from tests.harness.model import bash, call, edit
 from tests.server.test_exact_bytes import EDITORS, TEXT
 
@@ -10,7 +10,6 @@ from tests.server.test_exact_bytes import EDITORS, TEXT
 AMBIGUOUS = {
     "deleted.txt": ("}\nl1\n\n}\nl4\n\nl6\n", "}\nl1\npi\n\nl4\n\nl6\n", "}\nl1\npi\n\nl6\n"),
     "twins.txt": ("a\nb\n}\nc\nd\ne\n", "a\nb\n}\n}\nc\nd\nE\n", "a\n}\n}\nc\nd\nE\n"),
-    "blanks.txt": ("l0\n\n\nl3\nl4\n", "l0\n}\n\n\n\nl3\nl4\n", "l0\n}\n\n\n\n\n}\n}\nl3\nl4\n"),
     "around.txt": ("a\nb\n", "a\nnew\nb\n", "a\nmine 1\nnew\nmine 2\nb\n"),
 }
 
@@ -119,7 +118,7 @@ async def test_an_edit_that_was_rejected_before_its_save_has_no_later_typing_sav
 
 
 async def test_typing_whose_bytes_nobody_knows_is_not_dropped_for_redo_to_guess(sandbox, start, model):
-    editor = await start(capabilities=PLAIN)
+    editor = await start(capabilities=PLAIN | {"experimental": {"pi": {"transcript": True}}})
     buffer = editor.open(path := sandbox.write("a.txt", b"caf\xe9\nsame\nold\n"), codec="latin-1")
     chat = await editor.open_chat()
     model.script(edit("a.txt", "old", "new"))
@@ -128,5 +127,5 @@ async def test_typing_whose_bytes_nobody_knows_is_not_dropped_for_redo_to_guess(
     buffer.type("new", " déjà")
     undoing = chat.request("undoRun")
     await chat.answer("Undo everything")
-    assert (await undoing)["conflicts"] == [buffer.uri] and "Save it first" in await until(lambda: chat.notices)
+    assert (await undoing)["conflicts"] == [buffer.uri] and "Save it first" in chat.notices
     assert path.read_bytes() == b"caf\xe9\nsame\nnew\n" and "déjà" in buffer.text

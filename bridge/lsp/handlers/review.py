@@ -1,6 +1,8 @@
 """The `pi/` requests for review, undo and approvals."""
 
+from collections.abc import Awaitable
 from pathlib import Path
+from typing import TypeVar
 
 from bridge.base.errors import BadInput, Refusal
 from bridge.changes.decisions import RejectResult
@@ -10,6 +12,8 @@ from bridge.lsp import messages as m
 from bridge.lsp.registry import request
 from bridge.lsp.state import ServerState
 from bridge.workspace import uris
+
+T = TypeVar("T")
 
 
 @request("pi/getChanges")
@@ -29,28 +33,28 @@ async def keep(server: ServerState, params: m.ReviewParams) -> None:
 async def reject(server: ServerState, params: m.ReviewParams) -> RejectResult:
     """Takes back a hunk, a file or everything. pi is told with the next prompt."""
     chat, path = target_of(server, params)
-    return await chat.reject(path, params.hunk)
+    return await _shown(chat, chat.reject(path, params.hunk))
 
 
 @request("pi/undoRun")
 async def undo_run(server: ServerState, params: m.StepParams) -> UndoResult:
     """Takes back the newest run or reject that is not undone yet. If later edits overlap, it asks the user first."""
-    return await server.chats.get(params.chat).undo(params.step)
+    chat = server.chats.get(params.chat)
+    return await _shown(chat, chat.undo(params.step))
 
 
 @request("pi/redoRun")
 async def redo_run(server: ServerState, params: m.StepParams) -> UndoResult:
     """Brings back what was undone last."""
-    return await server.chats.get(params.chat).redo(params.step)
+    chat = server.chats.get(params.chat)
+    return await _shown(chat, chat.redo(params.step))
 
 
 @request("pi/rewind")
 async def rewind_to(server: ServerState, params: m.RewindParams) -> UndoResult:
     """Goes back to before a prompt, and puts that prompt back in the composer."""
     chat = server.chats.get(params.chat)
-    result = await chat.rewind(params.prompt, params.scope)
-    chat.publish_now()
-    return result
+    return await _shown(chat, chat.rewind(params.prompt, params.scope))
 
 
 @request("pi/setApproval")
@@ -82,3 +86,10 @@ def target_of(server: ServerState, params: m.ReviewParams) -> tuple[Chat, Path |
         if chat.has_changes(path):
             return chat, path
     raise Refusal("There are no changes to review.")
+
+
+async def _shown(chat: Chat, work: Awaitable[T]) -> T:
+    """The work's result, once the editor has been sent its notice and what the buttons now do."""
+    result = await work
+    chat.publish_now()
+    return result

@@ -38,6 +38,17 @@ export default function companion(pi) {
     }
   });
 
+  // Only its result tells for certain which files a search has read.
+  pi.on("tool_result", async ({ toolCallId: callId, toolName: name, input, content, isError }, ctx) => {
+    if (name !== "grep" || isError) return;
+    const text = content.map((part) => part.text ?? "").join("\n");
+    try {
+      await ask(ctx, ctx.signal, { type: "found", callId, path: String(input.path || "."), text });
+    } catch (error) {
+      return { content: [{ type: "text", text: error.message }], details: {}, isError: true };
+    }
+  });
+
   const operations = {
     addDiagnosticsTool() {
       perProcess.diagnostics = true;
