@@ -249,7 +249,7 @@ SCENARIOS = {
     noisy_command: 10,
     large_file: 500,
     review: 20,
-    moved_folder: 300,
+    moved_folder: 100,
     snapshots: 20_000,
     many_chats: 2,
 }
