@@ -1,10 +1,13 @@
 import asyncio
 import contextlib
+import os
+import shlex
 
 import psutil
 import pytest
 from hypothesis import settings
 
+from scripts import toolchain
 from tests.harness.editor import Editor
 from tests.harness.model import ScriptedModel
 from tests.harness.sandbox import Sandbox
@@ -32,10 +35,21 @@ def model():
         yield scripted
 
 
+@pytest.fixture(scope="session")
+def brief_node(tmp_path_factory):
+    """A folder with a Node that does not optimize code. A test's pi ends before that would pay off."""
+    program = tmp_path_factory.mktemp("node") / "node"
+    flags = "--no-opt --liftoff-only --single-threaded-gc --min-semi-space-size=32"
+    program.write_text(f'#!/bin/sh\nexec {shlex.quote(str(toolchain.conda("node") / "node"))} {flags} "$@"\n')
+    program.chmod(0o755)
+    return program.parent
+
+
 @pytest.fixture
-def sandbox(tmp_path, model):
+def sandbox(tmp_path, model, brief_node):
     """Every test also checks that it left no process behind."""
     box = Sandbox(tmp_path, model)
+    box.env["PATH"] = os.pathsep.join([str(brief_node), box.env["PATH"]])
     # pi compiles each extension into this folder. From an empty one, the companion would add half to every start.
     (compiled := tmp_path.parent / "jiti").mkdir(exist_ok=True)
     (box.root / "tmp" / "jiti").symlink_to(compiled)

@@ -20,19 +20,20 @@ _UNKNOWN = re.compile(
 _UNFINISHED = re.compile(rb"\x1b(?:\[[\d;:<=>?$ ]*|[P_][^\x1b]*\x1b?)?\Z")
 
 
-def wait_for(condition, describe=lambda: "", seconds=30):
+def wait_for(condition, describe=lambda: "", seconds=30, longest_pause=0.01):
     """The condition's first truthy value."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.005
     while not (value := condition()):
         assert time.monotonic() < deadline, f"never true: {getattr(condition, '__code__', condition)}\n{describe()}"
-        time.sleep(0.01)
+        time.sleep(pause)
+        pause = min(pause * 1.2, longest_pause)
     return value
 
 
 class Terminal:
     def __init__(self, command, env, cwd, columns=160, lines=45):
         self.screen = pyte.Screen(columns, lines)
-        self._lock = threading.Lock()
+        self._lock, self._lines = threading.Lock(), {}
         self._fd, theirs = os.openpty()
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", lines, columns, 0, 0))
         self.process = subprocess.Popen(
@@ -52,8 +53,11 @@ class Terminal:
     @property
     def lines(self):
         with self._lock:
-            rows = [self.screen.buffer[row] for row in range(self.screen.lines)]
-            return ["".join(row[column].data for column in range(self.screen.columns)).rstrip() for row in rows]
+            for row in self.screen.dirty:
+                cells = self.screen.buffer[row]
+                self._lines[row] = "".join(cells[column].data for column in range(self.screen.columns)).rstrip()
+            self.screen.dirty.clear()
+            return [self._lines[row] for row in range(self.screen.lines)]
 
     @property
     def text(self):

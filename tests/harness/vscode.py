@@ -25,6 +25,7 @@ SETTINGS = {
     "editor.minimap.enabled": False,
     "editor.quickSuggestions": {"other": "off"},
     "git.enabled": False,
+    "remote.autoForwardPorts": False,
     "pi.spare": False,
 }
 OFFLINE = "--disable-telemetry --disable-update-check --disable-getting-started-override --disable-proxy"
@@ -146,7 +147,7 @@ class VSCode:
 
     def until(self, condition, **patience):
         """Unlike sleeping, this lets the browser's events through."""
-        return wait_for(lambda: self.page.evaluate("0") or condition(), **patience)
+        return wait_for(lambda: self.page.evaluate("0") or condition(), longest_pause=0.1, **patience)
 
     def pick(self, text, typed=None):
         """In the quick pick that is open."""

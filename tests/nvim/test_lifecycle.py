@@ -23,6 +23,7 @@ def test_checkhealth(nvim):
     nvim.see("OK pi starts, and loads the companion")
 
 
+@pytest.mark.installs
 def test_it_offers_to_install_the_server_from_its_checkout(sandbox, start_nvim):
     python = sandbox.root / "bin" / "python3"
     python.parent.mkdir()

@@ -51,6 +51,7 @@ def without_server_on_path(sandbox, uv):
     sandbox.env["PATH"] = sandbox.env["PATH"].replace(str(toolchain.VENV_BIN), str(programs))
 
 
+@pytest.mark.installs
 def test_an_old_private_install_is_installed_again(sandbox, start_nvim, model, own):
     old = Proxy(sandbox, own, version=None)
     without_server_on_path(sandbox, toolchain.VENV_BIN / "uv")
@@ -75,6 +76,7 @@ def test_if_installing_does_not_help_it_says_so_and_stops(sandbox, start_nvim, o
     assert old.starts == 2 and not old.work
 
 
+@pytest.mark.installs
 def test_a_private_install_gets_the_dependencies_of_an_updated_plugin_once(sandbox, start_nvim, model, own):
     own.symlink_to(BRIDGE)
     sandbox.write(own.parent.parent / "pyvenv.cfg", "")

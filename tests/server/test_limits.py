@@ -71,5 +71,7 @@ async def test_open_chats(editor):
     chats = [await editor.open_chat() for _ in range(32)]
     with pytest.raises(JsonRpcException, match="32 chats are open, which is the limit"):
         await editor.open_chat()
+    for pi in editor.pis():  # Or they would all start, which takes long and shows nothing.
+        pi.kill()
     await chats[0].request("closeChat")
     assert (await (await editor.open_chat()).prompt())["outcome"] == "completed"

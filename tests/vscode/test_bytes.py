@@ -1,7 +1,5 @@
 """What reaches the disk when a file is open in a tab."""
 
-import json
-
 from playwright.sync_api import expect
 
 from tests.harness.model import bash, call, edit
@@ -38,23 +36,6 @@ def test_files_that_went_while_they_were_open_come_back(sandbox, start_vscode, m
     code.button("Files", exact=True).click()
     expect(code.composer).to_have_value("go")
     assert on_disk() == first
-
-
-def test_save_all_with_format_on_save_after_pi_edited_a_background_tab(sandbox, start_vscode, model):
-    behind, active = (sandbox.write(name, '{"a":1,   "b":2}') for name in ("behind.json", "active.json"))
-    code = start_vscode(settings={"editor.formatOnSave": True})
-    code.open_panel()
-    for file in (behind, active):
-        code.open(file.name)
-        code.page.keyboard.type(" ")
-    model.script(edit(behind, "2", "3"), "done")
-    code.send("go")
-    code.see("done")
-    assert behind.read_text() == ' {"a":1,   "b":3}'
-    code.run("File: Save All Files")
-    expect(code.page.locator(".tab.dirty")).to_have_count(0)
-    expect(code.page.locator(".notification-toast")).to_have_count(0)
-    assert behind.read_text() == json.dumps({"a": 1, "b": 3}, indent=4)
 
 
 def test_a_tab_s_encoding_and_mixed_line_endings_are_kept(sandbox, start_vscode, model):

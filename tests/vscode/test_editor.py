@@ -1,5 +1,6 @@
 """Selections, pi's edits in open documents, and review."""
 
+import json
 import re
 
 from playwright.sync_api import expect
@@ -7,7 +8,8 @@ from playwright.sync_api import expect
 from tests.harness.model import Gate, bash, call, edit
 
 
-def test_asking_about_a_selection_from_every_place(sandbox, code, model):
+def test_asking_about_a_selection_or_a_problem_from_every_place(sandbox, code, model):
+    sandbox.write("bad.json", '{"a": }\n')
     gate = Gate()
     model.script(["thinking aloud", gate])
     code.open("a.py")
@@ -34,16 +36,12 @@ def test_asking_about_a_selection_from_every_place(sandbox, code, model):
     code.page.get_by_role("menuitem", name="Pi", exact=True).hover()
     code.page.get_by_role("menuitem", name="Explain").click(delay=200)
     code.see("Explain this code.")
-
-
-def test_fix_and_the_diagnostics_tool(sandbox, code, model):
-    sandbox.write("bad.json", '{"a": }\n')
-    model.script(call("diagnostics"), "the end")
+    model.script(call("diagnostics"), "the end", when="bad.json")
     code.open("bad.json")
     expect(code.page.locator(".squiggly-error")).to_be_visible()
     code.run("Pi: Fix")
     code.see("the end", "diagnostics of bad.json")
-    assert "bad.json:1: error" in model.said("user")[0] and "bad.json:1: error" in model.said("tool")[0]
+    assert "bad.json:1: error" in model.said("user")[-1] and "bad.json:1: error" in model.said("tool")[0]
 
 
 def test_an_edit_lands_beside_unsaved_typing_and_is_reviewed(sandbox, code, model):
@@ -80,8 +78,8 @@ def test_an_edit_lands_beside_unsaved_typing_and_is_reviewed(sandbox, code, mode
     expect(code.button("Redo run")).to_be_visible()
 
 
-def test_saving_formats_nothing_and_meets_no_conflict(sandbox, start_vscode, model):
-    files = [sandbox.write(name, '{"a":1,   \n"b":2}') for name in ("behind.json", "active.json")]
+def test_pi_s_save_formats_nothing_and_save_all_then_meets_no_conflict(sandbox, start_vscode, model):
+    files = [sandbox.write(name, '{"a":1,   \n"b":2}') for name in ("unseen.json", "behind.json", "active.json")]
     code = start_vscode(settings={"editor.formatOnSave": True, "pi.approval": "none"})
     code.open_panel()
     for file in files:
@@ -93,9 +91,12 @@ def test_saving_formats_nothing_and_meets_no_conflict(sandbox, start_vscode, mod
     code.see("done")
     assert model.said("tool")[-1] == ' {"a":1,   \n"b":3} {"a":1,   \n"c":3}'
     code.page.locator(".tab", has_text="behind.json").click()
+    expect(code.page.locator(".tab.dirty")).to_have_text(["unseen.json"])
+    assert files[0].read_text() == files[1].read_text() == ' {"a":1,   \n"b":3}'
+    code.run("File: Save All Files")
     expect(code.page.locator(".tab.dirty")).to_have_count(0)
     expect(code.page.locator(".notification-toast")).to_have_count(0)
-    assert files[0].read_text() == ' {"a":1,   \n"b":3}'
+    assert json.loads(files[0].read_text()) == {"a": 1, "b": 3} and '"b": 3' in files[0].read_text()
 
 
 def test_a_file_that_changed_under_a_modified_tab_before_the_server_started_is_not_saved_over(sandbox, code, model):
@@ -171,7 +172,8 @@ def test_a_double_click_rejects_one_file_and_undoes_one_step(sandbox, start_vsco
 
 def test_the_review_follows_a_rename_and_ctrl_z_or_the_diff_s_arrow_is_a_reject(sandbox, start_vscode, model):
     sandbox.write("a.txt", "one\ntwo\nthree\n")
-    code, renamed = start_vscode(settings={"pi.approval": "none"}), sandbox.project / "b.txt"
+    code = start_vscode(settings={"pi.approval": "none", "diffEditor.renderGutterMenu": False})
+    renamed = sandbox.project / "b.txt"
     model.script(edit("a.txt", "one", "1"), "first", edit("b.txt", "three", "3"), "second", bash("cat b.txt"), "third")
     code.open_panel()
     code.send("go")
@@ -197,8 +199,7 @@ def test_the_review_follows_a_rename_and_ctrl_z_or_the_diff_s_arrow_is_a_reject(
     expect(code.page.locator(".tab.dirty")).to_have_count(0)
     model.script(bash("cat b.txt"), "fourth")
     code.panel.get_by_title("Compare b.txt").click()
-    code.page.locator(".monaco-diff-editor .gutterItem").first.hover()
-    code.page.locator(".monaco-diff-editor .gutterItem").get_by_label("Revert Block").click()
+    code.page.locator(".monaco-diff-editor .revertButton, .monaco-diff-editor .arrow-revert-change").first.click()
     expect(code.button("Keep b.txt")).to_have_count(0)
     code.send("look again")
     code.see("fourth")

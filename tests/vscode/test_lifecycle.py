@@ -3,6 +3,7 @@
 import json
 import os
 
+import pytest
 from playwright.sync_api import expect
 
 from scripts import toolchain
@@ -10,6 +11,7 @@ from tests.harness.model import bash
 from tests.harness.proxy import Proxy
 
 
+@pytest.mark.installs
 def test_it_installs_its_own_server_and_explains_a_missing_pi_and_login(sandbox, start_vscode):
     programs = sandbox.root / "bin"
     programs.mkdir()
@@ -40,6 +42,7 @@ def test_it_installs_its_own_server_and_explains_a_missing_pi_and_login(sandbox,
     assert sandbox.running("globalStorage/pi-bridge.pi-bridge/server-")
 
 
+@pytest.mark.installs
 def test_an_old_server_on_path_gives_way_to_the_carried_one_and_typing_is_kept(sandbox, start_vscode, model):
     old = Proxy(sandbox, sandbox.root / "bin" / "pi-bridge", version=None).put_on_path(sandbox)
     sandbox.allow_installing()
@@ -56,6 +59,7 @@ def test_an_old_server_on_path_gives_way_to_the_carried_one_and_typing_is_kept(s
     assert model.said("user") == ["typed during the install"] and old.starts == 1 and not old.work
 
 
+@pytest.mark.installs
 def test_a_snapshot_that_fails_is_asked_for_again_and_a_server_that_restarts_as_too_new_is_replaced(
     sandbox, start_vscode, model
 ):
