@@ -14,7 +14,7 @@ from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
 from bridge.workspace import disk
 from bridge.workspace.charsets import decoded
-from bridge.workspace.contents import Applied, FilePlan, OpenFile, Plan
+from bridge.workspace.contents import Applied, FilePlan, OpenFile, Plan, with_change
 from bridge.workspace.documents import Document, Documents
 from bridge.workspace.editing import BufferHost
 from bridge.workspace.journal import Journal, Step
@@ -117,8 +117,12 @@ class Files:
         async with self._lock(path):
             await self._merge_file(path)
             document = self.documents.at(path)
-            if document and document.sync.saved.stamp:
-                await self._saving.save_only(document, path, change)
+            if not document or not document.sync.saved.stamp:
+                return
+            saved, edited = document.sync.saved.data, document.sync.edited
+            if edited and await asyncio.to_thread(lambda: with_change(change, edited) != with_change(change, saved)):
+                return  # Other edits of pi's are still to be saved, and this change goes with them.
+            await self._saving.save_only(document, path, change)
 
     async def merge_disk_changes(self) -> None:
         """Bring what other programs wrote to open files into their buffers. It saves no typing."""

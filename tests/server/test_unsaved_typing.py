@@ -129,3 +129,13 @@ async def test_typing_whose_bytes_nobody_knows_is_not_dropped_for_redo_to_guess(
     await chat.answer("Undo everything")
     assert (await undoing)["conflicts"] == [buffer.uri] and "Save it first" in chat.notices
     assert path.read_bytes() == b"caf\xe9\nsame\nnew\n" and "déjà" in buffer.text
+
+
+async def test_taking_back_one_unsaved_edit_of_pi_s_leaves_the_other_for_its_next_command(sandbox, start, model):
+    editor = await start(settings={"approval": "none"}, capabilities=PLAIN)
+    buffer, chat = editor.open(sandbox.write("a.txt", TEXT)), await editor.open_chat()
+    model.script([edit("a.txt", "one", "1"), edit("a.txt", "three", "3")], "done", bash("cat a.txt"))
+    await chat.prompt()
+    buffer.replace("3", "three")
+    await chat.prompt()
+    assert model.said("tool")[-1] == "1\ntwo\nthree\n" and "rejected your change" in model.said("user")[-1]
