@@ -120,8 +120,10 @@ class Files:
             if not document or not document.sync.saved.stamp:
                 return
             saved, edited = document.sync.saved.data, document.sync.edited
-            if edited and await asyncio.to_thread(lambda: with_change(change, edited) != with_change(change, saved)):
-                return  # Other edits of pi's are still to be saved, and this change goes with them.
+            if edited is not None:
+                left, on_disk = [await asyncio.to_thread(with_change, change, one) for one in (edited, saved)]
+                if left != on_disk:  # Other edits of pi's are still to be saved, and this change goes with them.
+                    return
             await self._saving.save_only(document, path, change)
 
     async def merge_disk_changes(self) -> None:
