@@ -57,6 +57,8 @@ COMMANDS = [
     f"{THEIR_COMMIT} && git pull -q ../{{new}}",
     f"{THEIR_COMMIT} && git fetch -q ../{{new}} HEAD:{{new}} && git checkout -q {{new}}",
 ]
+# With those that have found a fault.
+QUICK_SEEDS = [*range(20), 128]
 MINE = re.compile(rb"mine \d+;")
 
 
@@ -350,7 +352,7 @@ async def play(session):
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("seed", range(1000 if metafunc.config.getoption("--long") else 24))
+    metafunc.parametrize("seed", range(1000) if metafunc.config.getoption("--long") else QUICK_SEEDS)
 
 
 async def test_every_sequence_can_be_undone_and_loses_nothing_of_the_user_s(tmp_path, monkeypatch, seed):

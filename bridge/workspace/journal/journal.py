@@ -65,11 +65,9 @@ class Journal:
         `disk_after` what it is given if that is not `after`.
         """
         modes = {"before_mode": None if before is None else mode, "after_mode": None if after is None else mode}
-        missing = itertools.takewhile(lambda folder: not os.path.lexists(folder), path.parents)
-        new_folders = len(list(missing)) if path.is_absolute() else 0
         with self._writing(step.session) as db:
             contents = [before, after, disk, disk_after]
-            change = rows.add_change(db, step, path, contents, new_folders=new_folders, **modes)
+            change = rows.add_change(db, step, path, contents, new_folders=_missing_folders(path), **modes)
             # Making room for an undo could drop the very step that it takes back.
             if step.kind == "run" and not sessions.make_room(db, step, self._limit):
                 raise Refusal(f"This run has changed more than undo can hold ({self._limit // MIB} MiB). End it here.")
@@ -78,7 +76,7 @@ class Journal:
     def record_difference(self, step: Step, difference: Difference) -> int:
         """Like `record`, for a link, a folder or a mode."""
         with self._writing(step.session) as db:
-            return rows.add_difference(db, step, difference, None)
+            return rows.add_difference(db, step, difference, None, _missing_folders(difference.path))
 
     def record_differences(self, step: Step, differences: Iterable[Difference], command: str) -> None:
         """Store what changed while a command ran. What does not fit is noted as uncovered."""
@@ -268,6 +266,12 @@ class Journal:
                 statement = "UPDATE sessions SET project = ?, file = ?, gone_since = NULL WHERE session = ?"
                 db.execute(statement, (*place, session))
             yield db
+
+
+def _missing_folders(path: Path) -> int:
+    """How many of the folders above a path have yet to be made."""
+    missing = itertools.takewhile(lambda folder: not os.path.lexists(folder), path.parents)
+    return len(list(missing)) if path.is_absolute() else 0
 
 
 def _batches(differences: Iterable[Difference]) -> Iterator[list[Difference]]:

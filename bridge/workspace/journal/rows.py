@@ -48,7 +48,9 @@ def add_change(db: "Connection", step: Step, path: Path, contents: list[bytes | 
     return insert(db, "changes", before=before, after=after, disk=disk, disk_after=disk_after, **values)
 
 
-def add_difference(db: "Connection", step: Step, difference: Difference, command: str | None) -> int:
+def add_difference(
+    db: "Connection", step: Step, difference: Difference, command: str | None, new_folders: int = 0
+) -> int:
     path, before, after, renamed_from = difference
     return add_change(
         db,
@@ -57,6 +59,7 @@ def add_difference(db: "Connection", step: Step, difference: Difference, command
         [before.data if before else None, after.data if after else None, None, None],
         before_mode=_mode_of(before),
         after_mode=_mode_of(after),
+        new_folders=new_folders,
         renamed_from=os.fsencode(renamed_from) if renamed_from else None,
         command=None if command is None else storable(command),
     )
