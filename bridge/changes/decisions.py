@@ -119,7 +119,8 @@ class Decisions:
             else:
                 if not is_complete:
                     edited.append(path)
-        await asyncio.to_thread(_remove_new_folders, reviews)
+        made = {path: review.sources[0].new_folders for path, review in reviews.items() if review.sources}
+        await asyncio.to_thread(restoring.remove_empty_parents, self._journal, step, made)
         await self._tell_pi(step, rejected)
         if edited:
             names = self._names(edited)
@@ -194,8 +195,3 @@ class Decisions:
 
     def _names(self, paths: list[Path]) -> str:
         return listed([uris.display(path, self._cwd) for path in paths], 3, ", ")
-
-
-def _remove_new_folders(reviews: dict[Path, FileReview]) -> None:
-    made = {path: review.sources[0].new_folders for path, review in reviews.items() if review.sources}
-    restoring.remove_empty_parents(made)

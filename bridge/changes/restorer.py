@@ -67,7 +67,7 @@ class Restorer:
                 self._review.note_change(reversal.path)
             if group is removals:
                 made = {reversal.path: reversal.changes[0].new_folders for reversal in removals}
-                await asyncio.to_thread(restoring.remove_empty_parents, made)
+                await asyncio.to_thread(restoring.remove_empty_parents, self._journal, step, made)
         await asyncio.to_thread(self._restore_modes, step, others[::-1], changed, failed)
         await self._files.merge_disk_changes()
         return Outcome([one.path for one in planned if one.path in changed and not _is_folder(one)], failed)

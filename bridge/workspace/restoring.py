@@ -62,11 +62,12 @@ def set_mode(journal: Journal, step: Step, path: Path, mode: int) -> None:
             path.chmod(stat.S_IMODE(mode))
 
 
-def remove_empty_parents(counts: dict[Path, int]) -> None:
+def remove_empty_parents(journal: Journal, step: Step, counts: dict[Path, int]) -> None:
     """Remove that many of the folders above each path, innermost first, as far as they are empty."""
     for folder in sorted({folder for path, count in counts.items() for folder in path.parents[:count]}, reverse=True):
-        with contextlib.suppress(OSError):
-            folder.rmdir()
+        with contextlib.suppress(OSError, Refusal):
+            if stat.S_ISDIR(mode_at(folder) or 0) and not any(folder.iterdir()):
+                replace_entry(journal, step, folder, read_entry(folder), None)
 
 
 def _create(path: Path, entry: Entry) -> None:

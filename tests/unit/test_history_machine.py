@@ -58,7 +58,7 @@ COMMANDS = [
     f"{THEIR_COMMIT} && git fetch -q ../{{new}} HEAD:{{new}} && git checkout -q {{new}}",
 ]
 # With those that have found a fault.
-QUICK_SEEDS = [*range(20), 128]
+QUICK_SEEDS = [*range(20), 128, 602]
 MINE = re.compile(rb"mine \d+;")
 
 
