@@ -1,7 +1,6 @@
 """Noticing commits and branch switches, and which hunks they take out of the review. All of this blocks."""
 
 import contextlib
-import hashlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -28,6 +27,8 @@ class Committed(NamedTuple):
         if not self.blob.strip("0"):
             return None
         if likely is not None:
+            import hashlib  # It loads OpenSSL, which a chat that changes no file need not pay for.
+
             identified = b"blob %d\0%b" % (len(likely), likely)
             if hashlib.sha1(identified, usedforsecurity=False).hexdigest() == self.blob:
                 return likely
