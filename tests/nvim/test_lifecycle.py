@@ -93,6 +93,9 @@ def test_deleting_a_buffer_of_the_panel_loses_nothing(nvim, keys):
     nvim.see("▌ one", "my draft")
     nvim.keys("<CR>")
     nvim.see("▌ my draft")
+    nvim.until_idle()
+    nvim.keys(f"next<Esc>{keys}:Pi<CR>")  # Typed ahead, so before the plugin has made new buffers.
+    nvim.until(lambda: nvim.api.funcs.mode() == "i" and nvim.draft == "next")
 
 
 def test_a_rejected_new_file_leaves_the_screen_and_q_quits(nvim, model):

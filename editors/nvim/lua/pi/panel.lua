@@ -202,6 +202,16 @@ end
 ---@param chat pi.Chat
 ---@param focus? boolean Whether to start typing in the composer.
 function M.show(chat, focus)
+  local function has_buffers()
+    return api.nvim_buf_is_loaded(chat.transcript.buf) and api.nvim_buf_is_loaded(chat.composer.buf)
+  end
+  if not has_buffers() then -- One has just been deleted, and both are about to be replaced.
+    return vim.schedule(function()
+      if has_buffers() then
+        M.show(chat, focus)
+      end
+    end)
+  end
   if not (M.is_visible() and panel and panel.chat == chat) then
     M.hide()
     local is_float = require("pi.config")().layout == "float"
