@@ -6,10 +6,10 @@ awaits. Whoever depends on them, such as the next tool call or the next prompt, 
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from functools import partial
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
@@ -51,6 +51,8 @@ class Changes:
         self._has_new_steps = False
         # Recording what commands changed.
         self._recording = Tasks(panel.report)
+        # Reading a stored session's review, which whatever lists it or decides on it waits for.
+        self._loading = Tasks(panel.report)
         # Whatever changes the notes: loading a session, a reject, an undo, and removing those that were sent.
         self._noting = Tasks(panel.report)
         self._confirmations = confirmations = Confirmations(panel.questions, self._noting)
@@ -76,7 +78,7 @@ class Changes:
         self._notes.unsent, self._undo.next_undo, self._undo.next_redo = [], None, None
         if is_stored:
             self._recording.spawn(self._commands.record_interrupted(session))
-            self._noting.spawn(self._load())
+            self._start_loading(self._load())
         else:
             self.review.recheck()
 
@@ -85,7 +87,7 @@ class Changes:
         self.seen.forget_all()
         original = self.review.session
         self._switch_to(session, file)
-        self._noting.spawn(self._take_along(original, session, original_is_in_use))
+        self._start_loading(self._take_along(original, session, original_is_in_use))
 
     def run_started(self) -> None:
         self._confirmations.withdraw()
@@ -143,6 +145,7 @@ class Changes:
 
     async def wait_until_listed(self) -> None:
         """Wait until the review shows every change so far."""
+        await self._loading.wait()
         await self._recording.wait()
         await self.review.refresh()
 
@@ -160,6 +163,7 @@ class Changes:
         return self._confirmations.declining()
 
     async def keep(self, path: Path | None = None, hunk: str | None = None) -> None:
+        await self._loading.wait()
         await self._decisions.keep(path, hunk)
 
     async def reject(self, path: Path | None = None, hunk: str | None = None) -> RejectResult:
@@ -213,6 +217,7 @@ class Changes:
         """Do work that adds steps, and then bring the review and the buttons up to date."""
 
         async def work_and_refresh() -> T:
+            await self._loading.wait()
             try:
                 await self.notice_user_changes(records_rejects=records_rejects)
                 return await work()
@@ -262,6 +267,9 @@ class Changes:
             await self._undo.refresh()
             self._panel.tasks.spawn(asyncio.to_thread(self._files.journal.delete_expired))
 
+    def _start_loading(self, load: Coroutine[Any, Any, None]) -> None:
+        self._noting.spawn(self._finish_interrupted(self._loading.spawn(load)))
+
     async def _load(self) -> None:
         await self._recording.wait()
         async with self.review.lock:
@@ -271,6 +279,10 @@ class Changes:
                 first_lines = "\n".join(note.partition("\n")[0] for note in self._notes.texts().values())
                 self._panel.notice("pi will be told this with your next prompt", first_lines)
             await self.review.load()
+
+    async def _finish_interrupted(self, loading: asyncio.Task[None]) -> None:
+        """This may ask a question, so the review does not wait for it."""
+        await loading
         if (await self._undo.refresh()).unfinished:
             await self._once("undo", self._undo.finish_interrupted)
 

@@ -297,7 +297,7 @@ class Chat:
     async def current_changes(self) -> list[ChangedFile]:
         """Like `changes`, after a fresh look at every file."""
         self._changes.review.recheck()
-        await self._changes.review.refresh()
+        await self._changes.wait_until_listed()
         return self.changes()
 
     async def current_changes_in(self, path: Path) -> ChangedFile | None:

@@ -27,7 +27,7 @@ def sandboxed():
         programs.mkdir()
         for program in (sandbox.pi, toolchain.conda("node") / "node", toolchain.VENV_BIN / "pi-bridge"):
             (programs / program.name).symlink_to(program)
-        for name in ("bash", "sh", "env", "git", "yes", "head", "dirname", "readlink"):
+        for name in ("bash", "sh", "env", "git", "mv", "sed", "yes", "head", "dirname", "readlink"):
             (programs / name).symlink_to(shutil.which(name))
         sandbox.env["PATH"] = str(programs)
         yield sandbox

@@ -71,3 +71,14 @@ async def test_the_model_s_own_change_shows_it_nothing_of_what_the_user_typed(ch
     changes.seen.remember(path, b"one\nsame\nthree\n")
     await changes.seen.apply_change(path, b"one typed\nsame\nthree\n", b"one typed\nsame\n3\n")
     assert changes.seen.get(path) == b"one\nsame\n3\n"
+
+
+async def test_a_session_that_has_just_been_opened_is_listed_and_decided_on_whole(changes, files, project, panel, path):
+    await run(changes, path, "changed\n")
+    listing, rejecting = (Changes(files, project, panel, lambda *_: None) for _ in range(2))
+    listing.open_session(changes.review.session, None, is_stored=True)
+    await listing.wait_until_listed()
+    assert list(listing.review.changed_files) == [path]
+    rejecting.open_session(changes.review.session, None, is_stored=True)
+    await rejecting.reject()
+    assert path.read_text() == "one\nsame\nthree\n"
