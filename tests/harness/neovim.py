@@ -63,10 +63,13 @@ class Neovim(Terminal):
 
     def kill_server(self):
         """From the composer, and back to it."""
+        # Neovim's own message comes before or after the plugin's, and would take the test's next key.
+        self.api.exec_lua("""
+            local notify = vim.notify
+            vim.notify = function(text, ...)
+              return text:find("Client pi-bridge quit", 1, true) or notify(text, ...)
+            end""")
         self.server().kill()
-        # Neovim's own message either waits for a key, and hides ours, or is gone at the next redraw.
-        self.until(lambda: "Client pi-bridge quit" in self.text or "The server stopped" in self.text)
-        self.keys("<Esc><Esc>A")
         self.see("The server stopped")
 
     def close(self):
