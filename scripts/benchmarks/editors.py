@@ -115,7 +115,7 @@ def _neovim(nvim, sandbox):
         at_rest(nvim.server().pid)
         began = now()
         nvim.keys("/undo<CR>")
-        nvim.until(lambda count=count: f"Undid the changes to {count} files" in nvim.text_of("pi://chat/"))
+        nvim.see(f":Pi redo  run: “go”, {count} files")
         yield f"`/undo` of {count} files, one of them open", 1000 * (now() - began)
 
 
