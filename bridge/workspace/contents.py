@@ -143,18 +143,22 @@ class OpenFile(NamedTuple):
             return Planned(applied, splice(self.buffer, edits), None)
         return Planned(applied, None, None)
 
-    def without_typing(self, planned: Planned, file_plan: FilePlan) -> Planned:
-        """Plan a reject or an undo so that it saves no typing: the file is changed apart from its buffer."""
+    def without_typing(self, planned: Planned, file_plan: FilePlan, *, has_changed: bool) -> Planned:
+        """Plan a reject or an undo so that it saves no typing: the file is changed apart from its buffer.
+
+        `has_changed` is about the buffer since its last save. In an unnamed encoding, its content may not show that.
+        """
         change, saved, edited = planned.applied, self.sync.saved, self.sync.edited
         if planned.text is None or saved.data is None or (after := file_plan(change, saved.data)) is None:
             return planned
         if edited is not None and (left := file_plan(change, edited)) != after:
             # Other edits of pi's are still to be saved. They go on waiting, unless the file has to change now.
             return planned._replace(waiting=left if after == saved.data else None)
-        if (saved.data, after) == change and edited is None:
+        is_readable = is_utf8(decoded(saved.data, self.codec))
+        if (saved.data, after) == change and edited is None and (is_readable or not has_changed):
             return planned
         on_disk = Applied(saved.data if saved.stamp else None, after)
-        if not is_utf8(decoded(saved.data, self.codec)) and drops_typing(change, on_disk):
+        if not is_readable and drops_typing(change, on_disk):
             raise Refusal(f"{self.path} has unsaved typing in an encoding that has no name here. Save it first.")
         return planned._replace(on_disk=on_disk)
 

@@ -17,7 +17,7 @@ from bridge.workspace.editing import BufferHost, read_buffer
 from bridge.workspace.reports import matches
 from bridge.workspace.sync_state import Event, State
 from bridge.workspace.syncing import Syncing
-from bridge.workspace.text import as_saved, differs, in_form_of, is_utf8
+from bridge.workspace.text import as_saved, differs, is_utf8
 from bridge.workspace.tracking import Tracker
 
 _ATTEMPTS = 20
@@ -66,7 +66,7 @@ class Saving:
             ):
                 self._tracker.note(document, Event.TAKEN_BACK, document.sync.saved)
                 return True
-            is_all = await asyncio.to_thread(in_form_of, await read_buffer(document), wanted, codec) == wanted
+            is_all = await asyncio.to_thread(_surely_holds, wanted, await read_buffer(document), codec)
             if is_all and not sync.may_lack_changes:
                 return await self.save(document, path, wanted)
             # A buffer that may lack something of the file's still may, and the editor is left to warn of that.
@@ -81,7 +81,7 @@ class Saving:
         """Save a buffer that a merge has left just like its file, so that the editor does not show it as modified."""
         if self._host.can_save and document.sync.state is State.OVERTAKEN:
             text, saved, codec = await read_buffer(document), document.sync.saved.data, document.codec
-            if saved is not None and not await asyncio.to_thread(lambda: differs(text, decoded(saved, codec))):
+            if saved is not None and await asyncio.to_thread(_surely_holds, saved, text, codec):
                 with contextlib.suppress(Refusal):
                     await self.save(document, path, saved)
 
@@ -192,6 +192,12 @@ def require_all_changes(document: Document) -> None:
 def lacks_changes(document: Document) -> Refusal:
     cause = f"{document.path} may have changes on disk that its buffer lacks, so it was left as it is"
     return Refusal(f"{cause}. Ask the user to save or reload it in the editor.")
+
+
+def _surely_holds(data: bytes, text: bytes, codec: str | None) -> bool:
+    """Whether a file has all of a buffer's text. In an encoding that has no name, that cannot be told."""
+    readable = decoded(data, codec)
+    return is_utf8(readable) and not differs(text, readable)
 
 
 def _in_form(data: bytes, form: bytes, codec: str | None) -> bytes:

@@ -86,7 +86,7 @@ class Writing:
             raise disk.ChangedMeanwhile
         with BufferEdit(document, self._host) as edit:
             file = await asyncio.to_thread(lambda: OpenFile(path, edit.data, sync, codec))
-            planned = await asyncio.to_thread(self._plan, file, request)
+            planned = await asyncio.to_thread(self._plan, file, request, document.changes_since_base > 0)
             applied = planned.applied
             if applied.after is None and applied.before is None:
                 return applied
@@ -117,9 +117,9 @@ class Writing:
             disk.set_mode(path, request.mode)
         return applied
 
-    def _plan(self, file: OpenFile, request: Request) -> Planned:
+    def _plan(self, file: OpenFile, request: Request, has_changed: bool) -> Planned:
         if request.file_plan:
-            return file.without_typing(file.plan_content(request.plan), request.file_plan)
+            return file.without_typing(file.plan_content(request.plan), request.file_plan, has_changed=has_changed)
         return file.plan_text(request.plan, editor_saves=self._host.can_save)
 
     async def _change_file_under_buffer(

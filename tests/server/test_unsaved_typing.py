@@ -139,3 +139,12 @@ async def test_taking_back_one_unsaved_edit_of_pi_s_leaves_the_other_for_its_nex
     buffer.replace("3", "three")
     await chat.prompt()
     assert model.said("tool")[-1] == "1\ntwo\nthree\n" and "rejected your change" in model.said("user")[-1]
+
+
+async def test_typing_that_only_the_editor_could_encode_stays_unsaved_too(sandbox, editor, chat, model):
+    buffer = editor.open(path := sandbox.write("a.txt", before := "# 中文\nsame\nold\n".encode("gbk")), codec="gbk")
+    model.script(edit("a.txt", "old", "new"))
+    await chat.prompt()
+    buffer.replace("中文", "汉字")
+    await chat.request("undoRun")
+    assert (path.read_bytes(), buffer.text) == (before, "# 汉字\nsame\nold\n")
