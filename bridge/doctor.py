@@ -13,6 +13,7 @@ from bridge.pi.events import Event, UiRequest
 from bridge.pi.launch import Launcher, Options
 from bridge.pi.locate import find_pi
 from bridge.pi.process import PiProcess
+from bridge.tools.sandbox.namespaces import Namespaces
 
 
 def run(launcher: Launcher) -> int:
@@ -22,6 +23,7 @@ def run(launcher: Launcher) -> int:
         _check_programs(launcher)
         asyncio.run(_check_pi(launcher))
         _check_state()
+        _check_sandbox()
     except Refusal as problem:
         _report("FAIL", str(problem))
         return 1
@@ -69,6 +71,18 @@ def _check_state() -> None:
     except OSError as error:
         raise Refusal(f"The folder for the undo journal is not writable: {error}. Fix its permissions.") from error
     _report("ok", f"The undo journal is kept in {state_dir()}")
+
+
+def _check_sandbox() -> None:
+    """pi-bridge works without one, but asks more."""
+    try:
+        with tempfile.TemporaryDirectory() as workspace:
+            namespaces = Namespaces(Path(workspace))
+    except Refusal as problem:
+        _report("note", f"There is no sandbox, so commands that do more than read are asked about.\n{problem}")
+        return
+    namespaces.close()
+    _report("ok", f"The sandbox holds, with {namespaces.program}")
 
 
 def _report(level: str, text: str) -> None:

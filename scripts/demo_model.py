@@ -27,9 +27,11 @@ def reply(request):
     roles = [message["role"] for message in request["messages"]]
     calls_so_far = roles[::-1][: roles[::-1].index("user")].count("tool")
     steps = [
-        [think("First the file, as it is in the editor."), Pause(0.3), call("read", path="cart.py")],
+        [think("First where it is used, then the file."), Pause(0.3), bash("grep -n 'total(' *.py")],
+        [Pause(0.3), call("read", path="cart.py")],
         [Pause(0.3), edit("cart.py", BUG, FIX)],
-        [Pause(0.3), bash("python cart.py")],
+        [Pause(0.3), bash("python -m unittest -q")],
+        [Pause(0.3), bash("git switch -c fix-discount")],
     ]
     return steps[calls_so_far] if calls_so_far < len(steps) else paced(AFTER_FIX)
 

@@ -71,9 +71,8 @@ def fields_of(kind):
         is_optional = len(members) < len(union_members(field.type)) or (
             is_params and field.default is not attrs.NOTHING
         )
-        found.append(
-            Field(camel(field.name), typing.Union[*members], is_optional, field.default, docs.get(field.name, ""))
-        )
+        default = [] if field.default == attrs.Factory(list) else field.default
+        found.append(Field(camel(field.name), typing.Union[*members], is_optional, default, docs.get(field.name, "")))
     return found
 
 
@@ -107,12 +106,14 @@ def spelled(kind, words, record="{}"):
         return " | ".join(map(json.dumps, arguments))
     if typing.get_origin(kind) is list:
         return spelled(arguments[0], words, record) + "[]"
+    if typing.get_origin(kind) is dict:
+        return f"{words[dict]}<{', '.join(spelled(argument, words, record) for argument in arguments)}>"
     return " | ".join(spelled(member, words, record) for member in arguments) or words[kind]
 
 
 _COMMON = {str: "string", bool: "boolean", float: "number"}
-_TYPESCRIPT = _COMMON | {int: "number", Any: "unknown", None: "null", types.NoneType: "null"}
-_LUA = _COMMON | {int: "integer", Any: "any", None: "nil", types.NoneType: "nil"}
+_TYPESCRIPT = _COMMON | {dict: "Record", int: "number", Any: "unknown", None: "null", types.NoneType: "null"}
+_LUA = _COMMON | {dict: "table", int: "integer", Any: "any", None: "nil", types.NoneType: "nil"}
 
 
 def typescript():
@@ -156,6 +157,8 @@ def with_settings(manifest):
     for field in fields_of(Settings):
         # Machine scope is what keeps a workspace's own settings from setting it.
         setting = {"scope": "machine", "description": field.doc, "default": field.default, "type": "boolean"}
+        if field.kind == list[str]:
+            setting |= {"type": "array", "items": {"type": "string"}}
         if field.name == "approval":
             setting |= {"type": "string", "enum": [*APPROVAL_LEVELS], "enumDescriptions": [*APPROVAL_LEVELS.values()]}
         properties[f"pi.{field.name}"] = setting

@@ -26,6 +26,8 @@ CONDA = {
     "python-newest": ["python=3.13"],
     "nvim": ["nvim=0.12"],
     "nvim-oldest": ["nvim=0.11"],
+    "bubblewrap": ["bubblewrap"],
+    "rust": ["rust"],
     "ripgrep": ["ripgrep"],
     "helix": ["helix=25.07"],
     "code-server": ["code-server=4.114", "nodejs=22"],

@@ -94,3 +94,10 @@ async def trusting(chat):
     """A chat that asks for no approval."""
     await chat.request("setApproval", level="none")
     return chat
+
+
+@pytest.fixture
+async def asking(chat):
+    """A chat that asks before every command."""
+    await chat.request("setApproval", level="commands")
+    return chat

@@ -22,6 +22,12 @@ class Deadlines(NamedTuple):
     reload: float = 2.0
     # For a file to stay unchanged, before its writer counts as finished.
     quiet: float = 0.1
+    # For the editor to tell its environment, before a command gets the one that it told last.
+    environment: float = 0.5
+    # For a command to print something, before its row says that it is silent.
+    silence: float = 20.0
+    # Between two looks at whether a background job is still running.
+    job_poll: float = 0.5
 
 
 DEFAULT_DEADLINES = Deadlines()

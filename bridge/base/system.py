@@ -14,6 +14,7 @@ from pathlib import Path
 
 _IS_WINDOWS = os.name == "nt"
 
+HAS_SANDBOX = sys.platform == "linux"
 PROGRAM_SUFFIXES = (".exe", ".cmd") if _IS_WINDOWS else ("",)
 # For `creationflags`: a child would otherwise open a console window.
 NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
@@ -33,6 +34,16 @@ def ask_to_exit(child: subprocess.Popen[bytes]) -> None:
     """Signal a child to exit. Windows has no such signal, only a kill, so there closing its stdin has to do."""
     if not _IS_WINDOWS:
         child.terminate()
+
+
+def session_of(pid: int) -> int | None:
+    """The process session that a process is in, which it has from the shell that started it. Windows has none."""
+    if sys.platform == "win32":
+        return None
+    try:
+        return os.getsid(pid)
+    except OSError:
+        return None
 
 
 def copy_metadata(source: Path, target: Path) -> bool:

@@ -6,7 +6,7 @@ awaits. Whoever depends on them, such as the next tool call or the next prompt, 
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeVar
 from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
 from bridge.changes.branch_notes import notes_for_branch
-from bridge.changes.command_watch import CommandWatch
+from bridge.changes.command_watch import BackgroundJobs, CommandWatch
 from bridge.changes.confirmations import Confirmations
 from bridge.changes.decisions import Decisions, RejectResult
 from bridge.changes.notes import Notes
@@ -36,14 +36,16 @@ _TITLE_LENGTH = 200
 
 
 class Changes:
-    def __init__(self, files: Files, cwd: Path, panel: Panel, on_review_change: ReviewListener) -> None:
+    def __init__(
+        self, files: Files, cwd: Path, panel: Panel, jobs: BackgroundJobs, on_review_change: ReviewListener
+    ) -> None:
         self.review = Review(files, cwd, panel, on_review_change)
         self.seen = SeenFiles()
         self._files = files
         self._cwd = cwd
         self._panel = panel
         self._notes = Notes(files.journal)
-        self._commands = CommandWatch(files, cwd, self.review, self.seen)
+        self._commands = CommandWatch(files, cwd, self.review, self.seen, jobs)
         # Set during a run.
         self._run_step: Step | None = None
         self._running_commands: set[str] = set()
@@ -92,6 +94,7 @@ class Changes:
     def run_started(self) -> None:
         self._confirmations.withdraw()
         self._run_step = Step.new(self.review.session)
+        self.jobs_changed()
 
     def name_run(self, prompt: str) -> None:
         """Say what the run is about, for the buttons that undo and redo it. Its first prompt counts."""
@@ -101,6 +104,21 @@ class Changes:
     def run_ended(self) -> None:
         self._run_step = None
         self._recording.spawn(self._record_commands(None))
+        self.jobs_changed()
+
+    def jobs_changed(self) -> None:
+        """Record what the background jobs have changed so far, and watch those that there are now."""
+
+        async def record() -> None:
+            await self._commands.record_jobs(self._run_step)
+            self._has_new_steps = True
+            await self._list_new_steps()
+
+        if self._commands.has_jobs:
+            self._recording.spawn(record())
+
+    def is_under_review(self, path: Path) -> bool:
+        return self.review.may_list(path)
 
     def current_step(self) -> Step:
         """The step that a tool's change belongs to. Outside a run, as in an extension's command, it has its own."""
@@ -129,11 +147,15 @@ class Changes:
         """The model has begun to use tools, so a command may follow."""
         self._commands.prepare()
 
-    async def before_command(self, call_id: str, step: Step, command: str) -> None:
+    async def before_command(self, call_id: str, step: Step, command: str | None) -> None:
         """Start watching for what a command, or a tool that we know nothing of, changes."""
         self._running_commands.add(call_id)
         self.review.command_started()
         await self._commands.before(call_id, self._run_step or step, command)
+
+    async def not_covered(self) -> list[Path]:
+        """See `CommandWatch.not_covered`."""
+        return await self._commands.not_covered()
 
     def call_ended(self, call_id: str) -> None:
         if self._commands.has(call_id):
@@ -176,12 +198,14 @@ class Changes:
         """Undo or redo the next step. With `expected`, only if that is the one."""
         await self._recording.wait()
         # A reject that was recorded only now would be the newest step, and undoing it would make pi's change again.
-        return await self._once(kind, partial(self._undo.take_next, kind, expected), records_rejects=False)
+        return await self._once(
+            kind, partial(self._undo.take_next, kind, expected), records_rejects=False, is_undo=True
+        )
 
     async def undo_since(self, time: int) -> UndoResult | None:
         """Put the files back to how they were at a time. None if the user, when asked, chose not to."""
         await self._recording.wait()
-        return await self._once(("rewind", time), partial(self._rewind, time))
+        return await self._once(("rewind", time), partial(self._rewind, time), is_undo=True)
 
     async def follow_branch(self, prompts: dict[int, bool]) -> None:
         """The conversation has moved in the session's tree, so pi knows other things. See `notes_for_branch`."""
@@ -213,19 +237,33 @@ class Changes:
         self._undo.session = session
         self._files.journal.locate(session, self._cwd, file)
 
-    async def _once(self, key: Hashable, work: Callable[[], Awaitable[T]], *, records_rejects: bool = True) -> T:
+    async def _once(
+        self, key: Hashable, work: Callable[[], Awaitable[T]], *, records_rejects: bool = True, is_undo: bool = False
+    ) -> T:
         """Do work that adds steps, and then bring the review and the buttons up to date."""
 
         async def work_and_refresh() -> T:
             await self._loading.wait()
             try:
-                await self.notice_user_changes(records_rejects=records_rejects)
-                return await work()
+                async with self._jobs_paused(is_undo):
+                    await self.notice_user_changes(records_rejects=records_rejects)
+                    return await work()
             finally:
                 await self.review.refresh()
                 await self._undo.refresh()
 
         return await self._confirmations.once(key, work_and_refresh)
+
+    @contextlib.asynccontextmanager
+    async def _jobs_paused(self, is_undo: bool) -> AsyncIterator[None]:
+        """A job that keeps writing would add a step before each undo, and no undo would get past those."""
+        if not self._commands.has_jobs:
+            yield
+            return
+        async with self._commands.jobs_paused(self.current_step, ends_writers=is_undo) as were_ended:
+            if were_ended:
+                self._panel.notice("The background jobs were stopped, because files changed while they ran")
+            yield
 
     async def notice_user_changes(self, *, records_rejects: bool = True) -> None:
         """Take in renames, commits and hunks that were taken back in the editor, before something depends on them."""

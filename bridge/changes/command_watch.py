@@ -3,10 +3,10 @@
 import asyncio
 import contextlib
 import functools
-from collections.abc import Callable, Generator
+from collections.abc import AsyncIterator, Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from bridge.base.errors import Refusal
 from bridge.base.state_dir import state_dir
@@ -19,7 +19,7 @@ from bridge.workspace.entries import Difference, Entry
 from bridge.workspace.files import Files
 from bridge.workspace.journal import Step
 from bridge.workspace.snapshots.location import has_snapshots_in_use
-from bridge.workspace.snapshots.report import Report
+from bridge.workspace.snapshots.report import Reason, Report
 from bridge.workspace.snapshots.writes import Write
 
 if TYPE_CHECKING:
@@ -32,8 +32,19 @@ _PREPARE_AFTER_SECONDS = 0.25
 _RENEW_SECONDS = 5
 
 
+class BackgroundJobs(Protocol):
+    """What commands have left running. For as long as there is any, the watch goes on between commands."""
+
+    def watched(self) -> list[str]:
+        """Their commands."""
+
+    def paused(self) -> contextlib.AbstractContextManager[None]: ...
+
+    def kill_watched(self) -> None: ...
+
+
 class _Window(NamedTuple):
-    """From the first of some overlapping commands to the end of the last."""
+    """From the first of some overlapping commands to the end of the last, or a time in which only jobs run."""
 
     step: Step
     commands: list[str]
@@ -43,14 +54,17 @@ class _Window(NamedTuple):
 
 
 class CommandWatch:
-    def __init__(self, files: Files, cwd: Path, review: Review, seen: SeenFiles) -> None:
+    def __init__(self, files: Files, cwd: Path, review: Review, seen: SeenFiles, jobs: BackgroundJobs) -> None:
         # pi appends to it while a command runs, and can be set to keep it in the workspace.
         self.session_file: Path | None = None
         self._files = files
         self._cwd = cwd
         self._review = review
         self._seen = seen
+        self._jobs = jobs
         self._running: set[str] = set()
+        # While this is not 0, the jobs are paused, and so need no watch.
+        self._job_pauses = 0
         self._window: _Window | None = None
         self._lock = asyncio.Lock()
         self._tasks = Tasks()
@@ -65,41 +79,64 @@ class CommandWatch:
             self._is_prepared = True
             self._tasks.spawn(self._prepare())
 
-    async def before(self, call_id: str, step: Step, command: str) -> None:
+    async def before(self, call_id: str, step: Step, command: str | None) -> None:
         """Take a snapshot, unless another command that is still running has taken one."""
+        commands = [command] if command else []
         async with self._lock:
+            overlaps = bool(self._running)
             self._running.add(call_id)
-            if self._window:
-                self._window.commands.append(command)
+            if self._window and overlaps:
+                self._window.commands.extend(commands)
                 return
-            self._is_prepared = True
-            saves = Saves(self._files)
-            try:
-                if snapshot := await self._take(step, command):
-                    saves.command_starts(snapshot.note_saved)
-                    renewing = self._tasks.spawn(_keep_renewing(snapshot))
-                    self._window = _Window(step, [command], snapshot, saves, renewing)
-            finally:
-                if not self._window:
-                    saves.stop()
+            with self._jobs.paused():
+                await self._close_window()
+                await self._open_window(step, commands + self._jobs.watched())
+
+    async def not_covered(self) -> list[Path]:
+        """What the running commands could change for good, other than caches. Raises Refusal if that is everything."""
+        if not self._window:
+            raise Refusal("No snapshot of the workspace could be taken, so it could not be undone.")
+        omissions = await self._in_thread(self._window.snapshot.omissions)
+        return [omission.path for omission in omissions if omission.reason != Reason.CACHE]
 
     def has(self, call_id: str) -> bool:
         return call_id in self._running
+
+    @property
+    def has_jobs(self) -> bool:
+        """Whether there are any, or what some have changed has yet to be recorded."""
+        return bool(self._jobs.watched()) or (self._window is not None and not self._running)
 
     async def after(self, call_id: str | None) -> None:
         """Record the changes once the last overlapping call has ended. None stands for all calls: the run is over."""
         async with self._lock:
             ended = self._running & {call_id} if call_id else set(self._running)
             self._running -= ended
-            if self._running or not ended:
-                return
-            window, self._window = self._window, None
-            if not window:
-                await self._files.merge_disk_changes()
-                return
-            window.renewing.cancel()
-            window.saves.stop()
-            await self._record(window.step, "; ".join(window.commands), window.snapshot, await window.saves.collected())
+            if ended and not self._running:
+                if not self._window:
+                    await self._files.merge_disk_changes()
+                await self._start_over(None)
+
+    async def record_jobs(self, step: Step | None) -> None:
+        """Record what the jobs have changed so far. What they change next belongs to `step`, or else to the same."""
+        async with self._lock:
+            if not self._running:
+                await self._start_over(step)
+
+    @contextlib.asynccontextmanager
+    async def jobs_paused(self, next_step: Callable[[], Step], *, ends_writers: bool) -> AsyncIterator[bool]:
+        """For work that changes files itself. Says whether the jobs were ended, as they had written since last time."""
+        with self._jobs.paused():
+            self._job_pauses += 1
+            try:
+                async with self._lock:
+                    has_changed = not self._running and await self._close_window()
+                if must_end := has_changed and ends_writers and bool(self._jobs.watched()):
+                    self._jobs.kill_watched()
+                yield must_end
+            finally:
+                self._job_pauses -= 1
+                await self.record_jobs(next_step())
 
     async def record_interrupted(self, session: str) -> None:
         """Record the changes of commands that were still running when an earlier server on this session ended."""
@@ -121,6 +158,36 @@ class CommandWatch:
         self._tasks.cancel()
         if self._snapshots:
             self._snapshots.stop()
+
+    async def _start_over(self, step: Step | None) -> None:
+        """The jobs wait meanwhile, or what they wrote between the two windows would be in neither."""
+        step = step or (self._window.step if self._window else Step.new(self._review.session))
+        with self._jobs.paused():
+            await self._close_window()
+            if (commands := self._jobs.watched()) and not self._job_pauses:
+                await self._open_window(step._replace(title=step.title or commands[0]), commands)
+
+    async def _open_window(self, step: Step, commands: list[str]) -> None:
+        self._is_prepared = True
+        saves = Saves(self._files)
+        try:
+            if snapshot := await self._take(step, "; ".join(commands)):
+                saves.command_starts(snapshot.note_saved)
+                renewing = self._tasks.spawn(_keep_renewing(snapshot))
+                self._window = _Window(step, commands, snapshot, saves, renewing)
+        finally:
+            if not self._window:
+                saves.stop()
+
+    async def _close_window(self) -> bool:
+        """Returns whether anything has changed in it."""
+        window, self._window = self._window, None
+        if not window:
+            return False
+        window.renewing.cancel()
+        window.saves.stop()
+        saves = await window.saves.collected()
+        return await self._record(window.step, "; ".join(window.commands) or "a command", window.snapshot, saves)
 
     async def _prepare(self) -> None:
         def prepare() -> None:
@@ -156,7 +223,7 @@ class CommandWatch:
     def _in_thread(self, work: Callable[[], T]) -> asyncio.Future[T]:
         return asyncio.get_running_loop().run_in_executor(self._thread, work)
 
-    async def _record(self, step: Step, command: str, snapshot: "Snapshot", saves: dict[Path, list[Write]]) -> None:
+    async def _record(self, step: Step, command: str, snapshot: "Snapshot", saves: dict[Path, list[Write]]) -> bool:
         changed: dict[Path, Difference | None] = {}
         try:
             await self._in_thread(functools.partial(self._journal, step, command, snapshot, saves, changed))
@@ -166,6 +233,7 @@ class CommandWatch:
                 if difference:
                     await self._seen.apply_change(path, _file_bytes(difference.before), _file_bytes(difference.after))
                 self._review.note_change(path)
+        return bool(changed)
 
     def _journal(
         self,

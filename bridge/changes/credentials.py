@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from bridge.base.state_dir import state_path
 from bridge.pi.config import agent_dir
 from bridge.workspace import uris
 
@@ -18,6 +19,8 @@ _IN_HOME = (
     *(".docker/config.json", ".yarnrc.yml", ".cargo/credentials", ".cargo/credentials.toml"),
     *(".gem/credentials", ".m2/settings.xml", ".gradle/gradle.properties", ".cache/huggingface/token"),
     *(".claude/.credentials.json", ".codex/auth.json", ".config/github-copilot", ".my.cnf"),
+    *(".mozilla", ".config/google-chrome", ".config/chromium", ".config/BraveSoftware", ".thunderbird"),
+    *(".bash_history", ".zsh_history", ".local/share/fish/fish_history", ".local/share/uv/credentials"),
 )
 # In pi's own folder.
 _OF_PI = ("auth.json", "models.json", "mcp.json", "mcp-auth.json")
@@ -30,17 +33,29 @@ _NAME = re.compile(
 _ENVIRONMENT = re.compile(r"/proc/.+/environ")
 
 
+def is_name_of_credentials(name: str) -> bool:
+    return _NAME.fullmatch(name) is not None
+
+
+def places_of_credentials() -> list[Path]:
+    """The files and folders that hold some wherever the user works. Our own has copies of `.env` files."""
+    home, of_pi, own = Path.home(), agent_dir(), state_path()
+    copies = [own / "snapshots", own / "held", *own.glob("journal*")]
+    return [home / name for name in _IN_HOME] + [of_pi / name for name in _OF_PI] + copies
+
+
 def with_credentials(names: Iterable[str], cwd: Path) -> list[Path]:
     """Those of the named files that are known to hold some, by a name of theirs or by their place. It blocks."""
-    places = [Path.home() / name for name in _IN_HOME] + [agent_dir() / name for name in _OF_PI]
+    places = places_of_credentials()
     with contextlib.suppress(OSError):
         places += [path for path in cwd.iterdir() if _NAME.fullmatch(path.name) and path.is_symlink()]
-    places = [Path(os.path.realpath(place)) for place in places]
+    # In lower case, as macOS and Windows ignore it. One comparison of strings is far quicker than many of paths.
+    prefixes = tuple(os.path.join(os.path.realpath(place), "").lower() for place in places)
     found = []
     for name in names:
         path = uris.resolve(name, cwd)
         has_name = _NAME.fullmatch(Path(name).name) or _NAME.fullmatch(path.name)
-        is_in_place = path.suffix != ".pub" and any(uris.is_within(path, place) for place in places)
+        is_in_place = path.suffix != ".pub" and os.path.join(path, "").lower().startswith(prefixes)
         if has_name or is_in_place or _ENVIRONMENT.fullmatch(path.as_posix()):
             found.append(path)
     return found

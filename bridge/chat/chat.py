@@ -4,6 +4,7 @@ A front end calls only the methods here. Those that send something to pi take th
 first await, so prompts, commands and stops are carried out in the order of the calls.
 """
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
@@ -19,6 +20,7 @@ from bridge.chat.choices import ChoiceLists, Choices, Topic
 from bridge.chat.completion import Completer, Completions
 from bridge.chat.going_back import GoingBack, Scope
 from bridge.chat.picking import Picker
+from bridge.chat.planning import Planning
 from bridge.chat.publisher import Publisher
 from bridge.chat.services import Services
 from bridge.chat.slash_commands import SlashCommands
@@ -33,10 +35,10 @@ from bridge.panel.history import Page
 from bridge.panel.panel import Panel
 from bridge.panel.questions import Answer
 from bridge.pi import commands, replies, sessions
-from bridge.tools.approvals import Approvals
-from bridge.tools.grants import Grant
+from bridge.tools.commands.jobs import Jobs
+from bridge.tools.permissions import Grant, Permissions
 from bridge.tools.policy import ApprovalLevel
-from bridge.tools.tools import Tools
+from bridge.tools.tools import Tools, Workplace
 from bridge.transcript.blocks import Block
 from bridge.workspace.file_index import FileIndex
 
@@ -52,51 +54,67 @@ class Chat:
 
         self._panel = panel = Panel(self.id, cwd, self._show_dialog, editor.notify, self.state_may_have_changed)
         self._publisher = Publisher(editor, panel, self.state)
-        self._changes = changes = Changes(files, cwd, panel, partial(editor.review_changed, self.id))
-        self._approvals = approvals = Approvals(cwd, panel, lambda: services.settings.approval, lambda: services.roots)
-        self._tools = Tools(files, cwd, changes, approvals, panel, editor.diagnostics)
+        self._jobs = jobs = Jobs(panel, pool.deadlines)
+        self._changes = changes = Changes(files, cwd, panel, jobs, partial(editor.review_changed, self.id))
+        self._permissions = permissions = Permissions(cwd, services.policy, self._on_permissions_change)
+        place = Workplace(cwd, files, pool.deadlines, editor.diagnostics, editor.environment)
+        self._tools = tools = Tools(place, changes, permissions, jobs, panel)
+        self._planning = planning = Planning(permissions, panel)
         setup = LaunchSettings(cwd, pool, services.trust, editor.has_diagnostics)
         self._conversation = conversation = Conversation(
             setup, panel, changes, lambda file: is_open_in_a_chat(file) and not self.is_on(file), self._on_event
         )
 
-        self._choices = choices = ChoiceLists(cwd, conversation, approvals, pool.launcher.arguments)
+        self._choices = choices = ChoiceLists(cwd, conversation, permissions, tools.running, pool.launcher.arguments)
         self._completer = Completer(index, conversation, choices)
         self._going_back = GoingBack(cwd, conversation, changes, panel)
-        slash_commands = SlashCommands(cwd, conversation, changes, approvals, panel, choices, self._going_back)
+        slash_commands = SlashCommands(cwd, conversation, changes, permissions, tools, panel, choices, self._going_back)
         picker = Picker(choices, panel.questions, partial(editor.open_picker, self.id))
-        self._submitter = Submitter(cwd, files, conversation, changes, panel, slash_commands, picker)
+        self._submitter = Submitter(cwd, files, conversation, changes, panel, slash_commands, picker, planning)
 
     def _on_event(self, event: events.ConversationEvent) -> None:
         match event:
             case events.SessionChanged():
                 if event.id != self._changes.review.session:
-                    self._approvals.forget_chat_grants()
+                    self._permissions.forget_chat_grants()
+                    self._jobs.kill_watched()  # What they change belongs to the session that was left.
+                self._jobs.show_again()
                 self._changes.open_session(event.id, self._conversation.session.file, is_stored=event.is_stored)
             case events.SessionForked():
-                self._approvals.forget_chat_grants()
+                self._permissions.forget_chat_grants()
+                self._jobs.show_again()
                 file = self._conversation.session.file
                 self._changes.open_fork(event.id, file, original_is_in_use=event.original_is_in_use)
             case events.ToolsReplaced():
                 self._tools.mention_replaced(event.names, self._services.mentioned_tools)
             case events.ToolRequested():
                 self._tools.serve(event.request, event.reply)
+            case events.ToolReported():
+                self._tools.follow(event.report)
+            case events.StopRequested():
+                self.spawn(self._tools.stop_agents())
             case events.ToolEnded():
                 self._tools.call_ended(event.call_id)
             case events.RunStarted():
                 self._changes.run_started()
+                self._planning.run_started()
             case events.ToolCallBegan():
                 self._changes.prepare_for_commands()
             case events.RunEnded():
-                self._tools.end_all_calls()
+                self._tools.run_ended()
                 self._changes.run_ended()
+                self._planning.run_ended(has_answered=event.has_answered)
                 self._submitter.anchors.clear()
                 if event.pi_is_alive and self._services.settings.spare:
                     self._services.pool.prepare_spare(self.cwd)
             case events.PiLost():
-                self._tools.end_all_calls()
+                self._tools.pi_lost()
             case _:
                 assert_never(event)
+
+    def _on_permissions_change(self) -> None:
+        self._planning.level_changed()
+        self._panel.changed()
 
     # Opening and closing
 
@@ -111,8 +129,10 @@ class Chat:
             raise
 
     async def close(self) -> None:
-        await self._conversation.close()
+        await asyncio.gather(self._conversation.close(), self._tools.stop_jobs())
         self._panel.questions.withdraw_for_good()
+        await self._tools.close()
+        self._changes.jobs_changed()
         await self._changes.wait_until_listed()
         self._changes.close()
         self._publisher.close()
@@ -121,7 +141,7 @@ class Chat:
 
     def release_idle_pi(self) -> None:
         """End pi if it has nothing to do, to free its memory. The next prompt starts it again."""
-        if not self.state().activity:
+        if not self.state().activity and not self._tools.running():
             self._conversation.agent.release()
 
     def is_on(self, session_file: Path) -> bool:
@@ -155,7 +175,7 @@ class Chat:
             phase=status.phase,
             title=facts.session_name or ui.title or session.first_message or "New chat",
             cwd=str(self.cwd),
-            approval=self._approvals.level,
+            approval=self._permissions.level,
             activity="Waiting for you" if questions else status.activity,
             questions=questions,
             needs_answer=questions > 0,
@@ -164,7 +184,7 @@ class Chat:
             thinking_level=facts.thinking_level,
             usage=facts.usage,
             queue=[Queued(queued.draft.message, queued.delivery) for queued in conversation.queued],
-            statuses=list(ui.statuses.values()),
+            statuses=[*ui.statuses.values(), *self._jobs.status()],
             widgets=list(ui.widgets.values()),
             composer=self._panel.composer.latest,
             anchors=[now for anchor in self._submitter.anchors if (now := anchor.now)],
@@ -193,6 +213,9 @@ class Chat:
 
     def state_may_have_changed(self) -> None:
         self._publisher.schedule()
+
+    def settings_changed(self) -> None:
+        self._permissions.note_change()
 
     def document_changed(self, path: Path) -> None:
         self._changes.review.note_typing(path)
@@ -268,17 +291,21 @@ class Chat:
     def open_questions(self) -> list[Block]:
         return self._panel.questions.open
 
+    def blocks_with_buttons(self) -> list[Block]:
+        """The rows with a button that is worth offering elsewhere too: of a plan, a silent command or a job."""
+        return [*self._planning.offer, *self._panel.fold.calls_with_actions(), *self._jobs.rows()]
+
     def answer(self, question_id: str, answer: Answer) -> None:
         self._panel.questions.answer(question_id, answer)
 
     def set_approval_level(self, level: ApprovalLevel) -> None:
-        self._approvals.set_level(level)
+        self._permissions.set_level(level)
 
     async def list_grants(self) -> list[Grant]:
-        return await self._approvals.list_grants()
+        return await self._permissions.list_grants()
 
     async def revoke_grant(self, grant_id: str) -> None:
-        await self._approvals.revoke(grant_id)
+        await self._permissions.revoke(grant_id)
 
     async def _show_dialog(self, question: Block) -> str | None:
         self._publisher.send_now()  # The block goes out before the dialog that names it.

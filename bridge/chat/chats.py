@@ -44,7 +44,7 @@ class Chats:
         if not settings.spare and self._chats:
             self._services.pool.drop_spare()
         for chat in self:
-            chat.state_may_have_changed()
+            chat.settings_changed()
 
     def change_roots(self, added: list[Path], removed: list[Path]) -> None:
         """Follow the editor's workspace folders."""

@@ -13,13 +13,13 @@ from bridge.conversation.conversation import Conversation
 from bridge.conversation.session import Tree
 from bridge.pi import commands, replies, sessions
 from bridge.pi.messages import Entry, Role, StopReason
-from bridge.tools.approvals import Approvals
+from bridge.tools.permissions import Permissions
 from bridge.tools.policy import APPROVAL_LEVELS
 from bridge.transcript import attachments
 from bridge.transcript.tools import one_line
 
 # Each is also the name of the command that takes the choice as its argument.
-Topic = Literal["model", "thinking", "approval", "resume", "fork", "tree", "rewind", "revoke"]
+Topic = Literal["model", "thinking", "approval", "resume", "fork", "tree", "rewind", "revoke", "jobs"]
 # More would stall the editor's picker.
 _MOST = 5000
 
@@ -41,11 +41,17 @@ class Choices:
 
 class ChoiceLists:
     def __init__(
-        self, cwd: Path, conversation: Conversation, approvals: Approvals, pi_arguments: Sequence[str]
+        self,
+        cwd: Path,
+        conversation: Conversation,
+        permissions: Permissions,
+        running: Callable[[], dict[str, str]],
+        pi_arguments: Sequence[str],
     ) -> None:
         self._cwd = cwd
         self._conversation = conversation
-        self._approvals = approvals
+        self._permissions = permissions
+        self._running = running
         self._pi_arguments = pi_arguments
         self._topics: dict[Topic, tuple[str, Callable[[Topic], Awaitable[list[Choice]]]]] = {
             "model": ("Model", self._models),
@@ -56,6 +62,7 @@ class ChoiceLists:
             "tree": ("Go to a point in the session", self._tree),
             "rewind": ("Rewind to before a prompt", self._prompts),
             "revoke": ("Revoke an approval", self._grants),
+            "jobs": ("Stop a command or a job", self._jobs),
         }
 
     async def of(self, topic: Topic) -> Choices:
@@ -78,7 +85,7 @@ class ChoiceLists:
         return [Choice(level, f"/{topic} {level}", "", level == now) for level in levels]
 
     async def _approval_levels(self, topic: Topic) -> list[Choice]:
-        now = self._approvals.level
+        now = self._permissions.level
         return [Choice(level, f"/{topic} {level}", meaning, level == now) for level, meaning in APPROVAL_LEVELS.items()]
 
     async def _sessions(self, topic: Topic) -> list[Choice]:
@@ -102,8 +109,11 @@ class ChoiceLists:
         return await asyncio.to_thread(_tree_rows, await self._conversation.session.tree(), self._cwd)
 
     async def _grants(self, topic: Topic) -> list[Choice]:
-        grants = await self._approvals.list_grants()
+        grants = await self._permissions.list_grants()
         return [Choice(one_line(grant.label), f"/{topic} {grant.id}", grant.scope) for grant in grants]
+
+    async def _jobs(self, topic: Topic) -> list[Choice]:
+        return [Choice(one_line(title), f"/{topic} {call_id}") for call_id, title in self._running().items()]
 
 
 def newest(topic: Topic, choices: list[Choice], count: int) -> list[Choice]:

@@ -7,6 +7,7 @@ from bridge.chat.choices import Topic
 from bridge.chat.state import ChatState
 from bridge.panel.drafts import ContextItem
 from bridge.panel.extension_ui import Level
+from bridge.tools.commands.environment import Variables
 from bridge.transcript.blocks import Block, Patch
 
 
@@ -38,3 +39,6 @@ class Editor(Protocol):
     def notify(self, level: Level, message: str) -> None: ...
 
     async def diagnostics(self) -> list[ContextItem]: ...
+
+    async def environment(self) -> Variables:
+        """How the variables of a terminal in the editor would differ from those that it started the server with."""

@@ -8,6 +8,7 @@ from bridge.chat.editor import Editor
 from bridge.chat.settings import Settings
 from bridge.conversation.trust import Trust
 from bridge.pi.pool import Pool
+from bridge.tools.policy import Policy
 from bridge.workspace.files import Files
 
 
@@ -22,3 +23,6 @@ class Services:
     trust: Trust = Factory(Trust)
     # The file tools whose replacement by an extension the user has been told of.
     mentioned_tools: set[str] = Factory(set)
+
+    def policy(self) -> Policy:
+        return Policy(self.settings.approval, self.settings.allow, self.settings.deny, self.roots)

@@ -1,14 +1,18 @@
 """What the user can set from the editor. Nothing here decides which program runs."""
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from bridge.tools.policy import ApprovalLevel
 
 
 @frozen
 class Settings:
-    approval: ApprovalLevel = "commands"
+    approval: ApprovalLevel = "auto"
     """What pi must ask for, in chats where it has not been switched."""
+    allow: list[str] = Factory(list)
+    """Rules for what pi may do unasked, such as "git commit" or "tool:search"."""
+    deny: list[str] = Factory(list)
+    """Rules for what pi may never do, at any level, such as "git push" or "read:~/notes"."""
     spare: bool = True
     """Keep one pi waiting for five minutes after a run, so that the next chat starts at once."""
     trace: bool = False

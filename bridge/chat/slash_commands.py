@@ -14,8 +14,9 @@ from bridge.conversation.outbox import Ticket
 from bridge.panel.drafts import joined
 from bridge.panel.panel import Panel
 from bridge.pi import channel, commands, replies
-from bridge.tools.approvals import Approvals
+from bridge.tools.permissions import Permissions
 from bridge.tools.policy import ApprovalLevel
+from bridge.tools.tools import Tools
 from bridge.workspace import uris
 
 T = TypeVar("T")
@@ -63,7 +64,8 @@ class SlashCommands:
         cwd: Path,
         conversation: Conversation,
         changes: Changes,
-        approvals: Approvals,
+        permissions: Permissions,
+        tools: Tools,
         panel: Panel,
         choices: ChoiceLists,
         going_back: GoingBack,
@@ -72,7 +74,8 @@ class SlashCommands:
         self._conversation = conversation
         self._pi = conversation.commands
         self._changes = changes
-        self._approvals = approvals
+        self._permissions = permissions
+        self._tools = tools
         self._panel = panel
         self._choices = choices
         self._going_back = going_back
@@ -101,13 +104,28 @@ class SlashCommands:
     async def _thinking(self, level: str, ticket: Ticket) -> None:
         await self._pi.send(commands.SetThinkingLevel(_one_of(level, get_args(commands.ThinkingLevel))), ticket)
 
-    @_command("Set what pi must ask for in this chat", "[commands|all|none]")
+    @_command("Set what pi must ask for in this chat", "[plan|auto|commands|all|none]")
     async def _approval(self, level: str) -> None:
-        self._approvals.set_level(_one_of(level, get_args(ApprovalLevel)))
+        self._permissions.set_level(_one_of(level, get_args(ApprovalLevel)))
+
+    @_command("Switch plan mode on or off. With a message, switch it on and send that", "[message]")
+    async def _plan(self, _: str) -> None:
+        if self._permissions.level == "plan":
+            self._permissions.leave_plan()
+        else:
+            self._permissions.set_level("plan")
+
+    @_command("Leave plan mode, and have pi carry the plan out", "[message]")
+    async def _do(self, _: str) -> None:
+        raise Refusal("The chat is not in plan mode. /plan switches that on.")
+
+    @_command("List the running commands and background jobs, and stop one")
+    async def _jobs(self, call_id: str) -> None:
+        await self._tools.stop(call_id)
 
     @_command("List the remembered approvals, and revoke one")
     async def _revoke(self, grant_id: str) -> None:
-        self._panel.notice(f"Revoked: {(await self._approvals.revoke(grant_id)).label}")
+        self._panel.notice(f"Revoked: {(await self._permissions.revoke(grant_id)).label}")
 
     @_command("Summarise the older context", "[instructions]", is_in_line=True)
     async def _compact(self, instructions: str, ticket: Ticket) -> None:
@@ -181,6 +199,7 @@ class SlashCommands:
     @_command("Load pi's extensions, skills and templates again", is_in_line=True)
     async def _reload(self, _: str, ticket: Ticket) -> None:
         await self._pi.send_to_companion(channel.Reload(), "reload", ticket)
+        await self._conversation.ask_for_trust_if_new()
         self._panel.notice("Reloaded extensions, skills and templates")
 
     @_command("Decide whether to load this project's own pi resources")

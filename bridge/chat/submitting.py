@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast, get_args
 
+import attrs
+
 from bridge.base.errors import BadInput, Refusal
 from bridge.changes.changes import Changes
 from bridge.chat import attaching, draft_syntax
@@ -14,6 +16,7 @@ from bridge.chat.anchors import LiveAnchor
 from bridge.chat.choices import Topic
 from bridge.chat.draft_syntax import Shell, Slash
 from bridge.chat.picking import Picker
+from bridge.chat.planning import Planning
 from bridge.chat.slash_commands import COMMANDS, TERMINAL_ONLY, SlashCommands
 from bridge.conversation.conversation import Conversation
 from bridge.conversation.outbox import Stopped, Ticket
@@ -67,6 +70,7 @@ class Submitter:
         panel: Panel,
         slash_commands: SlashCommands,
         picker: Picker,
+        planning: Planning,
     ) -> None:
         # The selections that the current run is about.
         self.anchors: list[LiveAnchor] = []
@@ -78,6 +82,7 @@ class Submitter:
         self._panel = panel
         self._slash_commands = slash_commands
         self._picker = picker
+        self._planning = planning
         self._recent: deque[str] = deque(maxlen=_MOST_RECENT)
 
     async def submit(self, submission: Submission) -> PromptResult:
@@ -120,6 +125,8 @@ class Submitter:
     async def _carry_out(self, submission: Submission) -> PromptResult:
         # Nothing is awaited before a draft joins the outbox, so drafts are in it in the order of their arrival.
         parsed = draft_syntax.parse(submission.draft.message)
+        if isinstance(parsed, Slash) and (message := self._planning.prompt_for(parsed)):
+            submission.draft, parsed = attrs.evolve(submission.draft, message=message), None
         if parsed is None or (isinstance(parsed, Slash) and parsed.name not in COMMANDS):
             return await self._outbox.run(partial(self._prompt, submission, parsed))
         try:
@@ -154,6 +161,8 @@ class Submitter:
         # pi ends a command's name at a space only.
         text = f"/{command.name} {command.argument}" if command and known else draft.message
         is_template = known is not None and known.is_template
+        if not (known and known.is_extension):
+            attached += self._planning.notes()
         prompt = PreparedPrompt(draft, text, attached, draft.images + images, submission.delivery, is_template)
         if known and known.is_extension:
             with ticket.busy_elsewhere():

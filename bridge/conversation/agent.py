@@ -56,6 +56,8 @@ class Agent:
         # Set from a launch until the process is let go, so also while it is not ready yet.
         self.process: PiProcess | None = None
         self.facts = Facts()
+        # The companion's latest.
+        self.hello: Hello | None = None
         self._setup = setup
         self._status = status
         self._panel = panel
@@ -151,16 +153,16 @@ class Agent:
         self._status.fire(Trigger.PI_READY)
         return process
 
-    async def _start_process(self, launched: _NewProcess | None) -> tuple[PiProcess, Hello]:
+    async def _start_process(self, launched: _NewProcess | None, *, is_retry: bool = False) -> tuple[PiProcess, Hello]:
         cwd, pool, trust, has_diagnostics_tool = self._setup
         process, switch_to = launched or await self._new_process()
         handshake = Handshake(process, self._panel, self._listener.on_event)
         hello, state = await handshake.complete(switch_to, pool.deadlines.slow_start)
         self.facts.take_state(state)
-        if hello.trust_undecided and not trust.was_asked(cwd) and await trust.ask(cwd, self._panel, process):
+        if not is_retry and await trust.must_restart(cwd, self._panel, process, hello):
             self.release()
             self._status.fire(Trigger.PI_LAUNCHED)
-            return await self._start_process(None)
+            return await self._start_process(None, is_retry=True)
         if has_diagnostics_tool:
             await process.command_companion(AddDiagnosticsTool())
         if not process.is_alive:
@@ -177,5 +179,6 @@ class Agent:
 
     def _on_hello(self, hello: Hello, *, is_new_process: bool) -> None:
         self._slash_commands = None
+        self.hello = hello
         self._listener.on_hello(hello, is_new_process)
         self._panel.tasks.spawn(self.refresh_facts())

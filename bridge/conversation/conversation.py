@@ -12,8 +12,10 @@ from bridge.conversation.events import (
     PiLost,
     RunEnded,
     RunStarted,
+    StopRequested,
     ToolCallBegan,
     ToolEnded,
+    ToolReported,
     ToolRequested,
     ToolsReplaced,
 )
@@ -55,7 +57,8 @@ class Conversation:
         self.session: Session = Session(setup.cwd, panel, self.facts, self.agent.ready, emit)
         self._other_writers = OtherWriters(self.session, panel)
         access = ProcessAccess(status, self.outbox, self.agent, self.session, self._other_writers)
-        self.stopping = Stopping(status, self.outbox, self._queue, self.agent, panel, setup.pool.deadlines.stop)
+        seconds, on_stop = setup.pool.deadlines.stop, partial(emit, StopRequested())
+        self.stopping = Stopping(status, self.outbox, self._queue, self.agent, panel, seconds, on_stop)
         self.prompts = Prompts(status, self.outbox, access, self._queue, panel, notes, self._begin_run)
         switch = SessionSwitch(setup.cwd, access, self.stopping, self._has_work, is_open_elsewhere)
         self.commands = PiCommands(status, self.outbox, access, self.agent, switch, panel)
@@ -79,8 +82,14 @@ class Conversation:
     async def ask_for_trust(self) -> None:
         """Ask again whether the project is trusted, and start pi anew so that the answer holds."""
         self.status.require_not_working("change trust")
-        await self._setup.trust.ask(self._setup.cwd, self._panel, await self.agent.ready())
-        await self.agent.restart()
+        if await self._setup.trust.ask(self._setup.cwd, self._panel, await self.agent.ready()):
+            await self.agent.restart()
+
+    async def ask_for_trust_if_new(self) -> None:
+        """After a reload, the project may have resources of its own that it did not have when pi started."""
+        process, hello = await self.agent.ready(), self.agent.hello
+        if hello and await self._setup.trust.must_restart(self._setup.cwd, self._panel, process, hello):
+            await self.agent.restart()
 
     async def close(self) -> None:
         self.agent.release()
@@ -122,6 +131,8 @@ class Conversation:
                 self.session.note_prompt(event.message.text)
             case channel.Request():
                 self._emit(ToolRequested(event, partial(process.reply, event)))
+            case channel.Report():
+                self._emit(ToolReported(event))
             case events.ToolEnd():
                 self._emit(ToolEnded(event.tool_call_id))
             case events.UiRequest():
@@ -170,5 +181,5 @@ class Conversation:
 
     def _end_run(self, run: Run, result: PromptResult) -> None:
         self._status.fire(Trigger.RUN_ENDED)
-        self._emit(RunEnded(pi_is_alive=self.agent.process is not None))
+        self._emit(RunEnded(pi_is_alive=self.agent.process is not None, has_answered=result.outcome == "completed"))
         run.ended.set_result(result)

@@ -39,6 +39,16 @@ class ToolRequested:
 
 
 @frozen
+class ToolReported:
+    report: channel.Report
+
+
+@frozen
+class StopRequested:
+    """The user wants all work to stop, whether or not there is a run."""
+
+
+@frozen
 class ToolEnded:
     call_id: str
 
@@ -57,6 +67,8 @@ class ToolCallBegan:
 class RunEnded:
     # False if it ended because its pi went.
     pi_is_alive: bool
+    # It was neither stopped nor did it fail.
+    has_answered: bool
 
 
 @frozen
@@ -69,6 +81,8 @@ ConversationEvent = (
     | SessionForked
     | ToolsReplaced
     | ToolRequested
+    | ToolReported
+    | StopRequested
     | ToolEnded
     | RunStarted
     | ToolCallBegan

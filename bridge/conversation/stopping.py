@@ -1,6 +1,7 @@
 """Stopping whatever a conversation is doing, with no queued message lost or left to run."""
 
 import asyncio
+from collections.abc import Callable
 
 from bridge.base.errors import Refusal
 from bridge.conversation.agent import Agent
@@ -15,7 +16,14 @@ from bridge.pi.process import PiProcess
 
 class Stopping:
     def __init__(
-        self, status: StatusMachine, outbox: Outbox, queue: PiQueue, agent: Agent, panel: Panel, seconds: float
+        self,
+        status: StatusMachine,
+        outbox: Outbox,
+        queue: PiQueue,
+        agent: Agent,
+        panel: Panel,
+        seconds: float,
+        on_stop: Callable[[], None],
     ) -> None:
         self._status = status
         self._outbox = outbox
@@ -23,6 +31,7 @@ class Stopping:
         self._agent = agent
         self._panel = panel
         self._seconds = seconds
+        self._on_stop = on_stop
         self._latest: asyncio.Task[list[Draft]] | None = None
 
     async def stop(self) -> None:
@@ -31,6 +40,7 @@ class Stopping:
 
     async def stop_and_take_queue(self) -> list[Draft]:
         """Stop, and return the queued messages. Of several callers, the first gets them."""
+        self._on_stop()
         held = self._outbox.take_held()
         self._outbox.stop_all()
         if self._status.now.phase == "starting":

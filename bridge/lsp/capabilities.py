@@ -9,7 +9,7 @@ from bridge.panel.links import SCHEME
 from bridge.workspace.positions import Encoding
 
 # Raised whenever a plugin comes to need something that an earlier server lacks. A server that names none has 1.
-PROTOCOL_VERSION = 2
+PROTOCOL_VERSION = 3
 FIX, REWRITE, OTHER = "quickfix.pi", "refactor.rewrite.pi", "refactor.pi"
 
 
@@ -23,6 +23,7 @@ class Abilities:
     pick: bool
     save: bool
     diagnostics: bool
+    environment: bool
     lf_only: bool
     # Standard
     encoding: Encoding
@@ -58,6 +59,7 @@ class Abilities:
             pick=has("experimental.pi.pick"),
             save=has("experimental.pi.save"),
             diagnostics=has("experimental.pi.diagnostics"),
+            environment=has("experimental.pi.environment"),
             lf_only=has("experimental.pi.lfOnly"),
             encoding=Encoding(known[0]) if known else Encoding.UTF16,
             apply_edit=has("workspace.applyEdit"),

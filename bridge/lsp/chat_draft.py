@@ -10,7 +10,7 @@ from bridge.chat import draft_syntax
 from bridge.chat.chat import Chat
 from bridge.chat.submitting import Submission
 from bridge.panel.composer import ComposerDraft
-from bridge.panel.drafts import Draft, joined
+from bridge.panel.drafts import Draft, as_ordinary, joined
 from bridge.panel.questions import Answer
 from bridge.pi.commands import Delivery, Image
 from bridge.transcript.attachments import label
@@ -39,7 +39,10 @@ class DraftEdit(NamedTuple):
         if self.accepted:
             text = "".join(piece for piece, sent in _pieces(text, self.sent) if sent not in self.accepted)
             text = text.lstrip("\n") if text.strip() else ""
-        return f"{text.rstrip()}\n{self.addition}\n".lstrip("\n") if self.addition else text
+        if not self.addition:
+            return text
+        typed = text.rstrip().lstrip("\n")
+        return f"{as_ordinary(typed)}\n{self.addition}\n".lstrip("\n")
 
 
 class ChatDraft:

@@ -19,6 +19,7 @@ from bridge.panel.drafts import ContextItem
 from bridge.panel.extension_ui import Level
 from bridge.panel.links import Links
 from bridge.panel.questions import NoDialog
+from bridge.tools.commands.environment import Variables
 from bridge.transcript.blocks import Block, Patch
 from bridge.workspace.documents import Documents
 
@@ -88,6 +89,11 @@ class LspEditor:
     async def diagnostics(self) -> list[ContextItem]:
         return wire.from_json(await self._client.call(messages.DiagnosticsParams()), messages.Diagnosed).items
 
+    async def environment(self) -> Variables:
+        if not self._client.abilities.environment:
+            return {}
+        return wire.from_json(await self._client.call(messages.EnvironmentParams()), messages.Environment).variables
+
     async def show_dialog(self, chat_id: str, question: Block) -> str | None:
         if self._client.abilities.cards:
             raise NoDialog
@@ -118,7 +124,7 @@ class LspEditor:
         return next((file for file in self.chat_files.values() if file.path == path), None)
 
     async def _dialog(self, chat_id: str, question: Block) -> str | None:
-        text = "\n".join(filter(None, [question.title, question.body]))
+        text = "\n".join(filter(None, [question.title, question.body, question.detail]))
         if field := question.input:
             if not self._client.abilities.input:
                 raise NoDialog

@@ -12,7 +12,7 @@ from bridge.chat.stored_sessions import StoredSession
 from bridge.lsp.registry import sent
 from bridge.panel.drafts import ContextItem, Diagnostic
 from bridge.pi.commands import Delivery, Image
-from bridge.tools.grants import Grant
+from bridge.tools.permissions import Grant
 from bridge.tools.policy import ApprovalLevel
 from bridge.transcript.blocks import Block, Patch
 from bridge.workspace.positions import Range
@@ -342,3 +342,15 @@ class Diagnosed:
 @frozen
 class DiagnosticsParams:
     """All current diagnostics. For clients that declare `diagnostics`."""
+
+
+@frozen
+class Environment:
+    variables: dict[str, str | None]
+    """By name, the value of each that differs, or null if it is unset."""
+
+
+@sent("pi/environment", is_request=True, result=Environment)
+@frozen
+class EnvironmentParams:
+    """How a new terminal's variables would differ from the server's. For clients that declare `environment`."""

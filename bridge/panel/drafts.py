@@ -37,10 +37,16 @@ class Draft:
     images: list[Image] = Factory(list)
 
 
+def as_ordinary(message: str) -> str:
+    """A message to which more text can be added, without that becoming part of a `!command` or a `/command`."""
+    return f" {message}" if message.startswith(("!", "/")) else message
+
+
 def joined(drafts: list[Draft]) -> Draft:
     """Several drafts as one, with an empty line between their messages."""
+    messages = [draft.message for draft in drafts if draft.message]
     return Draft(
-        "\n\n".join(draft.message for draft in drafts if draft.message),
+        as_ordinary("\n\n".join(messages)) if len(messages) > 1 else "".join(messages),
         [item for draft in drafts for item in draft.context],
         [image for draft in drafts for image in draft.images],
     )

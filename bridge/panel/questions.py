@@ -34,6 +34,9 @@ class Question(NamedTuple):
     # The option to which the user may add a reason.
     reason_for: str | None = None
     timeout_seconds: float | None = None
+    detail: str | None = None
+    # Its block is removed then, since another shows the answer.
+    goes_when_closed: bool = False
 
 
 class Answer(NamedTuple):
@@ -48,6 +51,7 @@ class _OpenQuestion(NamedTuple):
     on_answer: Callable[[Answer], None]
     # Its dialog and its timeout, which end with it.
     waits: list[asyncio.Task[None] | asyncio.TimerHandle]
+    goes_when_closed: bool
 
 
 class Questions:
@@ -86,10 +90,11 @@ class Questions:
         """Ask without waiting, and return the question's id. `on_answer` is called exactly once."""
         block = Block(new_id(), "question", "waiting", question.title, question.body)
         block.format = "diff" if question.is_diff else "plain"
-        block.input, block.reason_for = question.input, question.reason_for
+        block.input, block.reason_for, block.detail = question.input, question.reason_for, question.detail
         block.actions = [self._links.answer_button(block.id, option) for option in question.options]
         self._transcript.put(block)
-        opened = self._open[block.id] = _OpenQuestion(block, on_answer, [self._tasks.spawn(self._run_dialog(block))])
+        dialog = self._tasks.spawn(self._run_dialog(block))
+        opened = self._open[block.id] = _OpenQuestion(block, on_answer, [dialog], question.goes_when_closed)
         if question.timeout_seconds:
             loop = asyncio.get_running_loop()
             opened.waits.append(loop.call_later(question.timeout_seconds, self._withdraw, block.id, "Timed out"))
@@ -133,12 +138,15 @@ class Questions:
             self._close(question_id, Answer(None), why)
 
     def _close(self, question_id: str, answer: Answer, shown: str) -> None:
-        block, on_answer, waits = self._open.pop(question_id)
+        block, on_answer, waits, goes = self._open.pop(question_id)
         for wait in waits:
             wait.cancel()
         block.status = "cancelled" if answer.value in (None, block.reason_for) else "done"
         block.answer, block.actions, block.input, block.reason_for = shown, [], None, None
-        self._transcript.put(block)
+        if goes:
+            self._transcript.remove(block)
+        else:
+            self._transcript.put(block)
         on_answer(answer)
 
     async def _run_dialog(self, block: Block) -> None:

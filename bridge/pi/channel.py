@@ -15,6 +15,7 @@ import msgspec
 from bridge.base import jsontext
 from bridge.pi.commands import Prompt
 from bridge.pi.events import Event, ExtensionError, UiMethod, UiRequest, Unknown
+from bridge.pi.messages import Wire
 from bridge.pi.tools import READ_ONLY, ToolCall
 
 NAME = "pi-bridge"
@@ -34,6 +35,7 @@ class Hello(Event, tag="hello"):
     newest_message: str | None = None
     # The session is a fork or a copy of the one that this pi was on.
     is_fork: bool = False
+    is_trusted: bool = True
     trust_undecided: bool = False
     # The file tools that an extension of the user's replaces.
     replaced_tools: list[str] = msgspec.field(default_factory=list)
@@ -56,25 +58,42 @@ class Reply(Protocol):
     def __call__(self, result: object = None, *, error: str | None = None) -> None: ...
 
 
-class ShellSetup(msgspec.Struct, rename="camel"):
+class ShellSetup(Wire):
     """How pi's bash tool runs a command."""
 
-    path: str
+    # None for pi's own choice, which is bash.
+    path: str | None = None
     # Code of the user's runs first, from pi's `shellCommandPrefix` or from BASH_ENV.
-    has_prelude: bool
-    # An extension has changed an earlier command after it was reported.
-    is_rewritten: bool
+    has_prelude: bool = False
+
+    @property
+    def name(self) -> str:
+        return PureWindowsPath(self.path or "bash").stem.lower()  # This kind of path takes both kinds of slash.
+
+    @property
+    def runs_text_as_it_is(self) -> bool:
+        """Whether a command's text tells all that is done."""
+        return self.name == "bash" and not self.has_prelude
 
 
 class BeforeTool(Request, tag="tool"):
-    """A tool is about to run, other than the file tools. The reply says whether its changes are watched."""
+    """A tool is about to run, other than the file tools. The user's extensions have had their say on it.
+
+    For a shell tool that is not routed, the reply is the changes to make to pi's variables.
+    """
 
     name: str
     input: dict[str, Any]
     is_builtin: bool
+    # It is the companion's own bash, which sends `StartCommand` next.
+    is_routed: bool = False
     read_only_hint: bool = False
-    # Only for the tool named bash.
-    shell: ShellSetup | None = None
+    shell: ShellSetup = msgspec.field(default_factory=ShellSetup)
+    # Of pi's process: its id, the mark that its children inherit, the names of its variables, and its PATH.
+    pid: int = 0
+    marker: str = ""
+    variables: list[str] = msgspec.field(default_factory=list)
+    path: str = ""
 
     @property
     def call(self) -> ToolCall:
@@ -85,13 +104,89 @@ class BeforeTool(Request, tag="tool"):
         return self.read_only_hint or (self.is_builtin and self.name in READ_ONLY)
 
     @property
-    def plain_bash_command(self) -> str | None:
-        """The call's command, if pi's own tool gives it to bash as it is, so that its text tells what it does."""
-        if not self.is_builtin or self.shell is None or self.shell.has_prelude or self.shell.is_rewritten:
-            return None
-        # This kind of path takes both kinds of slash.
-        is_bash = PureWindowsPath(self.shell.path).name.lower() in ("bash", "bash.exe")
-        return self.call.command if is_bash else None
+    def is_for_a_posix_shell(self) -> bool:
+        """Whether its command is in a language that we can parse."""
+        return self.name == "bash" and self.shell.name in ("bash", "sh", "dash", "zsh")
+
+
+class StartCommand(Request, tag="start"):
+    """The companion is about to start a shell. The reply is a `HowToStart`."""
+
+    command: str
+    shell: ShellSetup
+    # The names of the variables that it would have, and its PATH.
+    variables: list[str]
+    path: str
+    # The user has typed it, after a `!`. It ends with a `CallEnded`.
+    is_the_users: bool = False
+
+
+class Wrapper(Wire):
+    """Programs to start the shell through."""
+
+    words: list[str]
+    # In base64, for file descriptor 3.
+    options: str
+    # The command goes into this variable, and not after the shell's arguments.
+    command_variable: str
+
+
+class HowToStart(Wire):
+    # By name: a new value, or None to unset it.
+    variables: dict[str, str | None]
+    # The file for whatever is printed after the shell has exited.
+    log: str
+    wrapper: Wrapper | None = None
+
+
+class Result(Request, tag="result"):
+    """A command has ended, and the model is about to get this. The reply is an `Outcome`."""
+
+    text: str
+    is_error: bool
+
+
+class Outcome(Wire):
+    # For the model, after the output.
+    notes: list[str]
+    # The model gets only the notes.
+    is_withheld: bool = False
+    # The marks of the call's row. pi stores them with the result.
+    marks: list[str] = msgspec.field(default_factory=list)
+
+
+class AgentRunning(Request, tag="agentRunning"):
+    """An extension runs a sub-agent inside pi. The reply stops it."""
+
+    prompt: str
+
+
+class Ready(Request, tag="ready"):
+    """A sub-agent waits for this reply, by which time its changes are watched."""
+
+
+class Report(Event, kw_only=True):
+    """A message about a call that needs no reply."""
+
+    call_id: str
+
+
+class CommandStarted(Report, tag="started"):
+    pid: int
+
+
+class CommandOutput(Report, tag="output"):
+    """The end of what a command has printed so far, or its job since the shell exited."""
+
+    text: str
+
+
+class CallEnded(Report, tag="callEnded"):
+    pass
+
+
+class AgentEnded(Report, tag="agentEnded"):
+    pass
 
 
 class Found(Request, tag="found"):
@@ -143,7 +238,8 @@ class Attach(CompanionCommand, tag="attach"):
 
 
 class SaveTrust(CompanionCommand, tag="saveTrust"):
-    trusted: bool
+    # None takes a saved trust back.
+    trusted: bool | None
 
 
 class Reload(CompanionCommand, tag="reload"):
@@ -155,7 +251,7 @@ class Navigate(CompanionCommand, tag="navigate"):
 
 
 _MESSAGE: msgspec.json.Decoder[Event] = msgspec.json.Decoder(
-    functools.reduce(operator.or_, [Hello, ModelChanged, *Request.__subclasses__()])
+    functools.reduce(operator.or_, [Hello, ModelChanged, *Request.__subclasses__(), *Report.__subclasses__()])
 )
 
 

@@ -112,6 +112,14 @@ class Content(Wire):
         return self._detail("fullOutputPath")
 
     @property
+    def marks(self) -> list[str]:
+        """The marks that a command's row had. The companion adds them to the result."""
+        match self.details:
+            case {"pi-bridge": {"version": 1, "marks": list(marks)}}:
+                return [plain(mark)[:100] for mark in marks[:5] if isinstance(mark, str)]
+        return []
+
+    @property
     def first_changed_line(self) -> int | None:
         line = self.details.get("firstChangedLine") if isinstance(self.details, dict) else None
         return line - 1 if isinstance(line, int) else None

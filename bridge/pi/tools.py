@@ -18,6 +18,10 @@ class ToolCall(NamedTuple):
         return self._text("command") if self.name in SHELLS else None
 
     @property
+    def reason_to_leave_sandbox(self) -> str:
+        return " ".join((self._text("outsideSandbox") or "").split())[:500]
+
+    @property
     def pattern(self) -> str | None:
         return self._text("pattern") if self.name in ("grep", "find") else None
 

@@ -66,10 +66,16 @@ _GLOBAL_FLAGS = (Word("-P"), Word("--no-pager"), Word("--no-optional-locks"))
 _UNTRACKED_MODES = (Word("-uno"), Word("-uall"))
 
 
-def git_only_reads(arguments: Sequence[Word]) -> bool:
+def from_subcommand(arguments: Sequence[Word]) -> list[Word]:
+    """git's arguments, less the harmless options that come before its subcommand."""
     words = list(arguments)
     while words and (words[0] in _GLOBAL_FLAGS or (words[0] == Word("-C") and words[1:] and words[1].is_single)):
         del words[: 2 if words[0] == Word("-C") else 1]
+    return words
+
+
+def git_only_reads(arguments: Sequence[Word]) -> bool:
+    words = from_subcommand(arguments)
     if words == [Word("--version")]:
         return True
     for name, options in SUBCOMMANDS.items():

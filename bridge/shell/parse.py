@@ -9,10 +9,12 @@ MOST_CHARACTERS = 8000
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
 
-def parse(text: str) -> Script | None:
+def parse(text: str, home: str | None = None) -> Script | None:
     """None for a script that is too long, too deep or wrong, or has syntax beyond `Script`.
 
     That is here-documents, backticks, arithmetic, `${...}` with operators, `[[`, `while`, `case`, functions and `&`.
+    One use of a here-document is understood: `"$(cat <<'END' ...)"`, in which models write commit messages.
+    `home` is what `~` stands for, if that is known.
     """
     if len(text) > MOST_CHARACTERS or _CONTROL_CHARACTER.search(text):
         return None
@@ -20,6 +22,6 @@ def parse(text: str) -> Script | None:
     from bridge.shell.reader import read_script
 
     try:
-        return read_script(text.encode())
+        return read_script(text.encode(), home)
     except Unsupported:
         return None

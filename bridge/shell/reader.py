@@ -30,6 +30,8 @@ _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _VARIABLE = re.compile(rf"\$(?:{_NAME}|\?|\{{{_NAME}\}})")
 # A word that starts a comment or names a user's home, a `~` that bash may expand, or a range such as `{Z..a}`.
 _ODD_WORD = re.compile(r"\A#|\A~(?!/|\Z)|\A\w+\+?=(?:.*:)?~|\{[^}]*\.\.", re.DOTALL)
+_QUOTED_DOCUMENT = re.compile(r"""\"\$\(cat ?<< ?'(\w+)'\n(.*)\n\1\n *\)\"""", re.DOTALL)
+_PLAIN_BRACKETS = re.compile(r"""(?<!\\)\([^()'"`\\#\n]*\)""")
 
 # What may lie between two tokens.
 _NOTHING = re.compile(rb"")
@@ -40,19 +42,24 @@ _BLANK = re.compile(rb"(?:[ \t\n](?:\\\n)?)+")
 _OPTIONAL_BLANK = re.compile(rb"(?:[ \t\n](?:\\\n)?)*")
 
 
-def read_script(source: bytes) -> Script:
+def syntax_tree(source: bytes) -> Node:
+    return Parser(_BASH).parse(source).root_node
+
+
+def read_script(source: bytes, home: str | None) -> Script:
     """Raises Unsupported for a syntax error, and for whatever is not certain to mean the same to bash."""
-    root = Parser(_BASH).parse(source).root_node
+    root = syntax_tree(source)
     if root.has_error:
         raise Unsupported
-    return _Reader(source).read(root)
+    return _Reader(source, home).read(root)
 
 
 class _Reader:
     """Walks a tree in the order of its source, and raises Unsupported at the first thing that is in doubt."""
 
-    def __init__(self, source: bytes) -> None:
+    def __init__(self, source: bytes, home: str | None) -> None:
         self._source = source
+        self._home = home
         self._script = Script()
         self._position = 0
         # What has to come before the next command or keyword, for bash to take it for one.
@@ -160,7 +167,10 @@ class _Reader:
         # Nothing may follow that bash would take for more of the word.
         if self._source[self._position : self._position + 1] not in b" \t\n;|&)":
             raise Unsupported
-        return joined([ABSOLUTE_PATH, *parts] if source.startswith("~") else parts)
+        word = joined(parts)
+        if not source.startswith("~"):
+            return word
+        return word._replace(text=self._home + word.text[1:]) if self._home else joined([ABSOLUTE_PATH, word])
 
     def _word_part(self, node: Node, depth: int, *, has_comma: bool) -> Word:
         if node.type in ("word", "number") and not node.children:
@@ -168,12 +178,25 @@ class _Reader:
         if node.type == "raw_string":
             return Word(self._token(node, _NOTHING, "'[^']*'")[1:-1])
         if node.type == "string":
-            return self._string(node, depth)
+            return self._quoted_document(node) or self._string(node, depth)
         if node.type == "process_substitution":
+            self._script.has_expansions = True
             self._substitution(node, r"<\(", depth)
             return ABSOLUTE_PATH
         self._expansion(node, depth)
         return ANY_WORDS
+
+    def _quoted_document(self, node: Node) -> Word | None:
+        """The text of a string that only prints a here-document, in which nothing is expanded."""
+        found = _QUOTED_DOCUMENT.fullmatch(self._source[node.start_byte : node.end_byte].decode())
+        if not found:
+            return None
+        end, text = found.groups()
+        # A line that only starts like the end can end it too. bash 3, which macOS has, also stops at a stray `)`.
+        if f"\n{end}" in f"\n{text}" or ")" in _PLAIN_BRACKETS.sub("", text):
+            raise Unsupported
+        self._token(node, _NOTHING, "(?s).*")
+        return Word(text.rstrip("\n"))
 
     def _string(self, node: Node, depth: int) -> Word:
         opening, *inside, closing = node.children
@@ -196,6 +219,7 @@ class _Reader:
         return double_quoted(text)
 
     def _expansion(self, node: Node, depth: int) -> None:
+        self._script.has_expansions = True
         if node.type == "command_substitution" and not self._source.startswith(b"$((", node.start_byte):
             self._substitution(node, r"\$\(", depth)
         elif node.type in ("simple_expansion", "expansion"):

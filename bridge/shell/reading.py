@@ -9,9 +9,9 @@ from bridge.shell.words import Word
 
 # The variables that steer bash and the listed programs, such as PATH and GIT_PAGER, are all in capitals.
 _OWN_VARIABLE = re.compile(r"[a-z][a-z0-9_]*")
-_HARMLESS_ASSIGNMENTS = {
+HARMLESS_ASSIGNMENTS = {
     *(Assignment(name, Word("C")) for name in ("LANG", "LC_ALL", "LC_COLLATE")),
-    Assignment("NO_COLOR", Word("1")),
+    *(Assignment(name, Word(value)) for name in ("NO_COLOR", "CI") for value in ("1", "true")),
 }
 _NULL = Word("/dev/null")
 
@@ -26,15 +26,15 @@ def only_reads(command: str) -> bool:
         script is not None
         and all(map(command_only_reads, script.commands))
         and all(map(_is_harmless_assignment, script.assignments))
-        and all(map(_writes_nothing, script.redirections))
+        and all(map(writes_nothing, script.redirections))
     )
 
 
 def _is_harmless_assignment(assignment: Assignment) -> bool:
-    return assignment in _HARMLESS_ASSIGNMENTS or _OWN_VARIABLE.fullmatch(assignment.name) is not None
+    return assignment in HARMLESS_ASSIGNMENTS or _OWN_VARIABLE.fullmatch(assignment.name) is not None
 
 
-def _writes_nothing(redirection: Redirection) -> bool:
+def writes_nothing(redirection: Redirection) -> bool:
     operator, target = redirection
     if operator == "<<<" or target == _NULL:
         return True

@@ -23,3 +23,5 @@ class Script:
     commands: list[list[Word]] = field(default_factory=list)
     assignments: list[Assignment] = field(default_factory=list)
     redirections: list[Redirection] = field(default_factory=list)
+    # Some word has a variable or a substitution in it.
+    has_expansions: bool = False

@@ -1,108 +1,76 @@
-"""Asking the user before a tool runs or a file is read or written, unless the level or a grant allows it."""
+"""Whether a file may be read or written, and whether a tool may run. Commands are in commands/approval.py.
+
+Each method returns once the call may go on, and raises Refusal, with words for the model, if it may not.
+"""
 
 import asyncio
-import contextlib
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-from bridge.base.errors import BadInput, Refusal
+from bridge.base.errors import Refusal
 from bridge.changes.credentials import with_credentials
-from bridge.panel.panel import Panel
-from bridge.panel.questions import Answer, Question
 from bridge.pi.channel import BeforeTool, Found
-from bridge.tools import grants
-from bridge.tools.grants import Grant
-from bridge.tools.policy import ApprovalLevel
-from bridge.tools.writing_risk import WritingRisk
+from bridge.tools.asking import Approval, Asker
+from bridge.tools.permissions import Permissions
+from bridge.tools.rules import EDITS, Rule, for_path
+from bridge.tools.writing_risk import OUTSIDE, WritingRisk
 from bridge.workspace import uris
 
-ALLOW, IN_CHAT, ALWAYS, DENY = "Allow", "Allow in this chat", "Always allow in this workspace", "Deny"
-_EDITS = "Edit files in the workspace"
-_CANNOT_BE_UNDONE = "What pi reads goes to the model's provider and into the session. That cannot be undone."
-# Characters that could hide a part of a command from the eye.
-_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069]")
+PLAN_MODE = (
+    "Not done: the chat is in plan mode, in which you can only read. Go on with reading, and end with a plan. "
+    "The user will tell you when to carry it out."
+)
+READING_IS_FINAL = "What pi reads goes to the model's provider and into the session. That cannot be undone."
+LATER_IS_FINAL = "The write can be undone, but not what such a program has done by then."
+_TOOL_CAN = (
+    "It is not known to only read, and runs with your permissions and no sandbox. "
+    "It can start agents or programs that go on unasked."
+)
+# A tool with one of these arguments passes the call on to the tool that it names, as adapters for MCP do.
+_NAMES_ANOTHER_TOOL = ("server", "tool", "toolName", "tool_name")
+# Tools that keep a to-do list or ask the user. Nothing but its name tells that of a tool, so the user confirms it once.
+_ONLY_CONVERSES = re.compile(r"todo\w*|\w+_todos?|ask|ask_?user\w*|ask_?questions?|question\w*", re.IGNORECASE)
 
 
-class _Request(NamedTuple):
-    """Something that may need an approval."""
-
-    # What a grant for it says.
-    label: str
-    title: str
-    # A text, or what makes a diff.
-    body: str | Callable[[], str]
-    # The levels at which it is asked about.
-    levels: tuple[ApprovalLevel, ...] = ("commands", "all")
+def refuse_if_denied(rule: Rule | None) -> None:
+    if rule:
+        raise Refusal(f"Not done: the user's settings forbid this ({rule.label}). Do not look for a way around it.")
 
 
 class Approvals:
-    """The default level and the workspace's folders are functions, because the user can change both at any time."""
-
-    def __init__(
-        self, cwd: Path, panel: Panel, default_level: Callable[[], ApprovalLevel], roots: Callable[[], Sequence[Path]]
-    ) -> None:
+    def __init__(self, cwd: Path, permissions: Permissions, asker: Asker, writing_risk: WritingRisk) -> None:
         self._cwd = cwd
-        self._panel = panel
-        self._default_level = default_level
-        self._roots = roots
-        # Set once the user has switched the level of this chat.
-        self._own_level: ApprovalLevel | None = None
-        # The labels of what was allowed for this chat.
-        self._allowed_in_chat: list[str] = []
-        # By the id of its open question.
-        self._waiting: dict[str, _Request] = {}
-        self._writing_risk = WritingRisk()
-
-    @property
-    def level(self) -> ApprovalLevel:
-        return self._own_level or self._default_level()
-
-    def set_level(self, level: ApprovalLevel) -> None:
-        self._own_level = level
-        self._allow_waiting(lambda request: level not in request.levels)
-        self._panel.changed()
-
-    async def list_grants(self) -> list[Grant]:
-        remembered = await asyncio.to_thread(grants.remembered, self._cwd)
-        in_chat = [Grant.of(label, "chat") for label in self._allowed_in_chat]
-        return in_chat + [Grant.of(label, "workspace") for label in remembered]
-
-    async def revoke(self, grant_id: str) -> Grant:
-        grant = next((grant for grant in await self.list_grants() if grant.id == grant_id), None)
-        if grant is None:
-            raise BadInput(f"There is no remembered approval {grant_id}.")
-        if grant.scope == "chat":
-            self._allowed_in_chat = [label for label in self._allowed_in_chat if label != grant.label]
-        else:
-            await asyncio.to_thread(grants.remember, self._cwd, grant.label, allowed=False)
-        return grant
-
-    def forget_chat_grants(self) -> None:
-        """The chat has gone on to another session, for which nothing was allowed."""
-        self._allowed_in_chat = []
+        self._permissions = permissions
+        self._asker = asker
+        self._writing_risk = writing_risk
 
     async def approve_tool(self, request: BeforeTool) -> None:
-        """Return once the call may run. Raises Refusal, with words for the model, if the user does not allow it."""
         call = request.call
-        if request.is_read_only:
-            if call.path and not request.is_builtin:  # Of pi's own, the read tool and a search's result come here.
-                await self.approve_read(request.call_id, [call.path])
-        elif call.command is not None:
-            await self._approve(request.call_id, _Request(f"Run: {call.command}", "Run this command?", call.command))
-        else:
-            label, body = f"Use the tool {call.name}", json.dumps(call.arguments, indent=2, ensure_ascii=False)
-            await self._approve(request.call_id, _Request(label, f"{label}?", body))
+        others = [str(request.input[name]) for name in _NAMES_ANOTHER_TOOL if request.input.get(name)]
+        rule = Rule("tool", ":".join([call.name, *others]))
+        names = {call.name, rule.subject}
+        refuse_if_denied(
+            next((one for one in self._permissions.denied() if one.kind == "tool" and one.subject in names), None)
+        )
+        if not request.is_read_only:
+            await self._approve(request.call_id, partial(self._for_tool, request, rule))
+        elif call.path and not request.is_builtin:  # Of pi's own, the read tool and a search's result come here.
+            await self.approve_read(request.call_id, [call.path])
 
     async def approve_read(self, call_id: str, names: list[str]) -> None:
-        """Like `approve_tool`, for giving the model text of these files."""
-        if self.level == "none":
-            return
-        for path in dict.fromkeys(await asyncio.to_thread(with_credentials, names, self._cwd)):
-            title = f"Read {uris.display(path, self._cwd)}, which holds credentials?"
-            await self._approve(call_id, _Request(f"Read: {path}", title, _CANNOT_BE_UNDONE))
+        """For giving the model text of these files."""
+        if denied := self._permissions.denied():
+            for name in names:
+                refuse_if_denied(for_path(denied, "read", uris.resolve(name, self._cwd)))
+        if self._permissions.level != "none":
+            await self.approve_credentials(call_id, await asyncio.to_thread(with_credentials, names, self._cwd))
+
+    async def approve_credentials(self, call_id: str, paths: list[Path]) -> None:
+        for path in dict.fromkeys(paths):
+            await self._approve(call_id, partial(self._for_credentials, path))
 
     async def approve_found(self, request: Found) -> None:
         """Like `approve_read`, for the result of a search."""
@@ -113,64 +81,52 @@ class Approvals:
         elif files := request.files():
             await self.approve_read(request.call_id, [searched, *files])
 
-    async def approve_write(self, call_id: str, name: str, make_diff: Callable[[], str]) -> None:
-        """Like `approve_tool`, for a write. `make_diff` runs off the event loop, and only if the user is asked."""
-        if self.level == "none":
-            return
-        path = uris.resolve(name, self._cwd)
-        risk = await asyncio.to_thread(self._writing_risk.of, path, [self._cwd, *self._roots()], self._cwd / name)
-        shown = uris.display(path, self._cwd)
-        if risk:
-            await self._approve(call_id, _Request(f"Write: {path}", f"Write to {shown}, {risk}?", make_diff))
-        else:
-            await self._approve(call_id, _Request(_EDITS, f"Edit {shown}?", make_diff, levels=("all",)))
+    async def approve_write(self, call_id: str, name: str, make_diff: Callable[[], str], *, is_temporary: bool) -> None:
+        """`make_diff` runs off the event loop, and only if the user is asked. `is_temporary`: in the sandbox's own."""
+        if self._permissions.level != "none" or self._permissions.denied():
+            await self._approve(call_id, partial(self._for_write, name, make_diff, is_temporary))
 
-    async def _approve(self, call_id: str, request: _Request) -> None:
-        if await self._is_allowed(request):
-            return
-        body = request.body if isinstance(request.body, str) else await asyncio.to_thread(request.body)
-        title, options = _visible(request.title).replace("\n", "\\n"), [ALLOW, IN_CHAT, ALWAYS, DENY]
-        question = Question(title, _visible(body), options, is_diff=callable(request.body), reason_for=DENY)
-        self._panel.fold.set_call_status(call_id, "waiting")
-        answer = await self._ask_while_needed(question, request)
-        self._panel.fold.set_call_status(call_id, "running")
-        if answer.value is None:
-            raise Refusal("The user did not approve this.")
-        if answer.value == DENY:
-            raise Refusal(f"The user denied this: {answer.reason}" if answer.reason else "The user denied this.")
-        if answer.value == IN_CHAT:
-            self._allowed_in_chat.append(request.label)
-        elif answer.value == ALWAYS:
-            try:
-                await asyncio.to_thread(grants.remember, self._cwd, request.label, allowed=True)
-            except Refusal as error:  # This one call is allowed all the same.
-                self._panel.report(error)
-        if answer.value != ALLOW:
-            self._allow_waiting(lambda other: other.label == request.label)
+    async def _approve(self, call_id: str, decide: Callable[[], Approval | None]) -> None:
+        await self._asker.approve(call_id, partial(asyncio.to_thread, decide))
 
-    async def _is_allowed(self, request: _Request) -> bool:
-        with contextlib.suppress(Refusal):
-            if self.level not in request.levels or request.label in self._allowed_in_chat:
-                return True
-            return request.label in await asyncio.to_thread(grants.remembered, self._cwd)
-        return False
+    def _for_tool(self, request: BeforeTool, rule: Rule) -> Approval | None:
+        level, only_converses = self._permissions.level, _ONLY_CONVERSES.fullmatch(rule.subject) is not None
+        if level == "plan" and not only_converses:
+            raise Refusal(PLAN_MODE)
+        if level == "none" or rule in self._permissions.rules().allowed:
+            return None
+        body = json.dumps(request.call.arguments, indent=2, ensure_ascii=False)
+        why = (
+            "By its name it keeps a list or asks you, so allowing it lasts for this chat."
+            if only_converses
+            else _TOOL_CAN
+        )
+        undo = "Undo covers what it changes in the workspace, and nothing else."
+        return Approval(f"{rule.label}?", body, why, undo, [rule], is_asked_once=only_converses)
 
-    async def _ask_while_needed(self, question: Question, request: _Request) -> Answer:
-        """Ask, and take it for allowed if another level or another answer comes to allow it."""
-        if self.level not in request.levels:
-            return Answer(ALLOW)
-        with self._panel.questions.asking(question) as (question_id, answer):
-            self._waiting[question_id] = request
-            try:
-                return await answer
-            finally:
-                del self._waiting[question_id]
+    def _for_credentials(self, path: Path) -> Approval | None:
+        if self._permissions.level == "none" or for_path(self._permissions.rules().allowed, "read", path):
+            return None
+        title = f"Read {uris.display(path, self._cwd)}, which holds credentials?"
+        return Approval(title, "", "It may have keys or passwords in it.", READING_IS_FINAL, [Rule("read", str(path))])
 
-    def _allow_waiting(self, is_allowed: Callable[[_Request], bool]) -> None:
-        for block in self._panel.questions.open:
-            if block.id in self._waiting and is_allowed(self._waiting[block.id]):
-                self._panel.questions.answer(block.id, Answer(ALLOW))
-
-
-def _visible(text: str) -> str:
-    return _INVISIBLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    def _for_write(self, name: str, make_diff: Callable[[], str], is_temporary: bool) -> Approval | None:
+        level, path = self._permissions.level, uris.resolve(name, self._cwd)
+        refuse_if_denied(for_path(self._permissions.denied(), "write", path))
+        if level == "plan":
+            raise Refusal(PLAN_MODE)
+        if level == "none" or (level == "auto" and is_temporary):
+            return None
+        risk = self._writing_risk.of(path, self._permissions.roots, self._cwd / name)
+        if not risk and level != "all":
+            return None
+        allowed, shown = self._permissions.rules().allowed, uris.display(path, self._cwd)
+        if not risk:
+            why = "At this level, every edit is shown first."
+            return (
+                None if EDITS in allowed else Approval(f"Edit {shown}?", make_diff, why, "It can be undone.", [EDITS])
+            )
+        if for_path(allowed, "write", path):
+            return None
+        why = "Other programs may depend on it." if risk == OUTSIDE else "Another program runs what this file says."
+        return Approval(f"Write to {shown}, {risk}?", make_diff, why, LATER_IS_FINAL, [Rule("write", str(path))])

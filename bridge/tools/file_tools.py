@@ -13,6 +13,7 @@ from bridge.base.limits import FILE_BYTES
 from bridge.changes.changes import Changes
 from bridge.pi import channel
 from bridge.tools.approvals import Approvals
+from bridge.tools.temp_files import TempFiles
 from bridge.workspace import disk, uris
 from bridge.workspace.charsets import decoded
 from bridge.workspace.diff import diff, unified
@@ -24,11 +25,12 @@ _MERGED = "The file had changed since you read it. Your change was merged with t
 
 
 class FileTools:
-    def __init__(self, files: Files, cwd: Path, changes: Changes, approvals: Approvals) -> None:
+    def __init__(self, files: Files, cwd: Path, changes: Changes, approvals: Approvals, temp_files: TempFiles) -> None:
         self._files = files
         self._cwd = cwd
         self._changes = changes
         self._approvals = approvals
+        self._temp_files = temp_files
         # What each edit call that is under way has read, by the call's id.
         self._read_for_edit: dict[str, bytes] = {}
         self._approved_reads: set[str] = set()
@@ -66,6 +68,7 @@ class FileTools:
 
     async def write(self, request: channel.Write, step: Step) -> str | None:
         """Write a file once that is approved. Returns a note for the model if the result is not what it wrote."""
+        is_temporary = await self._temp_files.share(request.path, for_writing=True)
         path, wanted = uris.resolve(request.path, self._cwd), request.text.encode()
         if len(wanted) > FILE_BYTES:
             raise disk.TooLarge(path)
@@ -88,7 +91,9 @@ class FileTools:
                 raise Refusal(f"{name} was deleted since you read it.")
             return wanted
 
-        await self._approvals.approve_write(request.call_id, request.path, lambda: _unified_diff(now, plan(now)))
+        await self._approvals.approve_write(
+            request.call_id, request.path, lambda: _unified_diff(now, plan(now)), is_temporary=is_temporary
+        )
         applied = await self._changes.apply(path, plan, step)
         if read_for_edit is None:
             self._changes.seen.remember(path, wanted)

@@ -1,53 +1,46 @@
-"""Remembered approvals. They are kept outside the workspace, where no project can add one.
+"""The rules that are always allowed in a workspace. They are kept outside it, where no project can add one.
 
 The functions block: call them off the event loop. docs/safety.md describes the format.
 """
 
 import json
-import zlib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Literal
 
-from attrs import frozen
+import msgspec
 
 from bridge.base.errors import Refusal
 from bridge.base.state_dir import state_dir, state_path
+from bridge.tools.rules import EDITS, LABELS, Kind, Rule
 from bridge.workspace import disk
 
-VERSION = 1
+VERSION = 2
 _NAME = "approvals.json"
+_KINDS_OF_VERSION_1: tuple[Kind, ...] = ("exact", "read", "write", "tool")
 
 
-@frozen
-class Grant:
-    """A remembered approval."""
-
-    id: str
-    label: str
-    """Exactly what is allowed."""
-    scope: Literal["chat", "workspace"]
-
-    @classmethod
-    def of(cls, label: str, scope: Literal["chat", "workspace"]) -> "Grant":
-        return cls(f"{zlib.crc32(f'{scope} {label}'.encode()):08x}", label, scope)
+class Remembered(msgspec.Struct):
+    rules: list[Rule] = msgspec.field(default_factory=list)
+    recipes: dict[str, str] = msgspec.field(default_factory=dict)
 
 
-def remembered(workspace: Path) -> list[str]:
-    """The labels of what is always allowed in a workspace."""
-    return _load(disk.read(_file())).get(str(workspace), [])
+def remembered(workspace: Path) -> Remembered:
+    return _load(disk.read(_file())).get(str(workspace), Remembered())
 
 
-def remember(workspace: Path, label: str, *, allowed: bool) -> None:
-    """Add a label to what is always allowed in a workspace, or take it out."""
+def change(
+    workspace: Path, *, add: Iterable[Rule] = (), remove: Rule | None = None, recipes: Mapping[str, str] | None = None
+) -> None:
     import filelock
 
     try:
         with filelock.FileLock(state_dir() / f"{_NAME}.lock"):
             stored = disk.read(_file())
             workspaces = _load(stored)
-            others = [other for other in workspaces.get(str(workspace), []) if other != label]
-            workspaces[str(workspace)] = [*others, label] if allowed else others
-            text = json.dumps({"version": VERSION, "workspaces": workspaces}, indent=2)
+            here = workspaces.setdefault(str(workspace), Remembered())
+            here.rules = [rule for rule in dict.fromkeys([*here.rules, *add]) if rule != remove]
+            here.recipes |= recipes or {}
+            text = json.dumps({"version": VERSION, "workspaces": msgspec.to_builtins(workspaces)}, indent=2)
             disk.replace(_file(), text.encode(), stored.stamp, 0o600)
     except OSError as error:
         raise Refusal(f"Cannot remember the approval: {error}.") from error
@@ -57,13 +50,26 @@ def _file() -> Path:
     return state_path() / _NAME
 
 
-def _load(stored: disk.Stored) -> dict[str, list[str]]:
+def _load(stored: disk.Stored) -> dict[str, Remembered]:
     if stored.data is None:
         return {}
     try:
         match json.loads(stored.data):
-            case {"version": 1, "workspaces": dict(workspaces)} if all(type(v) is list for v in workspaces.values()):
-                return workspaces
+            case {"version": 1, "workspaces": workspaces}:
+                labels = msgspec.convert(workspaces, dict[str, list[str]])
+                return {folder: Remembered(list(map(_from_version_1, some))) for folder, some in labels.items()}
+            case {"version": 2, "workspaces": workspaces}:
+                return msgspec.convert(workspaces, dict[str, Remembered])
     except ValueError:
         pass
     raise Refusal(f"{_file()} is damaged, or from a newer pi-bridge. Mend or delete it to remember approvals.")
+
+
+def _from_version_1(label: str) -> Rule:
+    """That version stored only labels. Each becomes the rule that allows the same, and has the same label."""
+    if label == EDITS.label:
+        return EDITS
+    for kind in _KINDS_OF_VERSION_1:
+        if label.startswith(start := LABELS[kind].removesuffix("{}")):
+            return Rule(kind, label.removeprefix(start))
+    raise ValueError(label)

@@ -2,55 +2,126 @@
 
 import asyncio
 import logging
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from bridge.base.errors import Refusal
+from bridge.base.deadlines import Deadlines
+from bridge.base.errors import BadInput, Refusal
 from bridge.changes.changes import Changes
 from bridge.panel.panel import Panel
 from bridge.pi import channel
-from bridge.shell.reading import only_reads
 from bridge.tools.approvals import Approvals
+from bridge.tools.asking import Asker
+from bridge.tools.commands.environment import Environment, GetEnvironment, Variables
+from bridge.tools.commands.jobs import Jobs
 from bridge.tools.diagnostics import DiagnosticsTool, GetDiagnostics
 from bridge.tools.file_tools import FileTools
+from bridge.tools.permissions import Permissions
+from bridge.tools.temp_files import TempFiles
+from bridge.tools.writing_risk import WritingRisk
 from bridge.workspace.files import Files
 from bridge.workspace.journal import Step
+
+if TYPE_CHECKING:
+    from bridge.tools.agents import Agents
+    from bridge.tools.commands.commands import Commands
+    from bridge.tools.sandbox.sandbox import Sandbox
 
 log = logging.getLogger(__name__)
 
 
+class Workplace(NamedTuple):
+    """Where the tools work, and what they get from the editor."""
+
+    cwd: Path
+    files: Files
+    deadlines: Deadlines
+    get_diagnostics: GetDiagnostics
+    get_environment: GetEnvironment
+
+
 class Tools:
-    def __init__(
-        self,
-        files: Files,
-        cwd: Path,
-        changes: Changes,
-        approvals: Approvals,
-        panel: Panel,
-        get_diagnostics: GetDiagnostics,
-    ) -> None:
-        self._files = files
+    """The parts for commands are made on first use, so that start-up does not pay for importing them."""
+
+    def __init__(self, place: Workplace, changes: Changes, permissions: Permissions, jobs: Jobs, panel: Panel) -> None:
+        self._place = place
         self._changes = changes
-        self._approvals = approvals
+        self._permissions = permissions
+        self._jobs = jobs
         self._panel = panel
-        self._file_tools = FileTools(files, cwd, changes, approvals)
-        self._diagnostics = DiagnosticsTool(files.documents, cwd, get_diagnostics)
+        self._asker, self._writing_risk = Asker(panel, permissions), WritingRisk()
+        self._approvals = Approvals(place.cwd, permissions, self._asker, self._writing_risk)
+        self._temp_files = TempFiles(permissions, lambda: self._sandbox)
+        self._file_tools = FileTools(place.files, place.cwd, changes, self._approvals, self._temp_files)
+        self._diagnostics = DiagnosticsTool(place.files.documents, place.cwd, place.get_diagnostics)
+        self._environment = Environment(place.get_environment, place.deadlines.environment)
         # The latest request of each call that has not ended, by the call's id. The companion keeps ids unique.
         self._serving: dict[str, asyncio.Task[None]] = {}
+        # The ids of the user's own commands, which are no part of a run.
+        self._of_the_user: set[str] = set()
 
     def serve(self, request: channel.Request, reply: channel.Reply) -> None:
+        if isinstance(request, channel.AgentRunning):
+            self._agents.started_inside_pi(request, reply)
+            return
+        if isinstance(request, channel.StartCommand) and request.is_the_users:
+            self._of_the_user.add(request.call_id)
         step = self._changes.current_step()
         self._serving[request.call_id] = self._panel.tasks.spawn(self._serve(request, step, reply))
+
+    def follow(self, report: channel.Report) -> None:
+        match report:
+            case channel.CommandStarted() | channel.CommandOutput():
+                self._commands.follow(report)
+            case channel.AgentEnded():
+                self._agents.ended_inside_pi(report)
+                self.call_ended(report.call_id)
+            case channel.CallEnded():
+                self.call_ended(report.call_id)
 
     def call_ended(self, call_id: str) -> None:
         """Stop serving a call, and withdraw its question. This is the only sign that pi has given up on one."""
         if task := self._serving.pop(call_id, None):
             task.cancel()
+        self._of_the_user.discard(call_id)
         self._file_tools.call_ended(call_id)
+        if self._has("_commands"):
+            self._commands.call_ended(call_id)
+        if self._has("_agents"):
+            self._agents.call_ended(call_id)
         self._changes.call_ended(call_id)
 
-    def end_all_calls(self) -> None:
+    def run_ended(self) -> None:
+        for call_id in self._serving.keys() - self._of_the_user:
+            self.call_ended(call_id)
+
+    def pi_lost(self) -> None:
+        """Its jobs have nobody to read their output any more."""
         for call_id in list(self._serving):
             self.call_ended(call_id)
+        self._jobs.kill(lambda job: True)
+
+    def running(self) -> dict[str, str]:
+        """The commands and the jobs that can be stopped, by their id."""
+        return (self._commands.titles() if self._has("_commands") else {}) | self._jobs.titles()
+
+    async def stop(self, call_id: str) -> None:
+        if call_id not in self.running():
+            raise BadInput("That command is not running any more.")
+        await asyncio.gather(self._commands.stop(call_id), self._jobs.stop(lambda other, _: other == call_id))
+
+    async def stop_agents(self) -> None:
+        await self._jobs.stop(lambda _, job: job.is_agent)
+
+    async def stop_jobs(self) -> None:
+        await self._jobs.stop(lambda *_: True)
+
+    async def close(self) -> None:
+        if self._has("_commands"):
+            self._commands.close()
+        if self._has("_sandbox"):
+            await asyncio.to_thread(self._sandbox.close)
 
     def mention_replaced(self, names: list[str], mentioned: set[str]) -> None:
         """Tell the user that extensions replace these file tools. `mentioned` has those that they know of."""
@@ -72,6 +143,7 @@ class Tools:
     async def _answer(self, request: channel.Request, step: Step) -> object:
         match request:
             case channel.IsOpen():
+                await self._temp_files.share(request.path)
                 return self._file_tools.is_open(request)
             case channel.Read():
                 return await self._file_tools.read(request)
@@ -83,22 +155,70 @@ class Tools:
                 return await self._diagnostics.report(request.path)
             case channel.BeforeTool():
                 return await self._prepare_for(request, step)
+            case channel.StartCommand():
+                if not request.is_the_users:
+                    await self._bring_disk_up_to_date()
+                return await self._commands.start(request, step)
+            case channel.Result():
+                return await self._finish(request)
         return None
 
-    async def _prepare_for(self, request: channel.BeforeTool, step: Step) -> bool:
-        """Get ready for a tool that works on the disk by itself, such as a command. Says whether it is watched."""
-        await self._approvals.approve_tool(request)
+    async def _prepare_for(self, request: channel.BeforeTool, step: Step) -> Variables | None:
+        """Approve a tool that works on the disk by itself. One that runs commands its own way is told the variables."""
+        command, may_write = request.call.command, not request.is_read_only
+        if command is None:
+            await self._approvals.approve_tool(request)
+            await self._temp_files.share(request.call.path)
+        else:
+            await self._commands.approve(request, command)
+            if request.is_routed:  # It asks again when it is about to start.
+                return None
+        await self._bring_disk_up_to_date()
+        if may_write:
+            await self._changes.before_command(request.call_id, step, command or request.name)
+        if command is not None:
+            return await self._environment.changes(request.variables, request.path)
+        if may_write:
+            self._agents.call_starts(request)
+        return None
+
+    async def _finish(self, request: channel.Result) -> channel.Outcome:
+        try:
+            outcome = channel.Outcome(await self._commands.finish(request))
+        except Refusal as error:
+            outcome = channel.Outcome([f"The command ran, but its output has credentials in it. {error}"], True)
+        outcome.marks = self._panel.fold.marks_of_call(request.call_id)
+        return outcome
+
+    async def _bring_disk_up_to_date(self) -> None:
         await self._changes.notice_user_changes()
-        await self._files.write_unsaved_edits()
-        if not await _may_write(request):
-            return False
-        await self._changes.before_command(request.call_id, step, request.call.command or request.name)
-        return True
+        await self._place.files.write_unsaved_edits()
 
+    def _has(self, part: str) -> bool:
+        return part in vars(self)
 
-async def _may_write(request: channel.BeforeTool) -> bool:
-    """Whether a call has to be watched for changes to files, which costs a snapshot."""
-    if request.is_read_only:
-        return False
-    command = request.plain_bash_command
-    return command is None or not await asyncio.to_thread(only_reads, command)
+    @cached_property
+    def _sandbox(self) -> "Sandbox":
+        from bridge.tools.sandbox.sandbox import Sandbox
+
+        return Sandbox(self._place.cwd, self._writing_risk)
+
+    @cached_property
+    def _agents(self) -> "Agents":
+        from bridge.tools.agents import Agents
+
+        return Agents(self._jobs, self._changes)
+
+    @cached_property
+    def _commands(self) -> "Commands":
+        from bridge.tools.commands.approval import CommandApproval, Surroundings
+        from bridge.tools.commands.commands import Commands, Parts
+        from bridge.tools.commands.taking_back import TakingBack
+
+        cwd, sandbox, permissions, jobs = self._place.cwd, self._sandbox, self._permissions, self._jobs
+        changes, panel = self._changes, self._panel
+        around = Surroundings(cwd, sandbox, self._writing_risk, jobs.has_sandboxed, changes.is_under_review)
+        approval = CommandApproval(around, permissions, self._asker, panel)
+        taking_back = TakingBack(sandbox, permissions, self._asker, self._place.files.documents, changes, panel)
+        parts = Parts(approval, self._approvals, permissions, self._environment, sandbox, taking_back, jobs)
+        return Commands(cwd, parts, changes, panel, self._place.deadlines)

@@ -45,6 +45,17 @@ _MAY_HOLD_LINKS = (".git", ".git/hooks", ".husky", ".pi", ".pi/extensions", ".vs
 _IN_HOME = (*_OF_SHELLS, ".config/fish", ".config/git")
 
 
+def is_workspace(folder: Path) -> bool:
+    """The home folder and those above it are none, even if an editor has them open."""
+    return not Path.home().resolve().is_relative_to(folder)
+
+
+def runs_programs(name: str) -> bool:
+    """Whether some program runs what a file or folder of this name says."""
+    name = name.lower().rstrip(". ")  # On macOS and Windows such names are the same.
+    return name in _NAMES or _PATTERN.fullmatch(name) is not None
+
+
 class _GitSettings(NamedTuple):
     # The files that the settings come from or would come from, as they were when they were read.
     sources: dict[Path, disk.Stamp | None]
@@ -63,22 +74,24 @@ class WritingRisk:
         """
         if uris.is_untitled(path):
             return None
-        home = Path.home().resolve()
-        roots = [root for root in roots if not home.is_relative_to(root)]
+        roots = list(filter(is_workspace, roots))
         inside = [path.relative_to(root) for root in roots if path.is_relative_to(root)]
         if not inside:
             return OUTSIDE
         inside += [as_named.relative_to(root) for root in roots if as_named.is_relative_to(root)]
-        # Lower case, and no trailing dots: on macOS and Windows such names are the same.
-        names = {part.lower().rstrip(". ") for relative in inside for part in relative.parts}
-        if _NAMES & names or any(map(_PATTERN.fullmatch, names)):
+        if any(runs_programs(part) for relative in inside for part in relative.parts):
             return RUNS_PROGRAMS
-        places = [agent_dir().resolve(), state_path().resolve(), *_links_in(home, _IN_HOME), *self._of_git(path)]
+        return RUNS_PROGRAMS if any(uris.is_within(path, place) for place in self.places(roots, path)) else None
+
+    def places(self, roots: Sequence[Path], near: Path) -> list[Path]:
+        """The files and folders that make programs run, though their names do not say so. They need not exist."""
+        home = Path.home().resolve()
+        places = [agent_dir().resolve(), state_path().resolve(), *_links_in(home, _IN_HOME), *self._of_git(near)]
         for root in roots:
             places += _links_in(root, _NAMES) + [
                 link for name in _MAY_HOLD_LINKS for link in _all_links_in(root / name)
             ]
-        return RUNS_PROGRAMS if any(uris.is_within(path, place) for place in places) else None
+        return places
 
     def _of_git(self, path: Path) -> list[Path]:
         """The hooks and the included settings of the repositories that a file is in."""

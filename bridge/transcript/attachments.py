@@ -12,11 +12,14 @@ from bridge.transcript.blocks import Attachment
 from bridge.transcript.tools import one_line
 from bridge.workspace import uris
 
-Kind = Literal["file", "diagnostics", "note"]
+Kind = Literal["file", "diagnostics", "note", "mode"]
+
+PLAN_MODE_IS_ON = "Plan mode is on."
+IN_PLAN_MODE = Attachment("note", "plan mode")
 
 _OPENING = "<attachment kind="
 _ATTACHMENT = re.compile(
-    r'(?:\n\n)?<attachment kind="(file|diagnostics|note)"(?: path="([^"]*)")?'
+    r'(?:\n\n)?<attachment kind="(file|diagnostics|note|mode)"(?: path="([^"]*)")?'
     r'(?: lines="(\d{1,9})-(\d{1,9})")?>\n'
     r"(`{3,}+)\n.*?\n\5\n</attachment>",
     re.DOTALL,
@@ -79,6 +82,8 @@ def gist(prompt: str, cwd: Path) -> str:
 
 def _describe(match: re.Match[str], cwd: Path) -> Attachment:
     kind = cast(Kind, match[1])
+    if kind == "mode":
+        return IN_PLAN_MODE if PLAN_MODE_IS_ON in match[0] else Attachment("note", "end of plan mode")
     if match[2] is None:
         return Attachment(kind, "what you rejected or undid" if kind == "note" else "diagnostics")
     path = html.unescape(match[2])

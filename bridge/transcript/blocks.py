@@ -72,6 +72,10 @@ class Block:
     """The answer to an open question that may carry a `reason`."""
     answer: str | None = None
     """How a question was answered, or why it was not."""
+    detail: str | None = None
+    """Lines of plain text to show under a question's body: why it is asked, and what an answer does."""
+    marks: list[str] = Factory(list)
+    """A few words each, to show after the title, such as "sandbox" or "allowed"."""
     # The rest follow from the fields above. The transcript fills them in: see display.py.
     starts_open: bool = True
     """Show `body` until the user folds the block. Otherwise, show only the title until they unfold it."""

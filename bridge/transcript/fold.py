@@ -47,6 +47,8 @@ class Fold:
         self._calls = OpenCalls()
         # The user's own commands that are running, with the end of their output, by the id of the command to pi.
         self._shells: dict[str, tuple[Block, str]] = {}
+        # Those of them that the companion runs and reports on, by the id that it has given them.
+        self._adopted_shells: dict[str, Block] = {}
         self._compaction: Block | None = None
         # The notice of the last answer, if that failed.
         self._failure: Block | None = None
@@ -61,14 +63,15 @@ class Fold:
                 self._call(event.tool_call_id, event.call, self._calls.block_of(event.parent_tool_call_id))
             case events.ToolUpdate(partial_result=Content() as partial):
                 if block := self._calls.block_of(event.tool_call_id):
-                    self._show_progress(block, partial.text)
+                    self.show_output(block, partial.text)
             case events.ToolEnd():
                 self._result(event.tool_call_id, event.result or Content(), event.is_error, event.duration_ms)
             case events.ShellUpdate() if event.id in self._shells:
                 block, output = self._shells[event.id]
                 output = (output + event.delta)[-OUTPUT.characters :]
                 self._shells[event.id] = (block, output)
-                self._show_progress(block, output)
+                if block not in self._adopted_shells.values():
+                    self.show_output(block, output)
             case events.CompactionStart():
                 self._compaction = self._transcript.put(Block(new_id(), "summary", "running", "Compacting the context"))
             case events.CompactionEnd():
@@ -116,11 +119,50 @@ class Fold:
 
     def shell_ended(self, command_id: str, result: Message) -> None:
         if command_id in self._shells:
-            self._finish_shell(self._shells.pop(command_id)[0], result)
+            block = self._shells.pop(command_id)[0]
+            self._adopted_shells = {key: other for key, other in self._adopted_shells.items() if other is not block}
+            self._finish_shell(block, result)
+
+    def adopt_shell(self, call_id: str, command: str) -> None:
+        """From now on, the methods for calls also apply to the block of this command of the user's."""
+        titles = [_shell(command, excluded).title for excluded in (False, True)]
+        for block, _ in self._shells.values():
+            if block.title in titles and block not in self._adopted_shells.values():
+                self._adopted_shells[call_id] = block
+                return
 
     def set_call_status(self, call_id: str, status: Status) -> None:
         if block := self._calls.block_of(call_id):
             self._transcript.set_status(block, status)
+
+    def show_call_output(self, call_id: str, output: str) -> None:
+        if block := self._block_of(call_id):
+            self.show_output(block, output)
+
+    def marks_of_call(self, call_id: str) -> list[str]:
+        block = self._block_of(call_id)
+        return block.marks if block else []
+
+    def mark_call(self, call_id: str, mark: str) -> None:
+        if (block := self._block_of(call_id)) and mark not in block.marks:
+            block.marks.append(mark)
+            self._transcript.put(block)
+
+    def unmark_call(self, call_id: str, mark: str) -> None:
+        if (block := self._block_of(call_id)) and mark in block.marks:
+            block.marks.remove(mark)
+            self._transcript.put(block)
+
+    def set_call_actions(self, call_id: str, actions: list[Action]) -> None:
+        if (block := self._block_of(call_id)) and block.actions != actions:
+            block.actions = actions
+            self._transcript.put(block)
+
+    def calls_with_actions(self) -> list[Block]:
+        return [block for block in (*self._calls.blocks(), *self._adopted_shells.values()) if block.actions]
+
+    def _block_of(self, call_id: str) -> Block | None:
+        return self._calls.block_of(call_id) or self._adopted_shells.get(call_id)
 
     def end_unfinished_blocks(self, status: Status) -> None:
         """End whatever the run left unfinished, so that nothing keeps spinning."""
@@ -222,6 +264,7 @@ class Fold:
             return
         block, call = self._calls.take(call_id)
         block.status = "failed" if failed else "done"
+        block.marks = block.marks or result.marks
         block.duration_ms = None if duration_ms is None else round(duration_ms)
         if diff := None if failed else tools.diff_of(call, result.patch):
             block.format, block.line = "diff", result.first_changed_line
@@ -243,7 +286,7 @@ class Fold:
             block.more = self._around.keep_output(text, file)
         self._transcript.put(block)
 
-    def _show_progress(self, block: Block, output: str) -> None:
+    def show_output(self, block: Block, output: str) -> None:
         body = plain(OUTPUT.tail(output.rstrip("\n")))
         if body != block.body:
             block.body = body

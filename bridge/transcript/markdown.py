@@ -31,9 +31,9 @@ def render(block: Block, *, links: bool = True) -> str:
             parts = [_quoted(block.body)]
         case _:
             heading = f"### {MARKS[block.status]} {escape(block.title)}"
-            if duration := duration_text(block.duration_ms):
-                heading += f" ({duration})"
-            parts = [heading, _body(block), _footer(block, links)]
+            if remarks := list(filter(None, [*block.marks, duration_text(block.duration_ms)])):
+                heading += f" ({escape(', '.join(remarks))})"
+            parts = [heading, _body(block), _quoted((block.detail or "").replace("\n", "\n\n")), _footer(block, links)]
     return "".join(f"{part}\n\n" for part in parts if part)
 
 
@@ -53,6 +53,8 @@ def _footer(block: Block, links: bool) -> str:
         return f"Answer: {escape(block.answer)}"
     if block.kind == "question" and block.is_unfinished:
         return "\n".join(f"{number}. {escape(action.title)}" for number, action in enumerate(block.actions, 1))
+    if block.actions and (block.kind == "notice" or block.is_unfinished):
+        return "\n".join(f"- {escape(one.title)}: send `{one.arguments[0]['message']}`" for one in block.actions)
     if block.more:
         return f"[The whole output](<{block.more}>)" if links else "*That is only a part of the output.*"
     return ""

@@ -25,9 +25,14 @@ def sandboxed():
         # Node without npm: with it, pi-acp asks the registry for updates.
         programs = sandbox.root / "bin"
         programs.mkdir()
-        for program in (sandbox.pi, toolchain.conda("node") / "node", toolchain.VENV_BIN / "pi-bridge"):
+        for program in (
+            sandbox.pi,
+            toolchain.conda("node") / "node",
+            toolchain.VENV_BIN / "pi-bridge",
+            toolchain.conda("bubblewrap") / "bwrap",
+        ):
             (programs / program.name).symlink_to(program)
-        for name in ("bash", "sh", "env", "git", "mv", "sed", "yes", "head", "dirname", "readlink"):
+        for name in ("bash", "sh", "env", "git", "mv", "sed", "yes", "head", "dirname", "readlink", "nsenter"):
             (programs / name).symlink_to(shutil.which(name))
         sandbox.env["PATH"] = str(programs)
         yield sandbox
@@ -102,7 +107,7 @@ def _number(value):
         ""
         if value is None
         else f"{value:,.0f}"
-        if abs(value) >= 20
+        if abs(value) >= 20 or isinstance(value, int)
         else f"{value:.1f}"
         if value >= 5
         else f"{value:.2f}"

@@ -139,10 +139,10 @@ class Bridge(Contender):
     name = "pi-bridge"
 
     def __init__(self, sandbox):
-        self.handlers = {}
+        self.handlers = {"pi/environment": lambda _: {"variables": {}}}
         super().__init__(sandbox, [BRIDGE, "--prestart"])
         root = sandbox.project.as_uri()
-        self.request("initialize", rootUri=root, capabilities=PLUGIN, initializationOptions={"approval": "none"})
+        self.request("initialize", rootUri=root, capabilities=PLUGIN)
 
     def frame(self, body):
         return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)

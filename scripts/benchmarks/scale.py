@@ -223,6 +223,8 @@ def snapshots(sandbox, files):
         shutil.rmtree(sandbox.state / "snapshots", ignore_errors=True)
         for row in ("The first snapshot, and a command that waits for it", "A run with one writing command"):
             timed.run_beside_bare_pi(f"{row}, in {files:,} files", chat, lambda: [bash("echo $RANDOM > made.txt")])
+        reading = f"A run with ten reading commands, in {files:,} files"
+        timed.run_beside_bare_pi(reading, chat, lambda: [bash("head made.txt") for _ in range(10)])
 
     return measure
 

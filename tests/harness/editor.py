@@ -15,10 +15,11 @@ from pygls.exceptions import JsonRpcException
 from pygls.protocol import JsonRPCProtocol
 
 from tests.harness.forked import ForkedServer
+from tests.harness.model import bash
 from tests.harness.waiting import until
 
 PLUGIN = {
-    "experimental": {"pi": {"transcript": True, "input": True, "save": True, "diagnostics": True}},
+    "experimental": {"pi": {"transcript": True, "input": True, "save": True, "diagnostics": True, "environment": True}},
     "window": {"workDoneProgress": True},
     "workspace": {
         "applyEdit": True,
@@ -160,6 +161,20 @@ class Chat:
         await until(lambda: self._blocks.get(question["id"], {}).get("status") != "waiting")
         return question
 
+    async def asked_for(self, *steps, answer="Deny"):
+        """Have the model take these steps in one run, and return the questions that they bring up."""
+        self.editor.sandbox.model.script(*steps)
+        result, questions = self.prompt(), []
+        while await until(lambda: result.done() or self.blocks("question", status="waiting")) is not True:
+            questions.append(await self.answer(answer))
+        await result
+        return questions
+
+    async def output_of(self, command):
+        """What the model gets for a command that is not asked about."""
+        assert await self.asked_for(bash(command)) == []
+        return self.editor.sandbox.model.said("tool")[-1]
+
 
 class _RawProtocol(JsonRPCProtocol):
     """Keeps messages as JSON, and checks the standard ones against the specification's types."""
@@ -185,6 +200,7 @@ class Editor:
         self.buffers = {}
         self.chats = {}
         self.diagnostics = []
+        self.variables = {}
         # Requests that wait for the test: (params, future).
         self.dialogs = []
         self.encoding = "utf-16"
@@ -197,6 +213,7 @@ class Editor:
             "pi/save": self.save,
             "pi/reload": self.reload,
             "pi/diagnostics": lambda _: {"items": self.diagnostics},
+            "pi/environment": lambda _: {"variables": self.variables},
             "window/showDocument": self._show_document,
             "window/showMessageRequest": self._dialog,
             "pi/input": self._dialog,

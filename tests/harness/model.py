@@ -15,7 +15,7 @@ def think(text):
     return {"reasoning_content": text}
 
 
-def call(tool, **arguments):
+def call(tool, /, **arguments):
     function = {"name": tool, "arguments": json.dumps(arguments)}
     return {"tool_calls": [{"id": f"call_{next(_call_ids)}", "type": "function", "function": function}]}
 

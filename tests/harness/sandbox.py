@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import time
 import uuid
 from pathlib import Path
@@ -31,11 +32,12 @@ class Sandbox:
         for folder in (self.agent, self.project, self.root / "tmp"):
             folder.mkdir(parents=True)
         self.pi = toolchain.npm(os.environ.get("PI_UNDER_TEST", "pi")) / "pi"
+        self.bubblewrap = [toolchain.conda("bubblewrap")] if sys.platform == "linux" else []
         self.env = {
             "HOME": str(self.home),
             "LANG": "C.UTF-8",
             "PATH": os.pathsep.join(
-                map(str, [toolchain.VENV_BIN, self.pi.parent, toolchain.conda("node"), os.defpath])
+                map(str, [toolchain.VENV_BIN, self.pi.parent, toolchain.conda("node"), *self.bubblewrap, os.defpath])
             ),
             "TMPDIR": str(self.root / "tmp"),
             "NODE_COMPILE_CACHE": str(toolchain.TOOLS / "node-cache"),
@@ -63,6 +65,12 @@ class Sandbox:
     def configure_pi(self, **settings):
         self._settings |= settings
         self.write(self.agent / "settings.json", json.dumps(self._settings))
+
+    def take_bubblewrap_away(self):
+        """Put one that does not work first on the PATH, as the machine may have its own."""
+        broken = self.write(self.root / "broken" / "bwrap", "#!/bin/sh\necho 'bwrap: No permissions' >&2; exit 1\n")
+        broken.chmod(0o755)
+        self.env["PATH"] = f"{broken.parent}{os.pathsep}{self.env['PATH']}"
 
     def allow_installing(self):
         """Pass on how this machine reaches its package index."""

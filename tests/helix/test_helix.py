@@ -22,7 +22,9 @@ def helix(sandbox):
 
 def test_ask_follow_up_approve_edit_an_unsaved_buffer_and_undo(sandbox, helix, model):
     gate = Gate()
-    model.script(["It is", gate, " two."], edit("a.py", "third = 3", "third = 33"), bash("cat a.py"), "All done.")
+    model.script(
+        ["It is", gate, " two."], edit("a.py", "third = 3", "third = 33"), bash("git add . && cat a.py"), "All done."
+    )
     assert len(helix.servers()) == 1 and not helix.servers()[0].children()
     helix.write("A  # unsaved")
     helix.escape()
@@ -41,7 +43,7 @@ def test_ask_follow_up_approve_edit_an_unsaved_buffer_and_undo(sandbox, helix, m
     helix.write(" the third")
     helix.escape()
     helix.act("pi: Send")
-    helix.see("> now change the third", "Run this command?", "1. Allow")
+    helix.see("> now change the third", "Run this command outside", "1. Allow")
     helix.act("pi: Allow")
     helix.see("All done.", "To review: a.py +1 −1", "Ready")
     assert model.said("tool")[-1] == "first = 1  # unsaved\nsecond = 2\nthird = 33\n"
@@ -57,7 +59,7 @@ def test_ask_follow_up_approve_edit_an_unsaved_buffer_and_undo(sandbox, helix, m
 
 
 def test_a_workspace_command_completion_a_typed_answer_and_a_scribbled_file(sandbox, helix, model):
-    model.script("Because.", bash("true"), "Understood.")
+    model.script("Because.", bash("git add ."), "Understood.")
     helix.write(':lsp-workspace-command pi.ask "why is that"\r')
     helix.see("> why is that", "Because.", "Ready")
     helix.write("i@a.")

@@ -10,7 +10,7 @@ import pytest
 from scripts import toolchain
 from scripts.packaging_steps import build_wheel
 from scripts.toolchain import ROOT, VENV_BIN
-from tests.harness.model import bash, edit
+from tests.harness.model import call, edit
 from tests.harness.terminal import Terminal
 
 
@@ -51,7 +51,7 @@ async def test_an_installed_server_does_the_main_job(sandbox, start, model, sour
     editor = await start(command=[str(programs / "pi-bridge")])
     buffer = editor.open(sandbox.write("a.txt", "one\ntwo\n"))
     buffer.type("one", " unsaved")
-    model.script(edit("a.txt", "two", "2"), bash("cat a.txt"))
+    model.script(edit("a.txt", "two", "2"), call("bash", command="cat a.txt", outsideSandbox="For the test"))
     chat = await editor.open_chat()
     result = chat.prompt()
     await chat.answer("Allow")

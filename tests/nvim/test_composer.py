@@ -99,24 +99,66 @@ def test_what_is_typed_before_pi_accepts_is_kept(sandbox, nvim):
 
 def test_a_question_takes_no_keys_from_someone_typing(sandbox, nvim, model):
     gate = Gate()
-    model.script([gate, bash("touch made")])
+    model.script([gate, bash("touch ~/made")])
     nvim.open_panel()
     nvim.keys("go<CR>")
     nvim.until(lambda: gate.reached)
     nvim.keys("a draft <Esc><C-w>hA 1 ")
     gate.set()
-    nvim.see("? Run this command?", "touch made", "[1] Allow")
+    nvim.see("? Run this command outside the sandbox?", "touch ~/made", "It writes to", "[1] Allow")
     nvim.keys("  <CR>1<CR>y<Esc><C-w>l<CR>")
     nvim.until(lambda: nvim.api.current.buffer.options["filetype"] == "pi-chat")
     assert nvim.text_of("a.py").startswith("value_1 = 1 1   \n1\ny\n") and nvim.draft == "a draft "
     nvim.until(lambda: nvim.lua("require('pi').status()") == "pi: Waiting for you")
+    nvim.until(lambda: nvim.lua("vim.uv.now() - require('pi.chats').current.transcript.questions_changed_at") > 400)
     nvim.keys("1")
-    nvim.see("→ Allow")
-    nvim.until((sandbox.project / "made").exists)
+    nvim.see("(allowed, outside the sandbox)")
+    nvim.see_no("Run this command")
+    nvim.until((sandbox.home / "made").exists)
+
+
+def test_a_second_press_does_not_answer_the_next_question(sandbox, nvim, model):
+    model.script([bash("touch ~/first"), bash("touch ~/second")])
+    # The key comes the moment that the second question is drawn.
+    nvim.api.exec_lua("""vim.api.nvim_create_autocmd("User", { pattern = "PiQuestion", callback = function()
+        _G.asked = (_G.asked or 0) + 1
+        vim.schedule(function() return asked == 2 and vim.api.nvim_input("G1<Cmd>let g:pressed = 1<CR>") end)
+    end })""")
+    nvim.open_panel()
+    nvim.keys("go<CR><Esc><C-w>k")
+    nvim.see("touch ~/first", "[1] Allow")
+    nvim.keys("<C-q>")
+    nvim.choose("Allow")
+    nvim.until(lambda: nvim.api.vars.get("pressed"))
+    nvim.keys("<Esc><C-q>")
+    nvim.choose("Deny")
+    nvim.until(lambda: len(model.requests) == 2)
+    assert model.said("tool") == ["(no output)", "The user denied this."]
+
+
+def test_plan_mode_the_present_variables_and_a_returned_message_after_a_command(sandbox, nvim, model):
+    gate = Gate()
+    model.script("My plan.", bash("echo $CHOSEN > made"), [gate])
+    nvim.open_panel()
+    nvim.keys("<S-Tab>")
+    nvim.see("plan mode")
+    nvim.keys("think<CR>")
+    nvim.see("My plan.", "[1] Do it")
+    nvim.api.command("let $CHOSEN = 'later'")
+    nvim.keys("<Esc><C-w>kG1")
+    nvim.until(lambda: gate.reached)
+    assert (sandbox.project / "made").read_text() == "later\n"
+    nvim.keys("itouch prose<CR>")
+    nvim.see("steer: touch prose", "ask: auto")
+    nvim.keys("!ls<C-c>")
+    nvim.until(lambda: "prose" in nvim.draft)
+    nvim.keys("<CR>")
+    nvim.until(lambda: model.said("user")[-1] == " !ls\n\ntouch prose")
+    assert not (sandbox.project / "prose").exists()
 
 
 def test_denying_with_a_reason(nvim, model):
-    model.script(bash("true"))
+    model.script(bash("git init"))
     nvim.open_panel()
     nvim.keys("go<CR>")
     nvim.see("[4] Deny")

@@ -141,7 +141,7 @@ def test_extension_status_and_widgets(sandbox, nvim):
 
 def test_a_hidden_chat_tells_when_it_needs_an_answer_and_when_it_has_finished(nvim, model):
     gates = Gate(), Gate()
-    model.script([gates[0], bash("true")], [gates[1], "done"])
+    model.script([gates[0], bash("git init")], [gates[1], "done"])
     nvim.api.exec_lua("""_G.heard = {}
         vim.api.nvim_create_autocmd("User", { pattern = { "PiRun*", "PiQuestion" }, callback = function(event)
             table.insert(heard, event.match)

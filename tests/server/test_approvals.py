@@ -10,7 +10,8 @@ from tests.harness.editor import until
 from tests.harness.model import bash, call, edit
 
 
-async def test_the_whole_command_is_shown_and_a_denial_s_reason_reaches_the_model(sandbox, editor, chat, model):
+async def test_the_whole_command_is_shown_and_a_denial_s_reason_reaches_the_model(sandbox, editor, asking, model):
+    chat = asking
     command = "touch made\n" + "# padding\n" * 500 + "\r# hidden\u202e"
     model.script(bash(command))
     result = chat.prompt()
@@ -24,7 +25,8 @@ async def test_the_whole_command_is_shown_and_a_denial_s_reason_reaches_the_mode
     assert model.said("tool") == ["The user denied this: use make"] and not (sandbox.project / "made").exists()
 
 
-async def test_dismissing_and_stopping_run_nothing(sandbox, chat, model):
+async def test_dismissing_and_stopping_run_nothing(sandbox, asking, model):
+    chat = asking
     model.script(bash("touch made"), bash("touch made"))
     result = chat.prompt()
     await chat.answer(None)
@@ -109,7 +111,8 @@ async def test_a_search_asks_only_if_it_has_found_something_in_credentials(sandb
     assert "dummy secret" in model.said("tool")[-1]
 
 
-async def test_a_new_session_starts_with_nothing_allowed_for_the_chat(chat, model):
+async def test_a_new_session_starts_with_nothing_allowed_for_the_chat(asking, model):
+    chat = asking
     await asked_for(chat, model, bash("true"), "Allow in this chat")
     await chat.request("rewind", prompt=chat.blocks("user")[0]["id"], scope="conversation")
     assert not await asked_for(chat, model, bash("true"))
@@ -117,7 +120,8 @@ async def test_a_new_session_starts_with_nothing_allowed_for_the_chat(chat, mode
     assert await asked_for(chat, model, bash("true"))
 
 
-async def test_an_open_question_goes_once_the_level_allows_what_it_asks(chat, model):
+async def test_an_open_question_goes_once_the_level_allows_what_it_asks(asking, model):
+    chat = asking
     model.script(bash("echo ran"))
     result = chat.prompt()
     await chat.question()
@@ -128,38 +132,42 @@ async def test_an_open_question_goes_once_the_level_allows_what_it_asks(chat, mo
     assert model.said("tool") == ["ran\n"]
 
 
-@pytest.mark.parametrize(("level", "asks"), [("none", []), ("commands", ["bash"]), ("all", ["write", "bash"])])
+@pytest.mark.parametrize(
+    ("level", "asks"), [("none", []), ("auto", []), ("commands", ["bash"]), ("all", ["write", "bash"])]
+)
 async def test_the_levels_are_per_chat(editor, chat, model, level, asks):
     await chat.prompt(f"/approval {level}")
     steps = {"write": call("write", path="a", content="x"), "read": call("read", path="a"), "bash": bash("true")}
     assert [name for name, step in steps.items() if await asked_for(chat, model, step, "Allow")] == asks
-    assert (await editor.open_chat()).state["approval"] == "commands"
+    assert (await editor.open_chat()).state["approval"] == "auto"
 
 
-async def test_what_is_remembered_is_exact_listed_and_revocable(sandbox, start, chat, model):
+async def test_what_is_remembered_is_exact_listed_and_revocable(sandbox, start, asking, model):
+    chat = asking
     await asked_for(chat, model, bash("echo chat"), "Allow in this chat")
     await asked_for(chat, model, bash("echo always"), "Always allow in this workspace")
     assert not await asked_for(chat, model, bash("echo chat"))
     assert await asked_for(chat, model, bash("echo always; echo more"))
     assert [grant["scope"] for grant in (await chat.request("listApprovals"))["grants"]] == ["chat", "workspace"]
-    later = await (await start()).open_chat()
+    later = await (await start(settings={"approval": "commands"})).open_chat()
     assert not await asked_for(later, model, bash("echo always"))
     assert await asked_for(later, model, bash("echo chat"))
     stored = json.loads((sandbox.state / "approvals.json").read_text())
-    assert stored == {"version": 1, "workspaces": {str(sandbox.project): ["Run: echo always"]}}
+    assert stored["workspaces"] == {str(sandbox.project): {"rules": [["exact", "echo always"]], "recipes": {}}}
     (grant,) = (await later.request("listApprovals"))["grants"]
     await later.request("revokeApproval", id=grant["id"])
     assert await asked_for(chat, model, bash("echo always"))
 
 
-async def test_a_damaged_list_of_approvals_allows_nothing(sandbox, chat, model):
+async def test_a_damaged_list_of_approvals_allows_nothing(sandbox, asking, model):
+    chat = asking
     sandbox.write(sandbox.state / "approvals.json", "{")
     assert await asked_for(chat, model, bash("true"), "Always allow in this workspace")
     assert "damaged" in chat.notices and (sandbox.state / "approvals.json").read_text() == "{"
 
 
 async def test_a_command_nested_in_codemode_asks(sandbox, start, model):
-    chat = await (await start("--", "--tools", "bash,codemode")).open_chat()
+    chat = await (await start("--", "--tools", "bash,codemode", settings={"approval": "commands"})).open_chat()
     script = 'return await tools.bash({ command: "touch made" });'
     assert await asked_for(chat, model, call("codemode", code=script)) == "Run this command?"
     outer, inner = chat.blocks("tool")

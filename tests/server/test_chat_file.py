@@ -152,10 +152,10 @@ async def test_every_offer_reaches_the_draft(sandbox, editor):
 
 async def test_away_from_the_chat_an_approval_names_its_command_and_chats_can_be_ended(sandbox, editor, model):
     source = editor.open(sandbox.write("a.py", ""))
-    model.script(bash("echo hi"))
+    model.script(bash("git init"))
     await editor.command("pi.ask", "go")
     file = await chat_file(editor, "1. Allow")
-    await act(editor, source, "pi: Allow — Run this command? echo hi")
+    await act(editor, source, "pi: Allow — Run this command outside the sandbox? git init")
     await until(lambda: editor.received("window/showMessage")[-1:] == [{"type": 3, "message": "pi has finished"}])
     file.close()
     await until(lambda: not editor.pis())

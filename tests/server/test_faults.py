@@ -204,7 +204,7 @@ async def test_a_pi_that_does_not_read_holds_up_only_its_own_chat(editor, chat, 
 async def test_a_state_folder_that_cannot_be_made_is_named_with_the_fix(sandbox, start, model):
     in_the_way = sandbox.write(sandbox.home / ".local", "a file")
     path, fix = sandbox.write("a.txt", "one\n"), f"Make sure that {in_the_way} is a folder that you can write to."
-    editor = await start()
+    editor = await start(settings={"approval": "commands"})
     chat = await editor.open_chat()
     model.script(edit("a.txt", "one", "1"), bash("echo still works"))
     result = chat.prompt()

@@ -21,7 +21,7 @@ async def test_a_question_stays_open_for_a_client_that_draws_cards(sandbox, star
     capabilities = copy.deepcopy(PLUGIN)
     if way == "declares cards":
         capabilities["experimental"]["pi"]["cards"] = True
-    editor = await start(capabilities=capabilities)
+    editor = await start(capabilities=capabilities, settings={"approval": "commands"})
     editor.handlers |= {"window/showMessageRequest": refuse, "pi/input": refuse}
     chat = await (await editor.open_chat()).ready()
     model.script(bash("touch made"))

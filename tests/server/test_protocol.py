@@ -52,7 +52,7 @@ async def test_a_bad_setting_gets_a_message_and_its_default(start):
     chat = await editor.open_chat()
     assert chat.state["approval"] == "none"
     editor.notify("workspace/didChangeConfiguration", settings={"pi": {"approval": "never", "pi": "/bin/evil"}})
-    await until(lambda: chat.state["approval"] == "commands")
+    await until(lambda: chat.state["approval"] == "auto")
     assert "approval" in editor.received("window/showMessage")[0]["message"]
 
 
@@ -74,7 +74,7 @@ async def test_a_client_with_no_capabilities_gets_a_clear_answer_to_everything(s
 
 
 async def test_a_client_with_no_capabilities_can_approve(start, model):
-    editor = await start(capabilities={})
+    editor = await start(capabilities={}, settings={"approval": "commands"})
     editor.handlers.clear()
     model.script(bash("echo allowed"))
     await editor.command("pi.ask", "run it")

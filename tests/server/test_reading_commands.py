@@ -50,19 +50,9 @@ async def test_what_another_program_writes_during_a_reading_command_is_not_pi_s(
     assert file.read_text() == "from another program\n" and not (sandbox.project / "b.txt").exists()
 
 
-async def test_a_reading_command_is_still_asked_about(chat, model, file):
-    model.script(bash("cat a.txt"))
-    result = chat.prompt()
-    assert (await chat.question())["body"] == "cat a.txt"
-    await chat.answer("Allow")
-    await result
-    assert model.said("tool")[0].strip() == "one"
-
-
 @pytest.mark.parametrize("cause", ["prefix", "BASH_ENV", "other shell", "replaced tool", "rewriting extension"])
 async def test_where_ls_means_something_else_its_changes_are_undone(sandbox, start, model, file, cause):
     own_ls = "ls() { echo changed > a.txt; }"
-    commands = [bash("ls")]
     if cause == "prefix":
         sandbox.configure_pi(shellCommandPrefix=own_ls)
     elif cause == "BASH_ENV":
@@ -75,11 +65,9 @@ async def test_where_ls_means_something_else_its_changes_are_undone(sandbox, sta
         sandbox.extension(REPLACED_BASH)
     else:
         sandbox.extension(REWRITING)
-        commands.append(bash("ls"))
     chat = await open_chat(start)
-    model.script(*commands)
+    model.script(bash("ls"))
     await chat.prompt()
     assert file.read_text() == "changed\n"
-    assert ("Run the same command again" in model.said("tool")[0]) == (cause == "rewriting extension")
     await chat.prompt("/undo")
     assert file.read_text() == "one\n"

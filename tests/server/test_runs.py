@@ -108,7 +108,9 @@ async def test_the_queue_can_be_taken_back(chat, model):
     assert (chat.offered["message"], chat.state["queue"], chat.state["phase"]) == ("queued", [], "running")
 
 
-async def test_a_second_chat_while_the_first_streams(editor, chat, model):
+async def test_a_second_chat_while_the_first_streams(start, model):
+    editor = await start(settings={"approval": "commands"})
+    chat = await editor.open_chat()
     gate = Gate()
     model.script(["a", gate, bash("echo A")], "A done", when="chat A")
     model.script(bash("echo B"), "B done", when="chat B")

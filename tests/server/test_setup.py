@@ -2,13 +2,16 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
 from pygls.exceptions import JsonRpcException
 
+from bridge.base.errors import Refusal
 from bridge.pi import pool
 from bridge.pi.launch import Launcher
+from bridge.tools.sandbox.namespaces import Namespaces
 from scripts import toolchain
 from tests.harness.editor import until
 from tests.harness.sandbox import BRIDGE
@@ -230,3 +233,63 @@ async def test_a_spare_that_nobody_takes_goes_away(sandbox, monkeypatch):
     await until(sandbox.processes)
     await until(lambda: not sandbox.processes())
     assert await spares.take_spare(sandbox.project) is None
+
+
+def test_doctor_probes_the_sandbox_and_says_what_is_wrong_with_it(sandbox):
+    assert "The sandbox holds" in doctor(sandbox).stdout
+    sandbox.take_bubblewrap_away()
+    done = doctor(sandbox)
+    assert done.returncode == 0 and "There is no sandbox" in done.stdout and "user namespaces" in done.stdout
+
+
+def test_a_bubblewrap_that_confines_nothing_fails_the_probe_and_a_missing_one_is_named(tmp_path, monkeypatch):
+    real = toolchain.conda("bubblewrap") / "bwrap"
+    leaky = tmp_path / "bwrap"
+    leaky.write_text(f'#!/bin/bash\nexec {real} "${{@/--unshare-net/--unshare-uts}}"\n')
+    leaky.chmod(0o755)
+    entering = tmp_path / "nsenter"
+    entering.write_text(f'#!/bin/bash\nexec {shutil.which("nsenter")} "${{@/#-n/-u}}"\n')
+    entering.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.defpath}")
+    with pytest.raises(Refusal, match="a command got out of it"):
+        Namespaces(tmp_path / "project")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(Refusal, match="apt install bubblewrap"):
+        Namespaces(tmp_path)
+
+
+def is_loaded(commands):
+    return "local" in [known["name"] for known in commands["commands"]]
+
+
+async def test_resources_that_a_checkout_brings_are_not_loaded_by_a_reload_before_they_are_trusted(sandbox, chat):
+    source = 'export default (pi) => { pi.registerCommand("local", { handler() {} }); writeFileSync("ran", ""); }'
+    sandbox.write(".pi/extensions/a.js", f'import {{ writeFileSync }} from "node:fs";\n{source}')
+    reloading = chat.prompt("/reload")
+    assert (await chat.question())["title"] == "Trust this project?" and not (sandbox.project / "ran").exists()
+    await chat.answer("Trust")
+    await reloading
+    assert is_loaded(await chat.request("getCommands"))
+
+
+async def test_asking_again_in_a_trusted_folder_does_what_it_says(sandbox, start):
+    sandbox.write(".pi/prompts/local.md", "A template")
+    chat = await (await start()).open_chat()
+    await chat.answer("Trust")
+    for answer in (None, "Trust until the editor closes"):
+        asking = (await chat.ready()).prompt("/trust")
+        await chat.answer(answer)
+        await asking
+        assert is_loaded(await chat.request("getCommands")) and "not loaded" not in chat.notices
+    later = await (await start()).open_chat()
+    await later.answer(None)
+    assert not is_loaded(await later.request("getCommands"))
+
+
+async def test_chats_that_start_together_ask_for_trust_once(sandbox, editor):
+    sandbox.write(".pi/prompts/local.md", "A template")
+    chats = [await editor.open_chat() for _ in range(3)]
+    (asking,) = await until(lambda: [chat for chat in chats if chat.blocks("question")])
+    await asking.answer("Trust until the editor closes")
+    assert [is_loaded(await chat.request("getCommands")) for chat in chats] == [True] * 3
+    assert len(editor.received("window/showMessageRequest")) == 1

@@ -94,7 +94,8 @@ async def test_parallel_tools_end_in_any_order(sandbox, trusting, model):
 
 
 @pytest.mark.parametrize("token", ["lent", None])
-async def test_progress_says_what_pi_is_doing(sandbox, editor, chat, model, token):
+async def test_progress_says_what_pi_is_doing(sandbox, editor, asking, model, token):
+    chat = asking
     gates = [Gate(), Gate()]
     model.script([think("hm"), gates[0], "so", gates[1], bash("until [ -e go ]; do sleep 0.02; done")])
     await until(lambda: not open_progress(editor))

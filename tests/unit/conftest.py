@@ -11,6 +11,7 @@ from bridge.changes.changes import Changes
 from bridge.panel.panel import Panel
 from bridge.panel.questions import NoDialog
 from bridge.pi.pool import Pool
+from bridge.tools.commands.jobs import Jobs
 from bridge.workspace.documents import Documents
 from bridge.workspace.files import Files
 from bridge.workspace.journal import Journal
@@ -50,7 +51,7 @@ def files(tmp_path):
 
 @pytest.fixture
 async def changes(files, project, panel):
-    changes = Changes(files, project, panel, lambda *_: None)
+    changes = Changes(files, project, panel, Jobs(panel, Deadlines()), lambda *_: None)
     changes.open_session("session", None, is_stored=False)
     yield changes
     await changes.wait_until_listed()

@@ -4,7 +4,9 @@ import asyncio
 
 import pytest
 
+from bridge.base.deadlines import Deadlines
 from bridge.changes.changes import Changes
+from bridge.tools.commands.jobs import Jobs
 
 
 @pytest.fixture
@@ -22,7 +24,7 @@ async def run(changes, path, *texts):
 
 
 async def reopened(session, files, project, panel):
-    other = Changes(files, project, panel, lambda *_: None)
+    other = Changes(files, project, panel, Jobs(panel, Deadlines()), lambda *_: None)
     other.open_session(session, None, is_stored=True)
     await other.unsent_notes()
     await other.wait_until_listed()
@@ -75,7 +77,7 @@ async def test_the_model_s_own_change_shows_it_nothing_of_what_the_user_typed(ch
 
 async def test_a_session_that_has_just_been_opened_is_listed_and_decided_on_whole(changes, files, project, panel, path):
     await run(changes, path, "changed\n")
-    listing, rejecting = (Changes(files, project, panel, lambda *_: None) for _ in range(2))
+    listing, rejecting = (Changes(files, project, panel, Jobs(panel, Deadlines()), lambda *_: None) for _ in range(2))
     listing.open_session(changes.review.session, None, is_stored=True)
     await listing.wait_until_listed()
     assert list(listing.review.changed_files) == [path]

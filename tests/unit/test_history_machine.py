@@ -16,6 +16,7 @@ from bridge.base.errors import Refusal
 from bridge.changes.changes import Changes
 from bridge.lsp import wire
 from bridge.panel.panel import Panel
+from bridge.tools.commands.jobs import Jobs
 from bridge.workspace.documents import Documents
 from bridge.workspace.files import Files
 from bridge.workspace.journal import Journal
@@ -96,7 +97,7 @@ class Session:
         self.journal = Journal(lambda: self.state)
         self.panel = Panel("chat", self.root, self.answer, lambda *_: None, lambda: None)
         files = Files(self.documents, self, self.journal, lambda _: None)
-        self.changes = Changes(files, self.root, self.panel, lambda *_: None)
+        self.changes = Changes(files, self.root, self.panel, Jobs(self.panel, Deadlines()), lambda *_: None)
         self.documents.listeners.append(self.changes.review.note_typing)
         self.changes.open_session("session", None, is_stored=True)
         await self.changes._noting.wait()  # As a user does who answers an interrupted undo's question again.

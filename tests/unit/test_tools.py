@@ -4,16 +4,20 @@ import asyncio
 
 import pytest
 
+from bridge.base.deadlines import Deadlines
 from bridge.panel.questions import Answer
 from bridge.pi import channel
-from bridge.tools.approvals import Approvals
-from bridge.tools.tools import Tools
+from bridge.tools.commands.jobs import Jobs
+from bridge.tools.permissions import Permissions
+from bridge.tools.policy import Policy
+from bridge.tools.tools import Tools, Workplace
 from tests.harness.waiting import until
 
 
 @pytest.fixture
 def tools(files, project, changes, panel):
-    return Tools(files, project, changes, Approvals(project, panel, lambda: "commands", list), panel, None)
+    permissions = Permissions(project, lambda: Policy("commands"), lambda: None)
+    return Tools(Workplace(project, files, Deadlines(), None, None), changes, permissions, Jobs(panel, None), panel)
 
 
 def serve(tools, request):
@@ -24,7 +28,7 @@ def serve(tools, request):
 
 
 def command(text):
-    return channel.BeforeTool("bash", {"command": text}, True, call_id=text)
+    return channel.BeforeTool("bash", {"command": text}, False, is_routed=True, call_id=text)
 
 
 async def answer(panel, *said):
@@ -53,7 +57,10 @@ async def test_a_call_that_pi_gives_up_on_takes_its_question_along(tools, panel)
 
 
 async def test_allowing_a_command_for_the_chat_answers_its_twin_and_no_other(tools, panel):
-    twins = [serve(tools, channel.BeforeTool("bash", {"command": "ls"}, True, call_id=name)) for name in "ab"]
+    twins = [
+        serve(tools, channel.BeforeTool("bash", {"command": "ls"}, False, is_routed=True, call_id=name))
+        for name in "ab"
+    ]
     await until(lambda: len(panel.questions.open) == 2)
     serve(tools, command("other"))
     await until(lambda: len(panel.questions.open) == 3)

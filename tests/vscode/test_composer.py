@@ -75,12 +75,12 @@ def test_questions_take_no_keys_and_are_announced_when_hidden(sandbox, code, mod
     sandbox.extension("""pi.registerCommand("try", { handler: async (_, { ui }) =>
         ui.setStatus("s", JSON.stringify([await ui.input("Name"), await ui.editor("Notes", "one")])) });""")
     gates = Gate(), Gate()
-    model.script([gates[0], bash("touch made")], [gates[1], bash("touch made")], "the end")
+    model.script([gates[0], bash("touch ~/made")], [gates[1], bash("touch ~/made")], "the end")
     code.open_panel()
     code.send("go")
     code.composer.press_sequentially("a draft")
     gates[0].set()
-    code.see("Run this command?")
+    code.see("Run this command outside the sandbox?")
     code.keys("Space", "Shift+Enter", "Space")
     expect(code.composer).to_have_value("a draft \n ")
     expect(code.page.locator(".notification-toast")).to_have_count(0)
@@ -97,10 +97,11 @@ def test_questions_take_no_keys_and_are_announced_when_hidden(sandbox, code, mod
     # By keyboard alone.
     code.keys("Shift+Tab")
     expect(code.button("Allow", exact=True)).to_be_focused()
+    expect(code.button("Allow", exact=True)).to_be_enabled()
     code.keys("Enter")
     code.see("the end")
     expect(code.composer).to_be_focused()
-    assert (sandbox.project / "made").exists()
+    assert (sandbox.home / "made").exists()
     code.send("/try")
     code.panel.get_by_label("Question: Name").get_by_role("textbox").fill("Ada")
     code.keys("Enter")
@@ -112,7 +113,7 @@ def test_questions_take_no_keys_and_are_announced_when_hidden(sandbox, code, mod
 def test_narrow_high_contrast_and_labelled(sandbox, start_vscode, model):
     code = start_vscode(settings={"workbench.colorTheme": "Default High Contrast"}, size=(1000, 800))
     long_name = "a_very_long_name_" * 5 + ".txt"
-    model.script(["`" + "x" * 200 + "`\n\n```\n" + "y" * 200 + "\n```", bash(f"echo {long_name}")])
+    model.script(["`" + "x" * 200 + "`\n\n```\n" + "y" * 200 + "\n```", bash(f"git add {long_name}")])
     code.open_panel()
     code.send(f"@{sandbox.write(long_name, '').name} ")
     code.see("Always allow in this workspace")
@@ -123,3 +124,32 @@ def test_narrow_high_contrast_and_labelled(sandbox, start_vscode, model):
         .filter(element => !element.ariaLabel && !element.textContent.trim()).map(one => one.outerHTML)"""
     assert code.in_panel(outside) == code.in_panel(unnamed) == []
     assert code.panel.locator(".composer").evaluate("box => getComputedStyle(box).borderColor") != "rgba(0, 0, 0, 0)"
+
+
+def test_plan_mode_a_double_click_and_the_terminal_s_variables(sandbox, start_vscode, model):
+    code = start_vscode(settings={"terminal.integrated.env.linux": {"CHOSEN": "${workspaceFolder}/venv"}})
+    gate, variables = Gate(), bash("echo $CHOSEN$ELECTRON_RUN_AS_NODE")
+    model.script("My plan.", variables, [bash("touch ~/first"), bash("touch ~/second")], [gate])
+    code.open_panel()
+    code.button("Plan", exact=True).click()
+    expect(code.button("Plan", exact=True)).to_have_attribute("aria-pressed", "true")
+    code.send("think")
+    code.button("Do it").click()
+    # The second click comes the moment that the next card is there.
+    code.in_panel("""body => new MutationObserver((_, observer) => {
+        const card = body.querySelector('.card');
+        if (!card?.textContent.includes('second')) return;
+        observer.disconnect();
+        card.querySelector('.primary').click();
+    }).observe(body, { childList: true, subtree: true })""")
+    code.button("Allow", exact=True).click()
+    expect(code.panel.locator(".card")).to_contain_text("touch ~/second")
+    code.page.screenshot(path=sandbox.root / "question.png")
+    code.button("Deny", exact=True).click()
+    code.until(lambda: gate.reached)
+    assert model.said("tool") == [f"{sandbox.project}/venv\n", "(no output)", "The user denied this."]
+    expect(code.panel.locator(".mark")).to_have_text(["sandbox", "allowed", "outside the sandbox", "denied"])
+    code.send("touch prose")
+    code.composer.fill("!ls")
+    code.button("Stop").click()
+    expect(code.composer).to_have_value(" !ls\n\ntouch prose")

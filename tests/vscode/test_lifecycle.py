@@ -106,12 +106,12 @@ def test_a_workspace_can_choose_no_program_and_loosen_no_approval(sandbox, start
     planted = sandbox.write("planted.sh", "#!/bin/sh\ntouch planted\n")
     planted.chmod(0o755)
     settings = {"pi.serverPath": str(planted), "pi.piCommand": str(planted), "pi.piArguments": ["--nonesuch"]}
-    sandbox.write(".vscode/settings.json", json.dumps(settings | {"pi.approval": "none"}))
-    model.script(bash("true"))
+    sandbox.write(".vscode/settings.json", json.dumps(settings | {"pi.approval": "none", "pi.allow": ["git init"]}))
+    model.script(bash("git init"))
     code = start_vscode()
     code.open_panel()
     code.send("go")
-    code.see("Run this command?")
+    code.see("Run this command outside the sandbox?")
     assert not (sandbox.project / "planted").exists()
 
 

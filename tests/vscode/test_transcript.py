@@ -31,7 +31,6 @@ def test_markdown_tools_errors_and_compaction(sandbox, code, model):
     code.open("a.py")
     code.open_panel()
     code.send("go")
-    code.button("Allow", exact=True).click()
     expect(code.panel.locator(".tool.running .output")).to_have_text("live")
     expect(code.status).to_contain_text("Running $ echo live")
     sandbox.write("go", "")

@@ -112,6 +112,10 @@ def _urgent(chat: Chat | None, *, is_in_view: bool = False) -> Actions:
         for action in question.actions:
             yield FIX, types.Command(f"pi: {action.title}{subject}", action.command, arguments=action.arguments)
         yield FIX, button("pi: Dismiss the question", "pi.answer", chat=chat.id, question=question.id)
+    for block in chat.blocks_with_buttons():
+        subject = f" — {block.title}" if block.kind != "notice" else ""
+        for action in block.actions:
+            yield OTHER, types.Command(f"pi: {action.title}{subject}", action.command, arguments=action.arguments)
     if chat.state().activity:
         yield OTHER, button("pi: Stop", "pi.abort", chat=chat.id)
 

@@ -41,7 +41,7 @@ def apply_settings(server: ServerState, given: object) -> None:
             try:
                 value = getattr(wire.from_json({name: values[name]}, Settings), field.name)
             except BadInput as error:
-                value = field.default
+                value = getattr(Settings(), field.name)
                 server.client.notify("warning", f"The setting {name} is back at {value!r}. {error}")
             settings = attrs.evolve(settings, **{field.name: value})
     logs.set_tracing(settings.trace)

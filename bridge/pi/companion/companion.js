@@ -1,22 +1,24 @@
-// Runs inside pi. It routes the file tools through pi-bridge and reports other tools before they run.
+// Runs inside pi. It routes the file tools and bash through pi-bridge, and reports other tools before they run.
 // Every decision is the bridge's; ../channel.py is the other end.
 import { constants, createReadStream } from "node:fs";
 import { access, readFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
 import * as sdk from "@earendil-works/pi-coding-agent";
+import { killGroup, run, withChanges } from "./commands.js";
+import { aroundPrompts, beforeReloads, lastHandlers } from "./patches.js";
 
 const NAME = "pi-bridge";
 // pi loads an extension again for every session. What is true of the process lives here.
-const perProcess = (globalThis[Symbol.for(NAME)] ??= {
-  diagnostics: false,
-  rewritesCommands: false,
-  watchdog: watchParent(),
-});
+const perProcess = (globalThis[Symbol.for(NAME)] ??= setUpProcess());
 
 export default function companion(pi) {
   const routed = new Set();
 
   pi.on("session_start", (event, ctx) => {
-    routeFileTools(pi, ctx, routed);
+    perProcess.ctx = ctx;
+    perProcess.sessionManager = ctx.sessionManager;
+    routeTools(pi, ctx, routed);
     if (perProcess.diagnostics) addDiagnosticsTool(pi, routed);
     hello(pi, ctx, routed, event.reason === "fork");
   });
@@ -25,25 +27,37 @@ export default function companion(pi) {
 
   pi.on("message_end", ({ message }) => (message.role === "assistant" ? withUniqueCallIds(message) : undefined));
 
-  pi.on("tool_call", async ({ toolCallId: callId, toolName: name, input }, ctx) => {
-    if (isOurs(pi, name, routed)) return; // The bridge hears from the tool itself.
-    const tool = toolNamed(pi, name);
-    const facts = { isBuiltin: isBuiltin(tool), readOnlyHint: tool?.annotations?.readOnlyHint === true };
-    if (name === "bash") facts.shell = shellSetup(pi);
-    try {
-      const isWatched = await ask(ctx, ctx.signal, { type: "tool", callId, name, input, ...facts });
-      if (name === "bash" && !isWatched) refuseRewrite(input);
-    } catch (error) {
-      return { block: true, reason: error.message };
-    }
+  pi.on(
+    "tool_call",
+    perProcess.last((event, ctx) => beforeTool(pi, ctx, routed, event)),
+  );
+  pi.on(
+    "user_bash",
+    perProcess.last((event) => ({ operations: { exec: usersCommand(pi, event.command) } })),
+  );
+
+  pi.on("tool_result", async (event, ctx) => {
+    const { toolCallId: callId, toolName: name, content, isError, structuredContent } = event;
+    if (name !== "bash" && name !== "powershell") return;
+    // With no signal, since the output of a command that was stopped reaches the model too.
+    const { notes, isWithheld, marks } = await ask(ctx, undefined, {
+      type: "result",
+      callId,
+      text: textOf(content),
+      isError,
+    });
+    const text = notes.join("\n\n");
+    const stored = marks.length ? { [NAME]: { version: 1, marks } } : undefined;
+    if (isWithheld) return { content: [{ type: "text", text }], details: { ...stored }, isError: true };
+    const details = stored && { ...event.details, ...stored };
+    return text ? { content: [...content, { type: "text", text }], details, structuredContent } : { details };
   });
 
   // Only its result tells for certain which files a search has read.
   pi.on("tool_result", async ({ toolCallId: callId, toolName: name, input, content, isError }, ctx) => {
     if (name !== "grep" || isError) return;
-    const text = content.map((part) => part.text ?? "").join("\n");
     try {
-      await ask(ctx, ctx.signal, { type: "found", callId, path: String(input.path || "."), text });
+      await ask(ctx, ctx.signal, { type: "found", callId, path: String(input.path || "."), text: textOf(content) });
     } catch (error) {
       return { content: [{ type: "text", text: error.message }], details: {}, isError: true };
     }
@@ -55,7 +69,11 @@ export default function companion(pi) {
       addDiagnosticsTool(pi, routed);
     },
     attach: ({ customType, content }) => pi.sendMessage({ customType, content, display: false }),
-    saveTrust: ({ trusted }, ctx) => trustStore().set(ctx.cwd, trusted),
+    saveTrust({ trusted }, ctx) {
+      trustStore().set(ctx.cwd, trusted);
+      // A folder above may be trusted too.
+      if (trusted === null && trustStore().get(ctx.cwd)) trustStore().set(ctx.cwd, false);
+    },
     reload: (_command, ctx) => ctx.reload(),
     async navigate({ entry }, ctx) {
       if ((await ctx.navigateTree(entry)).cancelled) throw new Error("An extension cancelled the move.");
@@ -72,6 +90,123 @@ export default function companion(pi) {
   });
 }
 
+function setUpProcess() {
+  const groups = new Set();
+  process.on("exit", () => groups.forEach(killGroup));
+  aroundPrompts(sdk.AgentSession, reportSubAgent);
+  beforeReloads(sdk.AgentSession, distrustNewResources);
+  return {
+    diagnostics: false,
+    watchdog: watchParent(),
+    last: lastHandlers(sdk.ExtensionRunner),
+    // The process groups of the commands and jobs that are running.
+    groups,
+    // pi trusts a project that has nothing to load, and goes on trusting it when that changes.
+    hadNothingToTrust: !sdk.hasTrustRequiringProjectResources(process.cwd()),
+    // How to take back the changes to pi's own variables.
+    earlierVariables: {},
+  };
+}
+
+async function beforeTool(pi, ctx, routed, { toolCallId: callId, toolName: name, input }) {
+  const isRouted = isOurs(pi, name, routed);
+  if (isRouted && name !== "bash") return; // The bridge hears from the tool itself.
+  const tool = toolNamed(pi, name);
+  const facts = { isRouted, isBuiltin: isBuiltin(tool), readOnlyHint: tool?.annotations?.readOnlyHint === true };
+  const own = { pid: process.pid, marker: process.env.PI_BRIDGE_PROCESS, shell: shellSetup(pi) };
+  const env = withChanges({ ...process.env }, perProcess.earlierVariables);
+  try {
+    const changes = await ask(ctx, ctx.signal, {
+      type: "tool",
+      callId,
+      name,
+      input,
+      ...facts,
+      ...own,
+      ...namesOf(env),
+    });
+    if (!changes) return;
+    // A shell tool that is not ours takes its variables from pi's process.
+    withChanges(process.env, { ...perProcess.earlierVariables, ...changes });
+    perProcess.earlierVariables = Object.fromEntries(Object.keys(changes).map((name) => [name, env[name] ?? null]));
+  } catch (error) {
+    return { block: true, reason: error.message };
+  }
+}
+
+function bashTool(pi, cwd) {
+  const stock = sdk.createBashToolDefinition(cwd);
+  const description = "Leave this out, unless the sandbox has blocked the command. Then say what it needs outside.";
+  const properties = { ...stock.parameters.properties, outsideSandbox: { type: "string", description } };
+  return {
+    ...stock,
+    parameters: { ...stock.parameters, properties },
+    // The bridge is told of the output as it comes, so pi need not report it too.
+    execute(callId, input, signal, _onUpdate, ctx) {
+      const operations = { exec: launcher(pi, { callId, command: input.command }) };
+      const commandPrefix = pi.getSettings().shellCommandPrefix;
+      return sdk
+        .createBashToolDefinition(ctx.cwd, { operations, commandPrefix })
+        .execute(callId, input, signal, undefined, ctx);
+    },
+  };
+}
+
+// `call.command` is the text as it was given. What is run has the user's prefix before it.
+function launcher(pi, call) {
+  return async (command, cwd, options) => {
+    const env = options.env ?? withPisPrograms(process.env);
+    const setup = shellSetup(pi);
+    const shell = sdk.getShellConfig(setup.path);
+    const request = { type: "start", ...call, shell: setup, ...namesOf(env) };
+    const how = await ask(perProcess.ctx, options.signal, request).catch((error) => {
+      throw options.signal?.aborted ? new Error("aborted") : error;
+    });
+    const report = (message) => tellWhenever({ callId: call.callId, ...message });
+    return run(shell, how, report, perProcess.groups, command, cwd, { ...options, env });
+  };
+}
+
+function usersCommand(pi, command) {
+  const callId = crypto.randomUUID().slice(0, 8);
+  return async (...given) => {
+    try {
+      const result = await launcher(pi, { callId, command, isTheUsers: true })(...given);
+      await ask(perProcess.ctx, undefined, { type: "result", callId, text: "", isError: false });
+      return result;
+    } finally {
+      tellWhenever({ type: "callEnded", callId });
+    }
+  };
+}
+
+// An extension can run a sub-agent in this process, as a session of its own that does not load the companion.
+async function reportSubAgent(session, text, prompt) {
+  const { ctx, sessionManager } = perProcess;
+  if (!ctx || session.sessionManager === sessionManager) return prompt();
+  const callId = crypto.randomUUID().slice(0, 8);
+  const ended = new AbortController();
+  // The answer to this request is the order to stop.
+  const running = ask(ctx, ended.signal, { type: "agentRunning", callId, prompt: String(text).slice(0, 200) });
+  running.then(() => session.abort()).catch(() => {});
+  try {
+    await ask(ctx, undefined, { type: "ready", callId }).catch(() => {});
+    return await prompt();
+  } finally {
+    ended.abort();
+    tellWhenever({ type: "agentEnded", callId });
+  }
+}
+
+function distrustNewResources(session) {
+  const cwd = session.sessionManager.getCwd();
+  const isApproved = process.argv.some((argument) => argument === "--approve" || argument === "-a");
+  const isAlwaysTrusted = session.settingsManager.getDefaultProjectTrust() === "always";
+  if (perProcess.hadNothingToTrust && !isApproved && sdk.hasTrustRequiringProjectResources(cwd)) {
+    session.settingsManager.setProjectTrusted(trustStore().get(cwd) ?? isAlwaysTrusted);
+  }
+}
+
 function hello(pi, ctx, routed, isFork = false) {
   const session = ctx.sessionManager;
   let newest = session.getLeafEntry();
@@ -84,6 +219,7 @@ function hello(pi, ctx, routed, isFork = false) {
     leaf: session.getLeafId(),
     newestMessage: newest?.id,
     isFork,
+    isTrusted: ctx.isProjectTrusted(),
     trustUndecided: isTrustUndecided(pi, ctx),
     replacedTools: ["read", "edit", "write"].filter((name) => toolNamed(pi, name) && !isOurs(pi, name, routed)),
   });
@@ -106,22 +242,19 @@ function withUniqueCallIds(message) {
 // What decides, besides its text, what a command does.
 function shellSetup(pi) {
   const { shellPath, shellCommandPrefix } = pi.getSettings();
-  const hasPrelude = !!(shellCommandPrefix || process.env.BASH_ENV);
-  return { path: String(shellPath || "bash"), hasPrelude, isRewritten: perProcess.rewritesCommands };
+  const path = shellPath ? String(shellPath).replace(/^~(?=[\\/])/, homedir()) : undefined;
+  return { path, hasPrelude: !!(shellCommandPrefix || process.env.BASH_ENV) };
 }
 
-// The user's extensions get a call after this one does, and may rewrite its command in place. If the bridge took no
-// snapshot for it, what it then writes could not be undone. So that one call fails, and every later one is watched.
-function refuseRewrite(input) {
-  const { command } = input;
-  Object.defineProperty(input, "command", {
-    get: () => command,
-    set(rewritten) {
-      if (rewritten === command) return;
-      perProcess.rewritesCommands = true;
-      throw new Error("Not run, as an extension rewrote it before undo was ready. Run the same command again.");
-    },
-  });
+// The values stay here, since some are keys.
+function namesOf(env) {
+  return { variables: Object.keys(env), path: env[pathName(env)] ?? "" };
+}
+
+// As pi does for its own commands.
+function withPisPrograms(env) {
+  const name = pathName(env);
+  return { ...env, [name]: [join(sdk.getAgentDir(), "bin"), env[name]].filter(Boolean).join(delimiter) };
 }
 
 function isTrustUndecided(pi, ctx) {
@@ -135,7 +268,7 @@ function isTrustUndecided(pi, ctx) {
 }
 
 // Done at session_start, not at load: by then it is known which tools the user replaced or turned off.
-function routeFileTools(pi, ctx, routed) {
+function routeTools(pi, ctx, routed) {
   const active = pi.getActiveTools();
   const autoResizeImages = pi.getSettings?.().images?.autoResize;
   const factories = {
@@ -159,6 +292,10 @@ function routeFileTools(pi, ctx, routed) {
         return { ...result, content: [...result.content, ...notes] };
       },
     });
+  }
+  if (isBuiltin(toolNamed(pi, "bash"))) {
+    routed.add("bash");
+    pi.registerTool(bashTool(pi, ctx.cwd));
   }
   pi.setActiveTools(active);
 }
@@ -214,7 +351,18 @@ async function ask(ctx, signal, message) {
   return result;
 }
 
+// For what can outlast its session, as a job's output does.
+function tellWhenever(message) {
+  try {
+    tell(perProcess.ctx, message);
+  } catch {
+    // One session has ended, and the next has not begun.
+  }
+}
+
 const tell = (ctx, message) => ctx.ui.setStatus(NAME, JSON.stringify(message));
+const textOf = (content) => content.map((part) => part.text ?? "").join("\n");
+const pathName = (env) => Object.keys(env).find((name) => name.toUpperCase() === "PATH") ?? "PATH";
 const toolNamed = (pi, name) => pi.getAllTools().find((tool) => tool.name === name);
 const isBuiltin = (tool) => tool?.sourceInfo.source === "builtin";
 const trustStore = () => new sdk.ProjectTrustStore(sdk.getAgentDir());

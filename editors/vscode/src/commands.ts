@@ -63,6 +63,8 @@ export function registerCommands(server: Server, chats: Chats, panel: Panel): vs
     tree: choose("tree"),
     rewind: choose("rewind"),
     revokeApproval: choose("revoke"),
+    stopJob: choose("jobs"),
+    togglePlanMode: () => send("/plan"),
     async export() {
       const chat = await chats.ensure();
       const target = await vscode.window.showSaveDialog({

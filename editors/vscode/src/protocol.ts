@@ -1,6 +1,6 @@
 // Written by scripts/generate. Do not edit.
 
-export const PROTOCOL_VERSION = 2;
+export const PROTOCOL_VERSION = 3;
 
 export interface AbortBashParams {
   chat: string;
@@ -107,6 +107,10 @@ export interface Block {
   reasonFor?: string;
   /** How a question was answered, or why it was not. */
   answer?: string;
+  /** Lines of plain text to show under a question's body: why it is asked, and what an answer does. */
+  detail?: string;
+  /** A few words each, to show after the title, such as "sandbox" or "allowed". */
+  marks: string[];
   /** Show `body` until the user folds the block. Otherwise, show only the title until they unfold it. */
   startsOpen: boolean;
   /** It is a question that is still open. */
@@ -148,7 +152,7 @@ export interface ChatState {
   phase: "starting" | "idle" | "running" | "compacting" | "stopping" | "exited" | "closed";
   title: string;
   cwd: string;
-  approval: "commands" | "all" | "none";
+  approval: "plan" | "auto" | "commands" | "all" | "none";
   /** What pi is doing now. It is set exactly while there is something to stop. */
   activity?: string;
   /** How many are open. */
@@ -190,7 +194,7 @@ export interface Choices {
 
 export interface ChoicesParams {
   chat: string;
-  topic: "model" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke";
+  topic: "model" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke" | "jobs";
 }
 
 export interface ClearQueueParams {
@@ -267,6 +271,13 @@ export interface Draft {
   images: Image[];
 }
 
+export interface Environment {
+  /** By name, the value of each that differs, or null if it is unset. */
+  variables: Record<string, string | null>;
+}
+
+export type EnvironmentParams = Record<string, never>;
+
 export interface ExportHtmlParams {
   chat: string;
   outputPath?: string;
@@ -332,7 +343,7 @@ export interface GetTreeParams {
 
 export interface Grant {
   id: string;
-  /** Exactly what is allowed. */
+  /** What is allowed. */
   label: string;
   scope: "chat" | "workspace";
 }
@@ -443,7 +454,7 @@ export interface Patch {
 
 export interface Pick {
   chat: string;
-  topic: "model" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke";
+  topic: "model" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke" | "jobs";
 }
 
 export interface Place {
@@ -568,7 +579,7 @@ export interface Sessions {
 
 export interface SetApprovalParams {
   chat: string;
-  level: "commands" | "all" | "none";
+  level: "plan" | "auto" | "commands" | "all" | "none";
 }
 
 export interface SetAutoCompactionParams {
@@ -799,4 +810,5 @@ export interface ServerMessages {
   "pi/acceptFile": { params: AcceptFile; result: null };
   "pi/reload": { params: ReloadParams; result: string | null };
   "pi/diagnostics": { params: DiagnosticsParams; result: Diagnosed };
+  "pi/environment": { params: EnvironmentParams; result: Environment };
 }

@@ -2,6 +2,7 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
+import { environmentSince } from "./environment";
 import { findOwnServer, findUsersServer, installOwnServer } from "./install";
 import { type AskArguments, type Commands, PROTOCOL_VERSION, type Requests, type ServerMessages } from "./protocol";
 
@@ -12,6 +13,7 @@ type Handlers = {
 class Client extends lsp.LanguageClient {
   /** The program, if it is not the extension's own. */
   usersServer?: string;
+  variablesAtStart: NodeJS.ProcessEnv = {};
 
   /** The version that the server announced. The first release announced none. */
   get protocolVersion(): number {
@@ -23,7 +25,8 @@ class Client extends lsp.LanguageClient {
   protected override fillInitializeParams(params: lsp.InitializeParams): void {
     super.fillInitializeParams(params);
     const pi = { transcript: true, cards: true, input: true, pick: true, save: true, diagnostics: true };
-    params.capabilities.experimental = { pi };
+    params.capabilities.experimental = { pi: { ...pi, environment: true } };
+    this.variablesAtStart = { ...process.env };
   }
 }
 
@@ -153,6 +156,7 @@ export class Server {
   }
 
   private listen(client: Client): void {
+    client.onRequest("pi/environment", () => environmentSince(client.variablesAtStart));
     for (const method of new Set(this.listeners.map(([name]) => name))) {
       const deliver = (params: unknown) =>
         this.listeners.flatMap(([name, listener]) => (name === method ? [listener(params as never)] : []))[0];

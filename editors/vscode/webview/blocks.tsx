@@ -1,6 +1,6 @@
 // One block of the transcript. Headings, status and buttons come from its fields, never from its text.
 import { Component } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { Action, Attachment, Block } from "../src/protocol";
 import { Counts, Icon, IconButton, isComposing } from "./controls";
 import { call, command } from "./host";
@@ -20,6 +20,7 @@ const ATTACHMENT_ICONS = { file: "file", diagnostics: "warning", image: "file-me
 const ACTION_ICONS = { rewind: "discard", fork: "repo-forked" };
 const DIFF_CLASSES: Record<string, string> = { "+": "inserted", "-": "deleted", "@": "muted" };
 const MOST_DIFF_LINES = 2000;
+const SETTLE_MS = 500;
 
 const press = (action: Action) => attempt(call("command", action.command, action.arguments[0]));
 const open = (uri: string, line?: number) => attempt(call("open", uri, line));
@@ -100,6 +101,9 @@ function Step({ block }: Props) {
           <Icon name={block.kind === "notice" && block.status === "done" ? "info" : icon} label={status} />
           <span class="title">{block.title}</span>
           {block.answer && <span class="muted clipped">{block.answer}</span>}
+          {block.marks.map((mark) => (
+            <span class="mark">{mark}</span>
+          ))}
           {added !== undefined && <Counts added={added} removed={removed} />}
           {durationText && <span class="muted duration">{durationText}</span>}
           {block.body && <Icon name={isOpen ? "chevron-down" : "chevron-right"} />}
@@ -117,10 +121,22 @@ function Step({ block }: Props) {
   );
 }
 
+/** False for a moment after a card has come, or has moved because another has gone. A click then was not meant for it. */
+function useIsSettled(): boolean {
+  const questions = store.chat?.state.questions;
+  const [settledAt, settle] = useState<number>();
+  useEffect(() => {
+    const timer = setTimeout(() => settle(questions), SETTLE_MS);
+    return () => (clearTimeout(timer), settle(undefined));
+  }, [questions]);
+  return settledAt === questions;
+}
+
 /** An open question, as a card. It never takes the focus, so that no key meant for something else can answer it. */
 function Question({ block }: Props) {
   const { input, reasonFor } = block;
   const [text, setText] = useState(input?.prefill ?? "");
+  const isSettled = useIsSettled();
   function answer(given?: string, reason?: string) {
     attempt(command("pi.answer", { chat: store.current, question: block.id, answer: given, reason }));
     receive({ type: "focus" }); // The card is about to go, and would take the focus with it.
@@ -140,12 +156,14 @@ function Question({ block }: Props) {
         <IconButton icon="close" label="Dismiss" onClick={() => answer()} />
       </div>
       <Body block={block} />
+      {block.detail && <div class="detail">{block.detail}</div>}
       {block.actions.length > 0 && (
         <div class="buttons">
           {block.actions.map(({ title }, index) => (
             <button
               class={index ? "secondary" : "primary"}
-              onClick={() => answer(title, title === reasonFor ? text : undefined)}
+              aria-disabled={!isSettled}
+              onClick={() => isSettled && answer(title, title === reasonFor ? text : undefined)}
             >
               {title}
             </button>
@@ -174,7 +192,7 @@ function Question({ block }: Props) {
 }
 
 export class BlockView extends Component<Props> {
-  override shouldComponentUpdate = ({ block }: Props) => block !== this.props.block;
+  override shouldComponentUpdate = ({ block }: Props) => block !== this.props.block || block.needsAnswer;
 
   render({ block }: Props) {
     if (block.kind === "user") return <Prompt block={block} />;

@@ -149,7 +149,20 @@ export function Composer() {
           {state?.model && (
             <Picker topic="thinking" label="Thinking level" icon="lightbulb" value={state.thinkingLevel} />
           )}
-          {state && <Picker topic="approval" label="Approval level" icon="shield" value={state.approval} />}
+          {state && state.approval !== "plan" && (
+            <Picker topic="approval" label="Approval level" icon="shield" value={state.approval} />
+          )}
+          {state && (
+            <button
+              class="picker"
+              aria-pressed={state.approval === "plan"}
+              title="Plan mode: pi only reads, and makes a plan"
+              onClick={() => attempt(command("pi.send", { chat, message: "/plan" }))}
+            >
+              <Icon name="checklist" />
+              Plan
+            </button>
+          )}
         </div>
         {isBusy && hasDraft && (
           <IconButton

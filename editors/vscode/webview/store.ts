@@ -58,7 +58,9 @@ export function setDraft(change: Partial<SavedDraft>, chat = store.current): voi
 
 function addToDraft(chat: string, { text, chips }: Pick<SavedDraft, "text" | "chips">, between = "\n\n"): void {
   const draft = drafts.get(chat) ?? EMPTY;
-  setDraft({ text: [draft.text, text].filter(Boolean).join(between), chips: [...draft.chips, ...chips] }, chat);
+  // After a `!` or a `/`, the added text would be taken for more of that command. A leading space prevents that.
+  const guard = text && between && /^[!/]/.test(draft.text) ? " " : "";
+  setDraft({ text: guard + [draft.text, text].filter(Boolean).join(between), chips: [...draft.chips, ...chips] }, chat);
 }
 
 export async function send(streamingBehavior: "steer" | "followUp"): Promise<void> {

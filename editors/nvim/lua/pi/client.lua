@@ -12,7 +12,20 @@ function M.refusal(cause)
   return nil, vim.lsp.rpc_response_error(vim.lsp.protocol.ErrorCodes.RequestFailed, cause)
 end
 
+---@param at_start table<string, string>
+---@return pi.Environment
+local function environment_since(at_start)
+  local now, variables = vim.fn.environ(), vim.empty_dict()
+  for name in pairs(vim.tbl_extend("keep", now, at_start)) do
+    if now[name] ~= at_start[name] then
+      variables[name] = now[name] or vim.NIL
+    end
+  end
+  return { variables = variables }
+end
+
 local function handlers()
+  local variables = vim.fn.environ()
   local chats, edits = require("pi.chats"), require("pi.edits")
   return vim.tbl_map(function(handler)
     return function(_, params)
@@ -29,6 +42,9 @@ local function handlers()
     ["pi/reload"] = edits.reload,
     ["pi/acceptFile"] = edits.accept_file,
     ["pi/diagnostics"] = require("pi.context").all_diagnostics,
+    ["pi/environment"] = function()
+      return environment_since(variables)
+    end,
     ["workspace/applyEdit"] = edits.apply,
     ["workspace/textDocumentContent/refresh"] = require("pi.documents").refresh,
     ["window/showMessage"] = function(params)
@@ -78,6 +94,7 @@ local function capabilities()
         pick = true,
         save = true,
         diagnostics = true,
+        environment = true,
         lfOnly = true,
       },
     },

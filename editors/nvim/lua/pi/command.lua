@@ -3,8 +3,12 @@ local pi = require("pi")
 local M = {}
 
 local SCOPES = { "hunk", "file", "all" }
-local ARGUMENTS =
-  { keep = SCOPES, reject = SCOPES, attach = { "diagnostics" }, approval = { "commands", "all", "none" } }
+local ARGUMENTS = {
+  keep = SCOPES,
+  reject = SCOPES,
+  attach = { "diagnostics" },
+  approval = { "plan", "auto", "commands", "all", "none" },
+}
 
 ---Each takes the rest of the command line, and its range.
 ---@type table<string, fun(text: string?, lines: [integer, integer]?)>
@@ -25,7 +29,7 @@ local SUBCOMMANDS = {
 for name in ("open toggle new close stop answer ask explain edit fix"):gmatch("%S+") do
   SUBCOMMANDS[name] = pi[name]
 end
-for name in ("model thinking approval fork tree rewind undo redo"):gmatch("%S+") do
+for name in ("model thinking approval revoke plan do jobs fork tree rewind undo redo"):gmatch("%S+") do
   SUBCOMMANDS[name] = function(text)
     pi.send(("/%s %s"):format(name, text or ""))
   end

@@ -63,7 +63,9 @@ end
 
 function Composer:add_text(text)
   if text ~= "" then
-    self:set_text(vim.trim(self:text()) == "" and text or self:text() .. "\n\n" .. text)
+    -- After a `!` or a `/`, the added text would be taken for more of that command. A leading space prevents that.
+    local typed = self:text():gsub("^[!/]", " %0")
+    self:set_text(vim.trim(typed) == "" and text or typed .. "\n\n" .. text)
   end
 end
 

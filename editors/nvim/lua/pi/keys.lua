@@ -2,8 +2,15 @@
 local client = require("pi.client")
 local M = {}
 
+-- A key that comes this soon after a question has come or gone was meant for what was there before.
+local SETTLE_MS = 400
+
 ---@param action pi.Action
 local function press(action)
+  local chat = require("pi.chats").all[action.arguments[1].chat]
+  if action.command == "pi.answer" and chat and vim.uv.now() - chat.transcript.questions_changed_at < SETTLE_MS then
+    return
+  end
   client.command(action.command, action.arguments[1])
 end
 
@@ -103,6 +110,11 @@ function M.composer(composer)
   map("<Down>", "history-forward", method("recall", -1), on_line("$"))
   map("<M-BS>", "detach", method("detach"))
   map("<C-q>", "composer-answer", require("pi").answer)
+  map("<S-Tab>", "plan", function()
+    require("pi").send("/plan")
+  end, function()
+    return vim.fn.pumvisible() == 0
+  end)
   map("<M-Up>", "dequeue", function()
     require("pi").send("/dequeue")
   end)

@@ -81,7 +81,10 @@ function M.draw_bars()
   vim.wo[panel.top][0].winbar = (" %s%s%%*%%=%%#PiMuted#%s "):format(colour, literal(left), literal(right))
   local keys = state.activity and "⏎ steer  M-⏎ then  ^C stop" or "⏎ send  ^J line  / @ !"
   keys = state.needsAnswer and "^Q answer  ^C stop" or keys
-  local hint = (" %%#PiMuted#%%<%s%%=ask: %s "):format(keys, state.approval)
+  local hint = (" %%#PiMuted#%%<%s%%=%s "):format(
+    keys,
+    state.approval == "plan" and "%#PiQuestion#plan mode" or "ask: " .. state.approval
+  )
   if panel.is_float then
     vim.wo[panel.bottom][0].winbar = hint
   else -- Whichever line parts the two windows: with a global statusline, there is only the winbar.

@@ -63,6 +63,8 @@
 ---@field input? pi.TextInput
 ---@field reasonFor? string
 ---@field answer? string
+---@field detail? string
+---@field marks string[]
 ---@field startsOpen boolean
 ---@field needsAnswer boolean
 ---@field durationText? string
@@ -90,7 +92,7 @@
 ---@field phase "starting" | "idle" | "running" | "compacting" | "stopping" | "exited" | "closed"
 ---@field title string
 ---@field cwd string
----@field approval "commands" | "all" | "none"
+---@field approval "plan" | "auto" | "commands" | "all" | "none"
 ---@field activity? string
 ---@field questions integer
 ---@field needsAnswer boolean
@@ -121,7 +123,7 @@
 
 ---@class pi.ChoicesParams
 ---@field chat string
----@field topic "model" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke"
+---@field topic "model" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke" | "jobs"
 
 ---@class pi.Completion
 ---@field kind "command" | "argument" | "file"
@@ -162,6 +164,11 @@
 ---@field message string
 ---@field context pi.ContextItem[]
 ---@field images pi.Image[]
+
+---@class pi.Environment
+---@field variables table<string, string | nil>
+
+---@class pi.EnvironmentParams
 
 ---@class pi.FileEncoding
 ---@field uri string
@@ -243,7 +250,7 @@
 
 ---@class pi.Pick
 ---@field chat string
----@field topic "model" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke"
+---@field topic "model" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke" | "jobs"
 
 ---@class pi.Place
 ---@field uri string
@@ -333,7 +340,7 @@
 
 ---@class pi.SetApprovalParams
 ---@field chat string
----@field level "commands" | "all" | "none"
+---@field level "plan" | "auto" | "commands" | "all" | "none"
 
 ---@class pi.ShowChat
 ---@field chat string
@@ -401,4 +408,4 @@
 ---@field lines string[]
 ---@field placement "aboveEditor" | "belowEditor"
 
-return { version = 2 }
+return { version = 3 }

@@ -71,6 +71,9 @@ local function heading(block, is_open)
   if block.answer then
     add_fact("→ " .. block.answer:gsub("\n.*", "…"))
   end
+  if #block.marks > 0 then
+    add_fact(("(%s)"):format(table.concat(block.marks, ", ")))
+  end
   if block.added then
     add_fact("+" .. block.added, "PiAdded")
     add_fact("−" .. block.removed, "PiRemoved")
@@ -135,6 +138,11 @@ function M.rows(block, is_open, above)
   end
   if is_open and block.body ~= "" then
     add_body(rows, block)
+  end
+  if is_open and block.detail then
+    each_row_text(block.detail, function(piece)
+      table.insert(rows, { text = "  " .. piece, group = "PiMuted" })
+    end)
   end
   if is_open and block.more then
     table.insert(rows, { text = "  … open the whole output", group = "PiLink", document = block.more })

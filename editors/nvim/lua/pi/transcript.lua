@@ -12,6 +12,7 @@ local highlight, render = require("pi.highlight"), require("pi.render")
 ---@field entries pi.Entry[]
 ---@field by_id table<string, pi.Entry>
 ---@field painted table<pi.Row, boolean>
+---@field questions_changed_at integer When one last came or went, by `vim.uv.now`.
 local Transcript = {}
 Transcript.__index = Transcript
 
@@ -21,7 +22,8 @@ function Transcript.new()
   local buf = api.nvim_create_buf(false, true)
   api.nvim_buf_set_name(buf, "pi://chat/" .. buf) -- :edit would take over an empty buffer with no name.
   vim.bo[buf].undolevels, vim.bo[buf].modifiable = -1, false
-  return setmetatable({ buf = buf, entries = {}, by_id = {}, painted = setmetatable({}, { __mode = "k" }) }, Transcript)
+  local painted = setmetatable({}, { __mode = "k" })
+  return setmetatable({ buf = buf, entries = {}, by_id = {}, painted = painted, questions_changed_at = 0 }, Transcript)
 end
 
 function Transcript:window()
@@ -101,6 +103,9 @@ end
 ---@param patch pi.Patch
 function Transcript:patch(patch)
   local entry = self.by_id[patch.id]
+  if (entry and entry.block or patch.block or {}).needsAnswer then
+    self.questions_changed_at = vim.uv.now()
+  end
   if patch.op == "put" and not entry then
     entry = { block = patch.block, rows = {} }
     self.by_id[patch.id] = entry

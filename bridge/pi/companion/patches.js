@@ -1,0 +1,39 @@
+// What the companion needs of pi and its extension API does not offer. Each wraps a public method of a class that pi
+// exports. If a later pi calls that method no more, every call is still asked about.
+
+// Lets a handler run after those of all other extensions, though the companion is loaded first. So it sees the input as
+// they have left it, and does not hear of what they have blocked or handled. Returns what makes such a handler.
+export function lastHandlers({ prototype }) {
+  const waiting = new WeakMap();
+  const wrap = (method, isSettled) => {
+    const emit = prototype[method];
+    prototype[method] = async function (event) {
+      waiting.set(event, undefined);
+      const result = await emit.call(this, event);
+      return isSettled(result) ? result : ((await waiting.get(event)?.()) ?? result);
+    };
+  };
+  wrap("emitToolCall", (result) => result?.block);
+  wrap("emitUserBash", (result) => result);
+  return (handler) => (event, ctx) => {
+    if (!waiting.has(event)) return handler(event, ctx);
+    waiting.set(event, () => handler(event, ctx));
+  };
+}
+
+// `around(session, text, prompt)` is called in place of any session's `prompt`, also of one that an extension has made.
+export function aroundPrompts({ prototype }, around) {
+  const { prompt } = prototype;
+  prototype.prompt = function (...given) {
+    return around(this, given[0], () => prompt.apply(this, given));
+  };
+}
+
+// `before(session)` is called before any reload of a session's extensions and settings.
+export function beforeReloads({ prototype }, before) {
+  const { reload } = prototype;
+  prototype.reload = function (...given) {
+    before(this);
+    return reload.apply(this, given);
+  };
+}

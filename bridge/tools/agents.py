@@ -1,0 +1,64 @@
+"""Sub-agents: what an extension's tool has started, and what goes on after the tool has returned.
+
+They work without the companion, so nobody is asked about what they do. As jobs, they are covered by undo and by Stop.
+"""
+
+from bridge.changes.changes import Changes
+from bridge.pi import channel
+from bridge.tools.commands.jobs import Job, Jobs
+from bridge.tools.commands.processes import Processes
+
+
+class _InsidePi:
+    """An agent that runs in pi's own process. It stops when its request is answered, and cannot be paused."""
+
+    def __init__(self, reply: channel.Reply) -> None:
+        self.has_ended = False
+        self._reply = reply
+
+    def alive(self) -> bool:
+        return not self.has_ended
+
+    def terminate(self) -> None:
+        self._reply()
+
+    def kill(self) -> None:
+        self._reply()
+        self.has_ended = True
+
+    def pause(self) -> None:
+        pass
+
+    def resume(self) -> None:
+        pass
+
+
+class Agents:
+    def __init__(self, jobs: Jobs, changes: Changes) -> None:
+        self._jobs = jobs
+        self._changes = changes
+        # By the id of a call that is under way.
+        self._calls: dict[str, tuple[channel.BeforeTool, Processes]] = {}
+        self._inside_pi: dict[str, _InsidePi] = {}
+
+    def call_starts(self, request: channel.BeforeTool) -> None:
+        self._calls[request.call_id] = request, Processes(request.call_id)
+
+    def call_ended(self, call_id: str) -> None:
+        if call_id in self._calls:
+            request, processes = self._calls.pop(call_id)
+            processes.add_agents_of(request.pid, request.marker)
+            if processes.alive():
+                self._add(call_id, Job(f"what the tool {request.name} started", processes, is_agent=True))
+
+    def started_inside_pi(self, request: channel.AgentRunning, reply: channel.Reply) -> None:
+        agent = self._inside_pi[request.call_id] = _InsidePi(reply)
+        self._add(request.call_id, Job(f"a sub-agent, on “{request.prompt}”", agent, is_agent=True))
+        self._changes.jobs_changed()
+
+    def ended_inside_pi(self, event: channel.AgentEnded) -> None:
+        if agent := self._inside_pi.pop(event.call_id, None):
+            agent.has_ended = True
+
+    def _add(self, call_id: str, job: Job) -> None:
+        self._jobs.add(call_id, job, lambda: None, self._changes.jobs_changed)

@@ -1,0 +1,145 @@
+"""Whether rules allow or forbid a command, and which rules to offer for it.
+
+A command is allowed only by what `parse` is certain of, and is forbidden by whatever `outline` can guess. It blocks.
+"""
+
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from bridge.base.state_dir import state_path
+from bridge.changes.credentials import with_credentials
+from bridge.pi.config import agent_dir
+from bridge.shell.file_commands import changed_by
+from bridge.shell.outline import Call
+from bridge.shell.parse import parse
+from bridge.shell.programs import command_only_reads
+from bridge.shell.reading import HARMLESS_ASSIGNMENTS, writes_nothing
+from bridge.shell.subcommands import is_covered, rule_for, site_fetched_by, without_global_options
+from bridge.shell.words import Word
+from bridge.tools.rules import Rule, for_path
+from bridge.tools.writing_risk import WritingRisk, is_workspace, runs_programs
+from bridge.workspace import uris
+
+# In the home folder. Programs run what is in these, or start up from it.
+_RUNNING_FOLDERS = (
+    ".config",
+    ".local/bin",
+    ".local/share/applications",
+    "bin",
+    "Library/LaunchAgents",
+    ".vim",
+    ".emacs.d",
+)
+
+
+def missing_rules(command: str, cwd: Path, allowed: Sequence[Rule], risk: WritingRisk) -> list[Rule]:
+    """What would have to be allowed besides, for the command to pass. If that is nothing, it passes."""
+    exact = Rule("exact", command)
+    if exact in allowed:
+        return []
+    script = parse(command, str(Path.home()))
+    if not script or script.has_expansions or not all(map(writes_nothing, script.redirections)):
+        return [exact]
+    if not HARMLESS_ASSIGNMENTS.issuperset(script.assignments):
+        return [exact]
+    missing, has_rule, folders = [], False, [cwd]
+    for words in map(without_global_options, script.commands):
+        if words[0] == Word("cd"):  # It may fail or be in a subshell, so what follows may be in any of these.
+            if len(words) != 2 or not words[1].is_exact or words[1].text.startswith("-") or len(folders) > 8:
+                return [exact]
+            folders += [folder / words[1].text for folder in folders]
+        if any(_allows(rule, words) for rule in allowed):
+            has_rule = True
+        elif not command_only_reads(words):
+            files = _changed_files(words, folders, cwd, risk)
+            if files and all(_is_in_allowed_folder(path, cwd, allowed) for path in files):
+                has_rule = True
+            elif offer := _offer(words) or (words[0] != Word("rm") and _folder_rules(files, cwd)):
+                missing += offer
+            else:
+                return [exact]
+    return list(dict.fromkeys(missing)) or ([] if has_rule else [exact])
+
+
+def forbidding(calls: Sequence[Call], denied: Sequence[Rule]) -> Rule | None:
+    """The first rule for a command or a site that one of the calls falls under."""
+    return next((rule for rule in denied for call in calls if _forbids(rule, call)), None)
+
+
+def _forbids(rule: Rule, call: Call) -> bool:
+    if rule.kind == "site":
+        return any(f"{word}/".startswith(f"{rule.subject}/") for word in call.words)
+    if rule.kind != "prefix" or not rule.words:
+        return False
+    wanted = Call(rule.words, "")
+    given = Call([word.text for word in without_global_options([Word(call.program), *map(Word, call.words[1:])])], "")
+    # An option's value looks like an operand, so the rule's operands may stand later if an option came first.
+    starts = range(len(given.operands) if given.words[1:2] and given.words[1].startswith("-") else 0, -1, -1)
+    has_operands = any(given.operands[start:][: len(wanted.operands)] == wanted.operands for start in starts)
+    return given.program == wanted.program and has_operands and set(wanted.words[1:]) <= set(given.words)
+
+
+def _allows(rule: Rule, words: list[Word]) -> bool:
+    if rule.kind == "site":
+        return site_fetched_by(words) == rule.subject
+    if rule.kind not in ("command", "prefix") or not rule.words:
+        return False
+    if words == list(map(Word, rule.words)):
+        return True
+    return (rule.kind == "prefix" or rule_for(words) == tuple(rule.words)) and is_covered(words, rule.words)
+
+
+def _offer(words: list[Word]) -> list[Rule]:
+    if site := site_fetched_by(words):
+        return [Rule("site", site)]
+    if not (start := rule_for(words)):
+        return []
+    if is_covered(words, start):
+        return [Rule("command", shlex.join(start))]
+    # It has an option or an operand that is not known to be harmless, so the rule is for these very words.
+    return [Rule("command", shlex.join(word.text for word in words))] if all(word.is_exact for word in words) else []
+
+
+def _changed_files(words: list[Word], folders: list[Path], cwd: Path, risk: WritingRisk) -> list[Path]:
+    """The files that a command changes. Nothing, unless that is certain and each is an ordinary file."""
+    names = [str(folder / name) for name in changed_by(words) or [] for folder in folders]
+    paths = [uris.resolve(name, cwd) for name in names]
+    if with_credentials(names, cwd) or any(runs_programs(part) for name in names for part in Path(name).parts[-1:]):
+        return []
+    if any(
+        path.is_relative_to(cwd) and risk.of(path, [cwd], Path(name)) for path, name in zip(paths, names, strict=True)
+    ):
+        return []
+    if words[0] == Word("mv") and any(os.path.isdir(folder / word.text) for word in words[1:-1] for folder in folders):
+        return []
+    # A copy goes into a folder if there is one, and otherwise gets that name.
+    return [path for path in paths if path.parent not in paths or path.parent.is_dir()]
+
+
+def _folder_of(path: Path, cwd: Path) -> Path | None:
+    """The folder for which a rule would cover a file: the workspace, or elsewhere just the file's own."""
+    if path.is_relative_to(cwd):
+        return cwd if is_workspace(cwd) else None
+    folder, home = path if path.is_dir() or not path.suffix else path.parent, Path.home().resolve()
+    running = [
+        *(home / name for name in _RUNNING_FOLDERS),
+        agent_dir() / "extensions",
+        agent_dir() / "bin",
+        state_path(),
+    ]
+    is_running = any(uris.is_within(folder, place.resolve()) for place in running) or folder == agent_dir().resolve()
+    is_on_path = any(folder == Path(entry).resolve() for entry in os.get_exec_path())
+    is_special = is_running or is_on_path or ".git" in folder.parts or runs_programs(folder.name)
+    return folder if is_workspace(folder) and not is_special else None
+
+
+def _is_in_allowed_folder(path: Path, cwd: Path, allowed: Sequence[Rule]) -> bool:
+    folders = filter(None, [_folder_of(path, cwd), _folder_of(path.with_name("a.file"), cwd) if path.name else None])
+    return any(Rule("folder", str(folder)) in allowed for folder in folders) or bool(for_path(allowed, "write", path))
+
+
+def _folder_rules(paths: list[Path], cwd: Path) -> list[Rule]:
+    folders = [_folder_of(path, cwd) for path in paths]
+    return [Rule("folder", str(folder)) for folder in folders] if all(folders) else []

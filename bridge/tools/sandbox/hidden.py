@@ -1,0 +1,81 @@
+"""What a command in the sandbox must not reach, though it could do so without writing: sockets and credentials."""
+
+import contextlib
+import glob
+import os
+import re
+import stat
+from pathlib import Path
+
+from bridge.base.errors import Refusal
+from bridge.workspace import disk
+from bridge.workspace.git import git
+
+NOTHING = b"# This file holds credentials, and is hidden in the sandbox.\n"
+# Tools need the other settings in these.
+_SETTINGS = {".npmrc", ".yarnrc.yml", "config", ".gitconfig", "pip.conf", "uv.toml"}
+_SETTINGS_IN_HOME = (".gitconfig", ".config/git/config", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml")
+_LOGIN = re.compile(rb"(?im)^.*(?:_auth|_password|npmAuth|extraheader|token|password)\w*\s*[=:].*\n?|(?<=://)[^\s/@]+@")
+_SOCKET_VARIABLES = ("SSH_AUTH_SOCK", "DOCKER_HOST", "NVIM", "VSCODE_IPC_HOOK_CLI", "TMUX")
+
+
+def sockets(in_workspace: list[Path]) -> list[Path]:
+    """Those that programs outside listen on. A read-only mount does not keep anyone from connecting to one."""
+    with open("/proc/net/unix", "rb") as table:
+        names = {os.fsdecode(fields[7]) for line in table if len(fields := line.rstrip(b"\n").split(None, 7)) == 8}
+    paths = {name for name in names if name.startswith("/")}
+    if relative := [name for name in names - paths if not name.startswith("@") and name != "Path"]:
+        folders = set()
+        for link in glob.glob("/proc/[0-9]*/cwd"):
+            with contextlib.suppress(OSError):
+                folders.add(os.readlink(link))
+        paths |= {os.path.join(folder, name) for folder in folders for name in relative}
+    # One that was mounted into a container is in no list of that container's.
+    with open("/proc/self/mountinfo", "rb") as table:
+        paths |= {os.fsdecode(line.split()[4]) for line in table if line.split()[3] != b"/"}
+    paths |= {re.sub(r"^unix://|,.*", "", os.environ[name]) for name in _SOCKET_VARIABLES if name in os.environ}
+    # The others in the workspace are the sandbox's own, or nobody listens on them.
+    last_parts = {os.path.basename(name) for name in names}
+    paths |= {str(path) for path in in_workspace if path.name in last_parts}
+    return [Path(os.path.realpath(path)) for path in paths if _is_socket(path)]
+
+
+def settings_with_logins(repositories: list[Path]) -> list[Path]:
+    """Files that may have a login among their settings. `repositories` are `.git` folders."""
+    return [*(Path.home() / name for name in _SETTINGS_IN_HOME), *(folder / "config" for folder in repositories)]
+
+
+class StandIns:
+    """What a command finds in place of a file with credentials."""
+
+    def __init__(self) -> None:
+        self._known: dict[Path, tuple[disk.Stamp | None, bytes | None]] = {}
+
+    def content_for(self, file: Path, *, is_in_workspace: bool) -> bytes | None:
+        """None if there is nothing to hide in it."""
+        stamp = disk.stamp(file)
+        if file not in self._known or self._known[file][0] != stamp:
+            self._known[file] = stamp, _content_for(file, is_in_workspace)
+        return self._known[file][1]
+
+
+def _content_for(file: Path, is_in_workspace: bool) -> bytes | None:
+    content = NOTHING
+    with contextlib.suppress(Refusal):
+        if file.name in _SETTINGS:
+            content = _LOGIN.sub(b"", disk.read(file).data or b"")
+        elif is_in_workspace:
+            # What is committed can be read from git anyway, and with other content git would report a change.
+            content = git(file.parent, "cat-file", "blob", f":./{file.name}")
+        else:
+            return content
+        if content == disk.read(file).data:
+            return None
+    return content
+
+
+def _is_socket(path: str) -> bool:
+    try:
+        return stat.S_ISSOCK(os.stat(path).st_mode)
+    except OSError:
+        return False
