@@ -257,7 +257,7 @@ class Editor:
         found = []
         for child in self.process.children():
             with contextlib.suppress(psutil.NoSuchProcess):
-                found += [child] * (child.name() != "git")
+                found += [child] * (child.name() not in ("git", "bwrap"))
         return found
 
     def request(self, method, /, **params):

@@ -130,8 +130,10 @@ async def test_the_prestarted_pi_serves_the_first_chat(start):
 
 
 async def spare_of(editor):
-    await (await editor.open_chat()).prompt()
-    first, spare = sorted(await until(lambda: len(editor.pis()) == 2 and editor.pis()), key=lambda p: p.pid)
+    chat = await editor.open_chat()
+    (first,) = editor.pis()
+    await chat.prompt()
+    (spare,) = await until(lambda: set(editor.pis()) - {first})
     return first, spare
 
 
