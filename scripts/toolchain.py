@@ -28,6 +28,7 @@ CONDA = {
     "nvim-oldest": ["nvim=0.11"],
     "bubblewrap": ["bubblewrap"],
     "rust": ["rust"],
+    "ty": ["ty"],
     "ripgrep": ["ripgrep"],
     "helix": ["helix=25.07"],
     "code-server": ["code-server=4.114", "nodejs=22"],

@@ -26,6 +26,9 @@ class Deadlines(NamedTuple):
     environment: float = 0.5
     # For a command to print something, before its row says that it is silent.
     silence: float = 20.0
+    # For the language servers to check a batch of edits, while pi waits, and then while it goes on.
+    check: float = 2.0
+    late_check: float = 30.0
     # Between two looks at whether a background job is still running.
     job_poll: float = 0.5
 

@@ -15,6 +15,18 @@ from pathlib import Path
 _IS_WINDOWS = os.name == "nt"
 
 HAS_SANDBOX = sys.platform == "linux"
+# Programs that print the image on the clipboard, as a PNG.
+_FROM_WINDOWS_CLIPBOARD = (
+    "Add-Type -AssemblyName System.Windows.Forms; $stream = New-Object IO.MemoryStream; "
+    "[Windows.Forms.Clipboard]::GetImage().Save($stream, [Drawing.Imaging.ImageFormat]::Png); "
+    "[BitConverter]::ToString($stream.ToArray()).Replace('-', '')"
+)
+CLIPBOARD_IMAGE_COMMANDS = {
+    "darwin": [["osascript", "-e", "the clipboard as «class PNGf»"]],
+    "win32": [["powershell", "-NoProfile", "-STA", "-Command", _FROM_WINDOWS_CLIPBOARD]],
+}.get(
+    sys.platform, [["wl-paste", "--type", "image/png"], ["xclip", "-selection", "clipboard", "-t", "image/png", "-o"]]
+)
 PROGRAM_SUFFIXES = (".exe", ".cmd") if _IS_WINDOWS else ("",)
 # For `creationflags`: a child would otherwise open a console window.
 NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)

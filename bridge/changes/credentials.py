@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from bridge.base.errors import Refusal
 from bridge.base.state_dir import state_path
 from bridge.pi.config import agent_dir
-from bridge.workspace import uris
+from bridge.workspace import disk, uris
 
 # Relative to the home folder. A folder stands for all that is in it.
 _IN_HOME = (
@@ -24,17 +25,43 @@ _IN_HOME = (
 )
 # In pi's own folder.
 _OF_PI = ("auth.json", "models.json", "mcp.json", "mcp-auth.json")
+EXAMPLES = (".example", ".sample", ".template", ".dist")
 _NAME = re.compile(
-    r"(?!.*\.(?:example|sample|template|dist|pub)$)(?:\.env(?:[._~-].*)?|.+\.env|id_(?:rsa|dsa|ecdsa|ed25519).*)"
+    r"(?:\.env(?:[._~-].*)?|.+\.env|id_(?:rsa|dsa|ecdsa|ed25519).*)"
     r"|[._]netrc|\.git-credentials|\.npmrc|\.pypirc|\.pgpass",
     re.IGNORECASE,
+)
+# Tools need the other settings in these, which hold a login only sometimes.
+_SETTINGS = re.compile(
+    r"(?s).*/(?:\.npmrc|\.yarnrc\.yml|\.gitconfig|pip\.conf|uv\.toml|\.?git/config|\.git/modules/.+/config|[^/]+\.git/config)"
+)
+# A value that only names a variable is none.
+_LOGIN = re.compile(
+    rb"""(?im)^.*(?:_auth|_password|npmAuth|extraheader|token|password)\w*[ \t]*[=:](?![ \t"']*\$\{\w+\}|//).*\n?"""
+    rb"|(?:(?<=https://)|(?<=http://))(?:[^\s/@:]*:[^\s/@]+|[^\s/@]{20,})@"
 )
 # A process's variables, among which are the keys of model providers.
 _ENVIRONMENT = re.compile(r"/proc/.+/environ")
 
 
 def is_name_of_credentials(name: str) -> bool:
-    return _NAME.fullmatch(name) is not None
+    return _NAME.fullmatch(name) is not None and not name.lower().endswith((*EXAMPLES, ".pub"))
+
+
+def is_settings(path: Path) -> bool:
+    return _SETTINGS.fullmatch(path.as_posix()) is not None
+
+
+def without_logins(settings: bytes) -> bytes:
+    return _LOGIN.sub(b"", settings)
+
+
+def logins_in(path: Path) -> list[str]:
+    """The settings and the parts of URLs that hold a login, if the file is one of settings. It blocks."""
+    with contextlib.suppress(Refusal):
+        if is_settings(path):
+            return [os.fsdecode(login).strip() for login in _LOGIN.findall(disk.read(path).data or b"")]
+    return []
 
 
 def places_of_credentials() -> list[Path]:
@@ -45,17 +72,17 @@ def places_of_credentials() -> list[Path]:
 
 
 def with_credentials(names: Iterable[str], cwd: Path) -> list[Path]:
-    """Those of the named files that are known to hold some, by a name of theirs or by their place. It blocks."""
+    """Those of the named files that hold some, going by their name, their place or a login in them. It blocks."""
     places = places_of_credentials()
     with contextlib.suppress(OSError):
-        places += [path for path in cwd.iterdir() if _NAME.fullmatch(path.name) and path.is_symlink()]
+        places += [path for path in cwd.iterdir() if is_name_of_credentials(path.name) and path.is_symlink()]
     # In lower case, as macOS and Windows ignore it. One comparison of strings is far quicker than many of paths.
     prefixes = tuple(os.path.join(os.path.realpath(place), "").lower() for place in places)
     found = []
     for name in names:
         path = uris.resolve(name, cwd)
-        has_name = _NAME.fullmatch(Path(name).name) or _NAME.fullmatch(path.name)
+        has_name = is_name_of_credentials(Path(name).name) or is_name_of_credentials(path.name)
         is_in_place = path.suffix != ".pub" and os.path.join(path, "").lower().startswith(prefixes)
-        if has_name or is_in_place or _ENVIRONMENT.fullmatch(path.as_posix()):
+        if has_name or is_in_place or _ENVIRONMENT.fullmatch(path.as_posix()) or logins_in(path):
             found.append(path)
     return found

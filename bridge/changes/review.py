@@ -60,6 +60,10 @@ class Review:
     def listed(self) -> list[ChangedFile]:
         return sorted(self.changed_files.values(), key=lambda file: file.path)
 
+    def touched(self) -> list[Path]:
+        """Every file that pi has changed in this session, the latest first."""
+        return list(reversed(self._numbers))
+
     def may_list(self, path: Path) -> bool:
         """Whether a file is listed, or has a change that the list does not show yet."""
         return path in self.changed_files or path in self._stale

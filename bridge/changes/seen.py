@@ -28,6 +28,9 @@ class SeenFiles:
     def get(self, path: Path) -> bytes | None:
         return self._contents.get(path)
 
+    def paths(self) -> list[Path]:
+        return list(self._contents)
+
     def remember(self, path: Path, data: bytes) -> None:
         self._contents.pop(path, None)
         self._contents[path] = data

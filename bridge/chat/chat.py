@@ -18,6 +18,10 @@ from bridge.changes.decisions import RejectResult
 from bridge.changes.undo import UndoResult
 from bridge.chat.choices import ChoiceLists, Choices, Topic
 from bridge.chat.completion import Completer, Completions
+from bridge.chat.context.active import ChatsActivePlace
+from bridge.chat.context.chips import Chips
+from bridge.chat.context.context import Context
+from bridge.chat.context.sources import Sources
 from bridge.chat.going_back import GoingBack, Scope
 from bridge.chat.picking import Picker
 from bridge.chat.planning import Planning
@@ -41,6 +45,7 @@ from bridge.tools.policy import ApprovalLevel
 from bridge.tools.tools import Tools, Workplace
 from bridge.transcript.blocks import Block
 from bridge.workspace.file_index import FileIndex
+from bridge.workspace.frozen import FrozenDocuments
 
 
 class Chat:
@@ -57,20 +62,28 @@ class Chat:
         self._jobs = jobs = Jobs(panel, pool.deadlines)
         self._changes = changes = Changes(files, cwd, panel, jobs, partial(editor.review_changed, self.id))
         self._permissions = permissions = Permissions(cwd, services.policy, self._on_permissions_change)
-        place = Workplace(cwd, files, pool.deadlines, editor.diagnostics, editor.environment)
+        place = Workplace(cwd, files, pool.deadlines, editor.diagnostics, editor.environment, editor.languages)
         self._tools = tools = Tools(place, changes, permissions, jobs, panel)
         self._planning = planning = Planning(permissions, panel)
-        setup = LaunchSettings(cwd, pool, services.trust, editor.has_diagnostics)
+        setup = LaunchSettings(cwd, pool, services.trust, editor.has_diagnostics, editor.languages is not None)
         self._conversation = conversation = Conversation(
             setup, panel, changes, lambda file: is_open_in_a_chat(file) and not self.is_on(file), self._on_event
         )
 
+        active = ChatsActivePlace(cwd, lambda: services.active_place, lambda: services.settings.active_file)
+        self._context = context = Context(
+            cwd, files, changes, Sources(cwd, editor), active, lambda: conversation.facts.takes_images
+        )
         self._choices = choices = ChoiceLists(cwd, conversation, permissions, tools.running, pool.launcher.arguments)
         self._completer = Completer(index, conversation, choices)
         self._going_back = GoingBack(cwd, conversation, changes, panel)
-        slash_commands = SlashCommands(cwd, conversation, changes, permissions, tools, panel, choices, self._going_back)
+        slash_commands = SlashCommands(
+            cwd, conversation, changes, permissions, tools, context, panel, choices, self._going_back
+        )
         picker = Picker(choices, panel.questions, partial(editor.open_picker, self.id))
-        self._submitter = Submitter(cwd, files, conversation, changes, panel, slash_commands, picker, planning)
+        self._submitter = Submitter(
+            cwd, files, conversation, changes, panel, slash_commands, picker, planning, context, tools.late_notes
+        )
 
     def _on_event(self, event: events.ConversationEvent) -> None:
         match event:
@@ -187,6 +200,8 @@ class Chat:
             statuses=[*ui.statuses.values(), *self._jobs.status()],
             widgets=list(ui.widgets.values()),
             composer=self._panel.composer.latest,
+            active_place=self._context.active.chip,
+            chips_serial=self._context.serial,
             anchors=[now for anchor in self._submitter.anchors if (now := anchor.now)],
             review=self._changes.review.totals,
             undo="undo" if self._changes.next_undo else None,
@@ -219,7 +234,7 @@ class Chat:
 
     def document_changed(self, path: Path) -> None:
         self._changes.review.note_typing(path)
-        if self._submitter.anchors:
+        if self._context.document_changed(path) or self._submitter.anchors:
             self._publisher.schedule()
 
     async def page(self, before: str | None = None, blocks: int | None = None) -> Page:
@@ -276,6 +291,9 @@ class Chat:
 
     def put_in_composer(self, draft: Draft) -> None:
         self._panel.composer.add(draft)
+
+    async def chips(self, draft: Draft, has_images: bool, documents: FrozenDocuments) -> Chips:
+        return await self._context.chips(draft, has_images, documents)
 
     async def complete(self, text: str) -> Completions:
         return await self._completer.complete(text)

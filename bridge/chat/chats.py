@@ -10,14 +10,17 @@ from bridge.base.limits import OPEN_CHATS
 from bridge.changes.changed_files import ChangedFile
 from bridge.chat import stored_sessions
 from bridge.chat.chat import Chat
+from bridge.chat.context.active import ActivePlace
 from bridge.chat.editor import Editor
 from bridge.chat.services import Services
 from bridge.chat.settings import Settings
 from bridge.chat.stored_sessions import StoredSession
+from bridge.panel.drafts import ContextItem
 from bridge.pi import sessions
 from bridge.pi.pool import Pool
 from bridge.workspace.file_index import FileIndex
 from bridge.workspace.files import Files
+from bridge.workspace.frozen import FrozenDocuments
 
 
 class Chats:
@@ -49,6 +52,11 @@ class Chats:
     def change_roots(self, added: list[Path], removed: list[Path]) -> None:
         """Follow the editor's workspace folders."""
         self._services.roots = [root for root in self._services.roots if root not in removed] + added
+
+    def set_active_place(self, item: ContextItem | None, documents: FrozenDocuments) -> None:
+        self._services.active_place = ActivePlace(item, documents) if item else None
+        for chat in self:
+            chat.state_may_have_changed()
 
     def get(self, chat_id: str) -> Chat:
         if chat_id not in self._chats:

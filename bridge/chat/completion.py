@@ -9,11 +9,14 @@ from attrs import frozen
 from bridge.base.errors import Refusal
 from bridge.chat import draft_syntax
 from bridge.chat.choices import ChoiceLists, Topic
+from bridge.chat.context.sources import NAMES
 from bridge.chat.slash_commands import COMMANDS
 from bridge.conversation.conversation import Conversation
 from bridge.workspace.file_index import FileIndex
 
 _MOST_FILES = 50
+_MOST_FOLDERS = 3
+_SHORTEST_NAME = min(map(len, NAMES))
 _MOST_OTHERS = 200
 # A pi that is slow to start must not hold up the list of the bridge's own commands.
 _PI_SECONDS = 2.0
@@ -45,14 +48,29 @@ class Completer:
     async def complete(self, text: str) -> Completions:
         """What could follow `text`, which is the draft up to the cursor."""
         if mention := draft_syntax.unfinished_mention(text):
-            names = await self._index.search(mention[1:].lstrip('"'), _MOST_FILES)
-            return Completions(mention, [Completion("file", name, draft_syntax.mention_of(name)) for name in names])
+            return Completions(mention, await self._mentions(mention[1:].lstrip('"')))
         if not text.startswith("/") or "\n" in text:
             return Completions("", [])
         name, space, argument = text[1:].partition(" ")
         if space:
             return Completions(argument, _best_first(await self._arguments(name), argument.lower()))
         return Completions(text, _best_first(await self._commands(), name.lower()))
+
+    async def _mentions(self, query: str) -> list[Completion]:
+        files, wanted = await self._index.search(query, _MOST_FILES), query.lower()
+        ends = ((name, index + 1) for name in files for index, letter in enumerate(name) if letter == "/")
+        folders = dict.fromkeys(name[:end] for name, end in ends if wanted and f"/{wanted}" in f"/{name[:end].lower()}")
+        names = [*sorted(folders, key=len)[:_MOST_FOLDERS], *files]
+        # A whole word goes first. With only its start typed, a file is likelier to be meant.
+        others = [
+            Completion("argument", name, f"@{name}", detail)
+            for name, detail in NAMES.items()
+            if name.startswith(wanted)
+        ]
+        found = [Completion("file", name, draft_syntax.mention_of(name)) for name in names]
+        return (
+            others + found if len(wanted) >= _SHORTEST_NAME else found[:_MOST_FOLDERS] + others + found[_MOST_FOLDERS:]
+        )
 
     async def _commands(self) -> list[Completion]:
         described = {name: command.description for name, command in COMMANDS.items()}

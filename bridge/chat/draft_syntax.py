@@ -4,10 +4,15 @@ import re
 from typing import NamedTuple
 
 _SLASH = re.compile(r"/([^\s/]+)(?:\s+(.*))?", re.DOTALL)
-_MENTION = re.compile(r'(?<![^\s(\[])@(?:"([^"\n]+)"(\S*)|(\S+))')
+# Chinese and Japanese put no space around a word, so there the script or a full-width mark has to part it from a name.
+_WIDE = "\u3000-\u30ff\u3400-\u9fff\uac00-\ud7af\uff00-\uffef“”‘’"
+_START = rf"(?<![^\s(\[{_WIDE}])@"
+_MENTION = re.compile(rf'{_START}(?=(?:"([^"\n]+)"(\S*)|(\S+)))')
 _LINES = re.compile(r":(\d{1,9})(?:-(\d{1,9}))?$")
-_PUNCTUATION = ".,;:!?)]'\"，。"
-_UNFINISHED_MENTION = re.compile(r'(?<![^\s(\[])@(?:"[^"\n]*|[^\s"]*)\Z')
+_PUNCTUATION = ".,;:!?)]'\"，。、；：！？）」』】”’"
+_UNFINISHED_MENTION = re.compile(rf'{_START}(?:"[^"\n]*|[^\s"]*)\Z')
+_WIDE_CHARACTER = re.compile(f"[{_WIDE}]")
+_MOST_READINGS = 40
 
 
 class Shell(NamedTuple):
@@ -42,8 +47,10 @@ def mentions(text: str) -> list[list[Mention]]:
         if quoted:
             found.append([Mention(quoted, place(after.rstrip(_PUNCTUATION)).lines)])
         else:
-            trimmed = bare.rstrip(_PUNCTUATION)
-            found.append([mention for mention in (Mention(bare, None), place(trimmed)) if mention.name])
+            ends = [wide.start() for wide in _WIDE_CHARACTER.finditer(bare[:300])][:_MOST_READINGS]
+            trimmed = [bare[:end].rstrip(_PUNCTUATION) for end in (len(bare), *reversed(ends))]
+            readings = [Mention(bare, None), *map(place, trimmed), place(f"@{trimmed[0]}")]
+            found.append([mention for mention in readings if mention.name])
     return found
 
 
@@ -53,10 +60,14 @@ def place(text: str) -> Mention:
     return Mention(text[: lines.start()], (int(lines[1]), int(lines[2] or lines[1]))) if lines else Mention(text, None)
 
 
-def place_in_prose(word: str) -> Mention:
-    """Like `place`, for a word in running text: in quotes or brackets, with a column, or as `name#L10`."""
-    word = word.lstrip("`'\"([@*").rstrip(_PUNCTUATION + "`*")
-    return place(re.sub(r"(:\d+):\d+$", r"\1", re.sub(r"#L(\d+)(?:-L?\d+)?$", r":\1", word)))
+def places_in_prose(word: str) -> list[Mention]:
+    """Like `place`, for a word in running text: in quotes or brackets, with a column, or as `name#L10`.
+
+    An `@` at its start may be a mention's, or a part of the name, as in `@types/node.d.ts`.
+    """
+    word = word.lstrip("`'\"([*（「").rstrip(_PUNCTUATION + "`*")
+    word = re.sub(r"(:\d+):\d+$", r"\1", re.sub(r"#L(\d+)(?:-L?\d+)?$", r":\1", word))
+    return [place(word), place(word.removeprefix("@"))]
 
 
 def unfinished_mention(text: str) -> str | None:

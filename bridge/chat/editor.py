@@ -4,16 +4,18 @@ from typing import Protocol
 
 from bridge.changes.changed_files import ChangedFile
 from bridge.chat.choices import Topic
+from bridge.chat.context.sources import SourceEditor
 from bridge.chat.state import ChatState
-from bridge.panel.drafts import ContextItem
 from bridge.panel.extension_ui import Level
 from bridge.tools.commands.environment import Variables
+from bridge.tools.languages.servers import LanguageHost
 from bridge.transcript.blocks import Block, Patch
 
 
-class Editor(Protocol):
+class Editor(SourceEditor, Protocol):
     @property
-    def has_diagnostics(self) -> bool: ...
+    def languages(self) -> LanguageHost | None:
+        """None if the editor relays nothing to its language servers."""
 
     def is_congested(self) -> bool:
         """Whether the editor has fallen behind in reading."""
@@ -37,8 +39,6 @@ class Editor(Protocol):
         """Open the editor's own picker, and say whether it has one."""
 
     def notify(self, level: Level, message: str) -> None: ...
-
-    async def diagnostics(self) -> list[ContextItem]: ...
 
     async def environment(self) -> Variables:
         """How the variables of a terminal in the editor would differ from those that it started the server with."""

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from attrs import Factory, define
 
+from bridge.chat.context.active import ActivePlace
 from bridge.chat.editor import Editor
 from bridge.chat.settings import Settings
 from bridge.conversation.trust import Trust
@@ -20,6 +21,7 @@ class Services:
     settings: Settings = Factory(Settings)
     # The editor's workspace folders.
     roots: list[Path] = Factory(list)
+    active_place: ActivePlace | None = None
     trust: Trust = Factory(Trust)
     # The file tools whose replacement by an extension the user has been told of.
     mentioned_tools: set[str] = Factory(set)

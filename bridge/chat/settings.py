@@ -13,6 +13,8 @@ class Settings:
     """Rules for what pi may do unasked, such as "git commit" or "tool:search"."""
     deny: list[str] = Factory(list)
     """Rules for what pi may never do, at any level, such as "git push" or "read:~/notes"."""
+    active_file: bool = True
+    """Tell pi with each prompt where your cursor is, and what you have selected."""
     spare: bool = True
     """Keep one pi waiting for five minutes after a run, so that the next chat starts at once."""
     trace: bool = False

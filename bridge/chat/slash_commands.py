@@ -8,10 +8,11 @@ from typing import Any, NamedTuple, TypeVar, cast, get_args
 from bridge.base.errors import BadInput, Refusal
 from bridge.changes.changes import Changes
 from bridge.chat.choices import ChoiceLists
+from bridge.chat.context.context import Context
 from bridge.chat.going_back import GoingBack, Scope
 from bridge.conversation.conversation import Conversation
 from bridge.conversation.outbox import Ticket
-from bridge.panel.drafts import joined
+from bridge.panel.drafts import Draft, joined
 from bridge.panel.panel import Panel
 from bridge.pi import channel, commands, replies
 from bridge.tools.permissions import Permissions
@@ -66,6 +67,7 @@ class SlashCommands:
         changes: Changes,
         permissions: Permissions,
         tools: Tools,
+        context: Context,
         panel: Panel,
         choices: ChoiceLists,
         going_back: GoingBack,
@@ -76,6 +78,7 @@ class SlashCommands:
         self._changes = changes
         self._permissions = permissions
         self._tools = tools
+        self._context = context
         self._panel = panel
         self._choices = choices
         self._going_back = going_back
@@ -122,6 +125,18 @@ class SlashCommands:
     @_command("List the running commands and background jobs, and stop one")
     async def _jobs(self, call_id: str) -> None:
         await self._tools.stop(call_id)
+
+    @_command("Say where you are with each prompt of this chat, with none, or with all but the next", "on|off|remove")
+    async def _active(self, how: str) -> None:
+        if _one_of(how, ("on", "off", "remove")) == "remove":
+            self._context.active.remove()
+        else:
+            self._context.active.switch(how == "on")
+        self._panel.changed()
+
+    @_command("Attach the image on the clipboard")
+    async def _paste(self, _: str) -> None:
+        self._panel.composer.add(Draft("", [], [await self._context.clipboard_image()]))
 
     @_command("List the remembered approvals, and revoke one")
     async def _revoke(self, grant_id: str) -> None:

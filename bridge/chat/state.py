@@ -6,6 +6,8 @@ from attrs import Factory, frozen
 
 from bridge.changes.changed_files import ChangedFile, ReviewTotals
 from bridge.changes.steps import NextStep
+from bridge.chat.context.anchors import Anchor
+from bridge.chat.context.chips import Chip
 from bridge.conversation.facts import Model, Problem, Usage
 from bridge.conversation.status import Phase
 from bridge.panel.composer import ComposerDraft
@@ -13,7 +15,6 @@ from bridge.panel.extension_ui import Widget
 from bridge.pi.commands import Delivery
 from bridge.tools.policy import ApprovalLevel
 from bridge.transcript.blocks import Block
-from bridge.workspace.positions import Range
 
 
 @frozen
@@ -22,14 +23,6 @@ class Queued:
 
     text: str
     delivery: Delivery
-
-
-@frozen
-class Anchor:
-    """The selection that the run is about. It follows edits."""
-
-    uri: str
-    range: Range
 
 
 @frozen
@@ -53,6 +46,10 @@ class ChatState:
     """Status texts of extensions."""
     widgets: list[Widget] = Factory(list)
     composer: ComposerDraft | None = None
+    active_place: Chip | None = None
+    """Where the user is, if the next prompt will say so. `/active remove` takes it out of that prompt."""
+    chips_serial: int = 0
+    """Ask for `pi/getChips` again whenever this or the model changes."""
     anchors: list[Anchor] = Factory(list)
     review: ReviewTotals = Factory(ReviewTotals)
     undo: Literal["undo", "redo"] | None = None

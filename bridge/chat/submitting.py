@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -11,9 +11,10 @@ import attrs
 
 from bridge.base.errors import BadInput, Refusal
 from bridge.changes.changes import Changes
-from bridge.chat import attaching, draft_syntax
-from bridge.chat.anchors import LiveAnchor
+from bridge.chat import draft_syntax
 from bridge.chat.choices import Topic
+from bridge.chat.context.anchors import LiveAnchor
+from bridge.chat.context.context import Context
 from bridge.chat.draft_syntax import Shell, Slash
 from bridge.chat.picking import Picker
 from bridge.chat.planning import Planning
@@ -28,7 +29,7 @@ from bridge.pi import channel, commands, replies
 from bridge.pi.commands import Delivery
 from bridge.pi.process import PiGone
 from bridge.pi.replies import Disposition
-from bridge.workspace import uris
+from bridge.transcript.attachments import Attached
 from bridge.workspace.files import Files
 from bridge.workspace.frozen import FrozenDocuments
 
@@ -51,6 +52,8 @@ class Submission:
         self.documents = documents
         self.delivery: Delivery = delivery
         self.is_accepted = False
+        # Set when its run has ended.
+        self.outcome: str | None = None
         self._on_accepted = on_accepted
 
     def accept(self) -> None:
@@ -71,6 +74,8 @@ class Submitter:
         slash_commands: SlashCommands,
         picker: Picker,
         planning: Planning,
+        context: Context,
+        late_notes: Callable[[], Awaitable[list[str]]],
     ) -> None:
         # The selections that the current run is about.
         self.anchors: list[LiveAnchor] = []
@@ -83,6 +88,8 @@ class Submitter:
         self._slash_commands = slash_commands
         self._picker = picker
         self._planning = planning
+        self._context = context
+        self._late_notes = late_notes
         self._recent: deque[str] = deque(maxlen=_MOST_RECENT)
 
     async def submit(self, submission: Submission) -> PromptResult:
@@ -152,18 +159,21 @@ class Submitter:
 
     async def _prompt(self, submission: Submission, command: Slash | None, ticket: Ticket) -> PromptResult:
         draft, documents = submission.draft, submission.documents
-        items = attaching.items_of(draft, self._cwd, documents)
+        request = self._context.request(draft, documents, with_active_place=command is None)
         await self._wait_for_earlier(ticket)
         with ticket.busy_elsewhere():
-            attached, images = await attaching.read(items, self._cwd, documents)
-            await self._changes.note_attached([path for item in items if (path := uris.to_path(item.uri))], documents)
+            attached, images = await self._context.read(request)
         known = await self._command_of_pi(command) if command else None
         # pi ends a command's name at a space only.
         text = f"/{command.name} {command.argument}" if command and known else draft.message
         is_template = known is not None and known.is_template
         if not (known and known.is_extension):
             attached += self._planning.notes()
-        prompt = PreparedPrompt(draft, text, attached, draft.images + images, submission.delivery, is_template)
+        if not known:
+            with ticket.busy_elsewhere():
+                attached += await self._context.news()
+                attached += [Attached("diagnostics", note) for note in await self._late_notes()]
+        prompt = PreparedPrompt(draft, text, attached, images, submission.delivery, is_template)
         if known and known.is_extension:
             with ticket.busy_elsewhere():
                 await self._files.write_unsaved_edits()
@@ -176,12 +186,13 @@ class Submitter:
             submission.accept()
 
         disposition, run = await self._conversation.prompts.send(ticket, prompt, on_accepted)
-        if run and not run.ended.done() and (anchor := LiveAnchor.of_first_selection(items, documents)):
+        if run and not run.ended.done() and (anchor := LiveAnchor.of_first_selection(request.items, documents)):
             self.anchors.append(anchor)
             self._panel.changed()
         if disposition != Disposition.STARTED or not run:
             return PromptResult("queued" if disposition == Disposition.QUEUED else "handled")
         result = await asyncio.shield(run.ended)
+        submission.outcome = result.outcome
         await self._changes.wait_until_listed()
         return result
 

@@ -14,7 +14,7 @@ from bridge.conversation.status import StatusMachine, Trigger
 from bridge.conversation.trust import Trust
 from bridge.panel.panel import Panel
 from bridge.pi import commands, diagnose, replies
-from bridge.pi.channel import AddDiagnosticsTool, Hello
+from bridge.pi.channel import LANGUAGE_TOOLS, AddTools, Hello
 from bridge.pi.events import Event
 from bridge.pi.launch import USUAL, Options
 from bridge.pi.pool import Pool
@@ -28,6 +28,7 @@ class LaunchSettings(NamedTuple):
     pool: Pool
     trust: Trust
     has_diagnostics_tool: bool
+    has_language_tools: bool = False
 
 
 class AgentListener(NamedTuple):
@@ -132,7 +133,7 @@ class Agent:
 
     async def _new_process(self) -> _NewProcess:
         """Take the spare process if it is as good as a new one, or else launch one."""
-        cwd, pool, trust, _ = self._setup
+        cwd, pool, trust, *_ = self._setup
         options = Options(is_trusted=trust.is_trusted_once(cwd), has_extensions=self._has_extensions)
         if options == USUAL and (spare := await pool.take_spare(cwd)):
             self.process = spare
@@ -154,7 +155,7 @@ class Agent:
         return process
 
     async def _start_process(self, launched: _NewProcess | None, *, is_retry: bool = False) -> tuple[PiProcess, Hello]:
-        cwd, pool, trust, has_diagnostics_tool = self._setup
+        cwd, pool, trust, has_diagnostics_tool, has_language_tools = self._setup
         process, switch_to = launched or await self._new_process()
         handshake = Handshake(process, self._panel, self._listener.on_event)
         hello, state = await handshake.complete(switch_to, pool.deadlines.slow_start)
@@ -163,8 +164,9 @@ class Agent:
             self.release()
             self._status.fire(Trigger.PI_LAUNCHED)
             return await self._start_process(None, is_retry=True)
-        if has_diagnostics_tool:
-            await process.command_companion(AddDiagnosticsTool())
+        tools = [*(["diagnostics"] if has_diagnostics_tool else []), *(LANGUAGE_TOOLS if has_language_tools else [])]
+        if tools:
+            await process.command_companion(AddTools(tools))
         if not process.is_alive:
             raise PiGone("pi exited as soon as it had started.")
         return process, hello

@@ -59,6 +59,7 @@ class Facts:
     def __init__(self) -> None:
         # None if pi has no login, or has not been asked yet.
         self.model: Model | None = None
+        self.takes_images = True
         self.thinking_level = "off"
         self.session_name: str | None = None
         self.usage = Usage()
@@ -66,6 +67,7 @@ class Facts:
 
     def take_state(self, state: replies.State) -> None:
         model = state.model
+        self.takes_images = not model or model.input is None or "image" in model.input
         self.model = Model(model.provider, model.id, model.name or model.id) if model and model.exists else None
         self.problem = None if self.model else Problem(diagnose.LOGIN, "pi")
         self.thinking_level, self.session_name = state.thinking_level, state.session_name

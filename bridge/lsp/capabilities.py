@@ -24,6 +24,9 @@ class Abilities:
     save: bool
     diagnostics: bool
     environment: bool
+    languages: bool
+    terminal: bool
+    notebooks: bool
     lf_only: bool
     # Standard
     encoding: Encoding
@@ -60,6 +63,9 @@ class Abilities:
             save=has("experimental.pi.save"),
             diagnostics=has("experimental.pi.diagnostics"),
             environment=has("experimental.pi.environment"),
+            languages=has("experimental.pi.languages"),
+            terminal=has("experimental.pi.terminal"),
+            notebooks=has("experimental.pi.notebooks"),
             lf_only=has("experimental.pi.lfOnly"),
             encoding=Encoding(known[0]) if known else Encoding.UTF16,
             apply_edit=has("workspace.applyEdit"),

@@ -3,17 +3,20 @@
 import asyncio
 import contextlib
 from collections.abc import Callable, Coroutine
+from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
 
 from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
-from bridge.lsp import messages, registry
+from bridge.lsp import messages, registry, wire
 from bridge.lsp.capabilities import Abilities
 from bridge.lsp.connection import ClientError, Connection
 from bridge.panel.extension_ui import Level
+from bridge.workspace import uris
 from bridge.workspace.disk import Stamp
+from bridge.workspace.notebooks import CellEdit, Notebook
 from bridge.workspace.positions import Position, Range, TextEdit
 
 ANSWER_SECONDS = 30.0
@@ -93,6 +96,13 @@ class Client:
 
     async def save(self, uri: str, *, overwrite: bool, stamp: Stamp | None) -> None:
         await self.call(messages.SaveParams(uri, overwrite, _stamp_text(stamp) if stamp else None))
+
+    async def notebook(self, path: Path) -> Notebook | None:
+        answer = await self.call(messages.GetNotebookParams(uris.to_uri(path))) if self.abilities.notebooks else None
+        return wire.from_json(answer, Notebook) if answer else None
+
+    async def edit_notebook(self, path: Path, edits: list[CellEdit]) -> bool:
+        return await self.call(messages.EditNotebookParams(uris.to_uri(path), edits)) is True
 
     def accept_file(self, uri: str, stamp: Stamp) -> None:
         self.send(messages.AcceptFile(uri, _stamp_text(stamp)))

@@ -1,6 +1,7 @@
 """The chats' `Editor`: what they have to say, in whichever form this client takes."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from lsprotocol import types
@@ -14,6 +15,7 @@ from bridge.lsp.chat_file import ChatFile
 from bridge.lsp.client import Client
 from bridge.lsp.connection import ClientError
 from bridge.lsp.hints import Hints, question_line
+from bridge.lsp.languages import RelayedLanguages
 from bridge.lsp.progress import Progress
 from bridge.panel.drafts import ContextItem
 from bridge.panel.extension_ui import Level
@@ -27,6 +29,7 @@ from bridge.workspace.documents import Documents
 class LspEditor:
     def __init__(self, client: Client, documents: Documents, find_chat: Callable[[str], Chat]) -> None:
         self.has_diagnostics = client.abilities.diagnostics
+        self.languages = RelayedLanguages(client) if client.abilities.languages else None
         self.progress = Progress(client.connection, can_create=client.abilities.progress)
         self.chat_files: dict[str, ChatFile] = {}
         # A client that sends `pi/` requests can be sent `pi/` notifications.
@@ -39,6 +42,8 @@ class LspEditor:
         self._read_uris: dict[str, str] = {}
         # The chats whose transcript the client has been shown as a virtual document.
         self._shown: set[str] = set()
+        # The chats whose run is shown only at the code, until it has a question.
+        self._at_the_code: set[str] = set()
 
     def is_congested(self) -> bool:
         return self._client.connection.outlet.writer.is_congested()
@@ -62,6 +67,8 @@ class LspEditor:
             self._client.send(messages.StateChanged(chat_id, version, state))
         if file := self.chat_files.get(chat_id):
             file.state_changed(state)
+        if state.needs_answer and chat_id in self._at_the_code:
+            self.show(self._find_chat(chat_id), focus=False)
         self.progress.update(chat_id, state.activity)
         self._hints.state_changed(chat_id, state)
 
@@ -94,6 +101,10 @@ class LspEditor:
             return {}
         return wire.from_json(await self._client.call(messages.EnvironmentParams()), messages.Environment).variables
 
+    async def terminal_text(self) -> str | None:
+        text = await self._client.call(messages.TerminalTextParams()) if self._client.abilities.terminal else None
+        return text if isinstance(text, str) else None
+
     async def show_dialog(self, chat_id: str, question: Block) -> str | None:
         if self._client.abilities.cards:
             raise NoDialog
@@ -107,6 +118,7 @@ class LspEditor:
     def show(self, chat: Chat, *, focus: bool) -> None:
         """Bring a chat into view. `focus` means that the user is about to type."""
         abilities = self._client.abilities
+        self._at_the_code.discard(chat.id)
         chat.start_publishing()
         if abilities.transcript:
             self._client.send(messages.ShowChat(chat.id, focus))
@@ -115,6 +127,20 @@ class LspEditor:
         elif chat.id not in self._shown:
             self._shown.add(chat.id)
             self._client.tasks.spawn(self._client.show_document(chat.transcript_uri, focus=False))
+
+    @contextlib.contextmanager
+    def at_the_code(self, chat: Chat) -> Iterator[None]:
+        """Meanwhile a plugin draws the chat's work in the files, and its panel comes only for a question."""
+        if not self._client.abilities.transcript:
+            self.show(chat, focus=False)
+        else:
+            chat.start_publishing()
+            self._client.send(messages.ShowChat(chat.id, False, at_the_code=True))
+            self._at_the_code.add(chat.id)
+        try:
+            yield
+        finally:
+            self._at_the_code.discard(chat.id)
 
     def keep_refreshing(self, folder: str, uri: str) -> None:
         """Refresh a virtual document whenever it changes. `folder` is our spelling of its URI, less the name."""

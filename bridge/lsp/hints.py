@@ -3,7 +3,8 @@
 from lsprotocol import types
 
 from bridge.changes.changed_files import ChangedFile, Hunk
-from bridge.chat.state import Anchor, ChatState
+from bridge.chat.context.anchors import Anchor
+from bridge.chat.state import ChatState
 from bridge.lsp.client import Client
 from bridge.transcript.blocks import Block
 from bridge.transcript.tools import one_line

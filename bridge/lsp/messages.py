@@ -1,6 +1,6 @@
 """The params and results of the `pi/` methods and the `pi.` commands."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from attrs import Factory, frozen
 
@@ -12,10 +12,12 @@ from bridge.chat.stored_sessions import StoredSession
 from bridge.lsp.registry import sent
 from bridge.panel.drafts import ContextItem, Diagnostic
 from bridge.pi.commands import Delivery, Image
+from bridge.tools.languages.servers import Columns, FileProblems, LanguageAnswer
 from bridge.tools.permissions import Grant
 from bridge.tools.policy import ApprovalLevel
 from bridge.transcript.blocks import Block, Patch
-from bridge.workspace.positions import Range
+from bridge.workspace.notebooks import CellEdit, Notebook
+from bridge.workspace.positions import Position, Range
 
 
 @frozen
@@ -116,6 +118,20 @@ class ContextParams:
 
 
 @frozen
+class ChipsParams:
+    chat: str
+    message: str = ""
+    context: list[ContextItem] = Factory(list)
+    has_images: bool = False
+
+
+@frozen
+class ActivePlaceParams:
+    item: ContextItem | None = None
+    """The active file, with its selection or an empty range at the cursor. Leave it out if there is none."""
+
+
+@frozen
 class Texts:
     texts: list[str]
 
@@ -190,6 +206,11 @@ class AskArguments:
     uri: str | None = None
     range: Range | None = None
     diagnostics: list[Diagnostic] | None = None
+    text: str | None = None
+    name: str | None = None
+    """These five are as in a `ContextItem`."""
+    cursor: Position | None = None
+    """For `pi.fix` with no `range`: if there are diagnostics on this line, it is about those alone."""
     message: str | None = None
     chat: str | None = None
     """By default, the last used chat of that file's folder, or a new one."""
@@ -270,6 +291,8 @@ class ShowChat:
     chat: str
     focus: bool
     """Whether the user is to type in its composer."""
+    at_the_code: bool = False
+    """Only draw its progress and its hunks in the files, and leave the panel as it is."""
 
 
 @sent("pi/pick")
@@ -354,3 +377,70 @@ class Environment:
 @frozen
 class EnvironmentParams:
     """How a new terminal's variables would differ from the server's. For clients that declare `environment`."""
+
+
+@frozen
+class Checked:
+    files: list[FileProblems]
+
+
+@sent("pi/checkFiles", is_request=True, result=Checked)
+@frozen
+class CheckFilesParams:
+    """The diagnostics of these files' present text. Load closed ones out of sight. For `languages`."""
+
+    uris: list[str]
+    written: list[str]
+    """The closed files that have changed on disk, for language servers that do not watch it."""
+    milliseconds: int
+    """Answer as soon as every server has, and after this time at the latest."""
+
+
+@frozen
+class LanguageAnswers:
+    answers: list[LanguageAnswer]
+    """One for each server that has this method for the file."""
+
+
+@sent("pi/askLanguageServers", is_request=True, result=LanguageAnswers)
+@frozen
+class AskLanguageServersParams:
+    """Passes a request of LSP on to the editor's own servers. Load a closed file out of sight. For `languages`."""
+
+    method: str
+    params: dict[str, Any]
+    """Add `textDocument` and `position` to these."""
+    written: list[str]
+    uri: str | None = None
+    position: Columns | None = None
+
+
+@sent("pi/releaseFiles")
+@frozen
+class ReleaseFiles:
+    """Unload these files, if they were loaded out of sight and the user has not opened them since."""
+
+    uris: list[str]
+
+
+@sent("pi/terminalText", is_request=True, result=str | None)
+@frozen
+class TerminalTextParams:
+    """The end of the last used terminal's output, or null. For clients that declare `terminal`."""
+
+
+@sent("pi/getNotebook", is_request=True, result=Notebook | None)
+@frozen
+class GetNotebookParams:
+    """The notebook that is open for a file, or null. For clients that declare `notebooks`."""
+
+    uri: str
+
+
+@sent("pi/editNotebook", is_request=True, result=bool)
+@frozen
+class EditNotebookParams:
+    """Makes the edits as one and saves, also if there are none. False, with nothing done, if one no longer fits."""
+
+    uri: str
+    edits: list[CellEdit]

@@ -7,6 +7,7 @@ from attrs import Factory, frozen
 from bridge.base.naming import counted
 from bridge.pi.commands import Image
 from bridge.transcript.attachments import label
+from bridge.transcript.tools import one_line
 from bridge.workspace import uris
 from bridge.workspace.positions import Range
 
@@ -28,6 +29,12 @@ class ContextItem:
     uri: str
     range: Range | None = None
     diagnostics: list[Diagnostic] | None = None
+    text: str | None = None
+    """The selected text, for what the server has no copy of, such as a terminal."""
+    name: str | None = None
+    """What to call it, if it is no file, such as "a.ipynb, cell 3". A `file:` URI at its start is shortened."""
+    id: str | None = None
+    """From `pi/getChips`. With it, `range` follows edits."""
 
 
 @frozen
@@ -52,10 +59,19 @@ def joined(drafts: list[Draft]) -> Draft:
     )
 
 
+def name_of(item: ContextItem, cwd: Path) -> str:
+    uri, comma, rest = (item.name or item.uri).partition(", ") if item.name else (item.uri, "", "")
+    path = uris.to_path(uri)
+    return (
+        one_line(f"{uris.display(path, cwd) if path else uri}{comma}{rest}")
+        if item.name or not path
+        else uris.display(path, cwd)
+    )
+
+
 def label_of(item: ContextItem, cwd: Path) -> str:
     """The name under which the composer shows an item, such as `app.py:10-20`."""
-    path = uris.to_path(item.uri)
-    name = label(uris.display(path, cwd) if path else item.uri, item.range.lines if item.range else None)
+    name = label(name_of(item, cwd), item.range.lines if item.range else None)
     if not item.diagnostics:
         return name
     return f"{name} ({counted(len(item.diagnostics), 'diagnostic')})"

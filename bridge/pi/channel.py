@@ -19,6 +19,7 @@ from bridge.pi.messages import Wire
 from bridge.pi.tools import READ_ONLY, ToolCall
 
 NAME = "pi-bridge"
+LANGUAGE_TOOLS = ("symbol", "rename_symbol")
 CONTEXT_MESSAGE = "pi-bridge.context"
 # What follows the name of the file in a line that grep has found, or shows as context.
 _LINE_NUMBER = re.compile(r":\d+: |-\d+- ")
@@ -140,10 +141,13 @@ class HowToStart(Wire):
 
 
 class Result(Request, tag="result"):
-    """A command has ended, and the model is about to get this. The reply is an `Outcome`."""
+    """A call has ended, and its result is about to go to the model. The reply is an `Outcome`."""
 
+    # Only a command's.
     text: str
     is_error: bool
+    # Another tool has made the call, so the model may never see its result.
+    is_nested: bool = False
 
 
 class Outcome(Wire):
@@ -224,12 +228,32 @@ class Diagnostics(Request, tag="diagnostics"):
     path: str | None = None
 
 
+class Symbol(Request, tag="symbol"):
+    """The reply is the text for the model."""
+
+    action: str
+    path: str = ""
+    line: int | None = None
+    name: str = ""
+
+
+class Rename(Request, tag="rename_symbol"):
+    """The reply has the `text` for the model, and a `patch`."""
+
+    path: str
+    line: int
+    name: str
+    new_name: str
+
+
 class CompanionCommand(msgspec.Struct, rename="camel", tag_field="operation"):
     """Something for the companion to do, which pi has no command for."""
 
 
-class AddDiagnosticsTool(CompanionCommand, tag="addDiagnosticsTool"):
-    pass
+class AddTools(CompanionCommand, tag="addTools"):
+    """Offer the model these of the tools that only an editor can serve."""
+
+    names: list[str]
 
 
 class Attach(CompanionCommand, tag="attach"):

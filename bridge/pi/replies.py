@@ -42,6 +42,8 @@ class Model(Wire):
     id: str
     provider: str
     name: str = ""
+    # The kinds of content that it takes.
+    input: list[str] | None = None
 
     @property
     def exists(self) -> bool:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 SHELLS = ("bash", "powershell")
+WRITING = ("edit", "write", "rename_symbol")
 # codemode does nothing by itself: each call that its script makes is reported on its own.
 READ_ONLY = ("read", "grep", "find", "ls", "codemode", "tool_search")
 
@@ -24,6 +25,13 @@ class ToolCall(NamedTuple):
     @property
     def pattern(self) -> str | None:
         return self._text("pattern") if self.name in ("grep", "find") else None
+
+    @property
+    def symbol(self) -> str | None:
+        """What a call of one of the companion's language tools does."""
+        if self.name == "rename_symbol":
+            return f"rename {self._text('name')} to {self._text('newName')}"
+        return f"{self._text('action')} {self._text('name') or ''}" if self.name == "symbol" else None
 
     @property
     def written(self) -> str | None:

@@ -19,7 +19,10 @@ _OPTIONS = {
 
 
 def changed_by(words: Sequence[Word]) -> list[str] | None:
-    """Every name that a command might create, change or remove, as it is written. None if that is not certain."""
+    """Every name that a command might create, change or remove, as it is written. None if that is not certain.
+
+    One that ends in a slash is a folder.
+    """
     program, *arguments = words
     if program.text not in _OPTIONS or not all(word.is_exact for word in words):
         return None
@@ -35,4 +38,4 @@ def changed_by(words: Sequence[Word]) -> list[str] | None:
         *sources, target = names
         arrivals = [os.path.join(target, os.path.basename(source.rstrip("/"))) for source in sources]
         return [target, *arrivals, *(sources if program.text == "mv" else [])]
-    return names
+    return [os.path.join(name, "") for name in names] if program.text == "mkdir" else names

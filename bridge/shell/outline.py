@@ -30,6 +30,7 @@ WRAPPERS = {
 }
 _BEFORE_THE_PROGRAM = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?", re.DOTALL)
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})|\A(~)(?=/|\Z)")
+_NEW_TEMP = re.compile(r"\$\(mktemp(?: -d)?\)")
 _MOST_NESTING = 4
 
 
@@ -74,7 +75,7 @@ class _Walk:
     def __init__(self, folder: str, known: Mapping[str, str]) -> None:
         self.found = Outline()
         self._folder = folder
-        self._known = known
+        self._known = dict(known)
 
     def script(self, text: str, nesting: int) -> None:
         from bridge.shell.reader import syntax_tree  # Imported here, to keep tree-sitter out of start-up.
@@ -100,6 +101,10 @@ class _Walk:
             if not operators & {">&", "<&"}:
                 paths = self.found.inputs if "<" in operators else self.found.outputs
                 paths.append(Call([], self._folder).path(self._word(target)))
+        elif node.type == "variable_assignment" and node.parent and node.parent.type != "command":
+            name, value = (node.child_by_field_name(part) for part in ("name", "value"))
+            if name and value:
+                self._known[self._word(name)] = self._word(value)
         elif node.type == "variable_name":
             self.found.variables.add((node.text or b"").decode(errors="replace"))
         elif node.type == "&":
@@ -117,7 +122,7 @@ class _Walk:
             words = _wrapped(call)
 
     def _word(self, node: "Node") -> str:
-        source = (node.text or b"").decode(errors="replace")
+        source = _NEW_TEMP.sub("${TMPDIR}/tmp.new", (node.text or b"").decode(errors="replace"))
         try:
             (text,) = shlex.split(source)
         except ValueError:

@@ -11,6 +11,7 @@ from bridge.shell.outline import Call
 _NETWORK = "It uses the network."
 _PACKAGES = "It installs or publishes packages."
 _REPOSITORY = "It changes the repository."
+_IGNORED = "It removes ignored files, of which undo covers only some."
 _SYSTEM = "It works with other programs on your machine."
 
 _PROGRAMS = {
@@ -43,7 +44,10 @@ _PACKAGE_SUBCOMMANDS = {
     "make": "install deploy publish release",
 }
 # After these, the next word says what is done: `npm run publish`, `uv pip install`, `go mod tidy`.
-_SUBCOMMAND_GROUPS = {"run", "pip", "tool", "python", "mod", "component", "target"}
+_SUBCOMMAND_GROUPS = {
+    *("npm run", "pnpm run", "yarn run", "bun run", "uv pip", "uv tool", "uv python", "go mod"),
+    *("rustup component", "rustup target"),
+}
 _GIT_NETWORK = {"clone", "fetch", "ls-remote", "pull", "push"}
 _GIT_WRITING = {
     *("add", "am", "bisect", "checkout", "cherry-pick", "commit", "gc", "init", "merge", "mv", "rebase", "reset"),
@@ -62,6 +66,8 @@ _WRITING_THE_LAST = {"cp", "ln", "install", "rsync"}
 def need_of(call: Call, *, has_job: bool) -> str | None:
     """A sentence on why the call needs the outside, or None. `has_job` says whether one runs in the sandbox."""
     program, operands = call.program, call.operands
+    if call.words[1:] in (["--version"], ["--help"]) or call.words == ["kill", "-l"]:
+        return None
     if program in _PROGRAMS:
         return _PROGRAMS[program]
     if program == "git":
@@ -72,7 +78,7 @@ def need_of(call: Call, *, has_job: bool) -> str | None:
         return None if has_job else _SYSTEM
     if re.fullmatch(r"python[\d.]*", program) and call.words[1:3] == ["-m", "pip"]:
         program, operands = "pip", operands[1:]
-    action = operands[1:2] if operands and operands[0] in _SUBCOMMAND_GROUPS else operands[:1]
+    action = operands[1:2] if operands and f"{program} {operands[0]}" in _SUBCOMMAND_GROUPS else operands[:1]
     if call.words == ["yarn"] or (action and action[0] in _PACKAGE_SUBCOMMANDS.get(program, "").split()):
         return _PACKAGES
     return None
@@ -85,9 +91,30 @@ def written_by(call: Call) -> list[str]:
         names = call.operands
     elif call.program in _WRITING_THE_LAST:
         names = call.operands[-1:]
-    elif call.program in ("chmod", "chown") or (call.program == "sed" and _edits_in_place(call)):
-        names = [name for name in call.operands[1:] if not re.match(r"s\W|/.*/[a-z]$", name)]
+    elif call.program in ("chmod", "chown"):
+        names = call.operands[1:]
+    elif call.program == "sed" and _edits_in_place(call):
+        names = _files_of_sed(call)
     return list(map(call.path, names))
+
+
+def removed_by(call: Call) -> list[str]:
+    """The paths that the call plainly moves or removes, with all that is in them."""
+    names = {"rm": call.operands, "mv": call.operands[:-1]}.get(call.program, [])
+    return list(map(call.path, names))
+
+
+def copied_by(call: Call) -> list[str]:
+    is_whole = call.program in ("cp", "rsync") and not any(word.startswith("--exclude") for word in call.words)
+    return list(map(call.path, call.operands[:-1])) if is_whole else []
+
+
+def _files_of_sed(call: Call) -> list[str]:
+    """Its scripts follow `-e` or `-f`. If there is neither, the first operand is one."""
+    follows_option = [re.fullmatch("-[a-hj-zA-Z]*[ef]|--expression|--file", word) is not None for word in call.words]
+    pairs = zip(call.words[1:], follows_option, strict=False)
+    names = [word for word, is_script in pairs if word and not is_script and not word.startswith("-")]
+    return names if any(follows_option) or any(word.startswith("--expression=") for word in call.words) else names[1:]
 
 
 def _edits_in_place(call: Call) -> bool:
@@ -101,6 +128,9 @@ def _need_of_git(call: Call) -> str | None:
     subcommand, *rest = words or [""]
     if subcommand in _GIT_NETWORK:
         return _NETWORK
+    if subcommand == "clean":
+        letters = {letter for word in rest if not word.startswith("--") and word.startswith("-") for letter in word}
+        return _IGNORED if letters & {"x", "X"} and "n" not in letters and "--dry-run" not in rest else None
     if _LISTING_WORDS.intersection(rest) and subcommand not in _GIT_WRITING:
         return None
     operands = [word for word in rest if not word.startswith("-")]

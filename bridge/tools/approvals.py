@@ -72,19 +72,36 @@ class Approvals:
         for path in dict.fromkeys(paths):
             await self._approve(call_id, partial(self._for_credentials, path))
 
-    async def approve_found(self, request: Found) -> None:
-        """Like `approve_read`, for the result of a search."""
+    async def approve_found(self, request: Found) -> list[str]:
+        """Like `approve_read`, for the result of a search. Returns the files that it has text of."""
         searched = request.path.removeprefix("@")
-        searched = str(uris.to_path(searched) or searched)
+        searched, files = str(uris.to_path(searched) or searched), request.files()
         if uris.resolve(searched, self._cwd).is_dir():
-            await self.approve_read(request.call_id, [f"{searched}/{name}" for name in request.files()])
-        elif files := request.files():
-            await self.approve_read(request.call_id, [searched, *files])
+            names = [f"{searched}/{name}" for name in files]
+        else:
+            names = [searched, *files] if files else []
+        await self.approve_read(request.call_id, names)
+        return names
 
     async def approve_write(self, call_id: str, name: str, make_diff: Callable[[], str], *, is_temporary: bool) -> None:
         """`make_diff` runs off the event loop, and only if the user is asked. `is_temporary`: in the sandbox's own."""
         if self._permissions.level != "none" or self._permissions.denied():
             await self._approve(call_id, partial(self._for_write, name, make_diff, is_temporary))
+
+    async def approve_writes(self, call_id: str, title: str, diffs: dict[str, str]) -> None:
+        """For one change to several files, given as their diffs by name. It is one question at most."""
+
+        def decide() -> Approval | None:
+            each = [self._for_write(name, str, False) for name in diffs]
+            needed = [approval for approval in each if approval]
+            if not needed:
+                return None
+            riskiest = next((approval for approval in needed if EDITS not in approval.rules), needed[0])
+            why = riskiest.why if EDITS in riskiest.rules else f"{riskiest.title.removesuffix('?')}."
+            rules = list(dict.fromkeys(rule for approval in needed for rule in approval.rules))
+            return Approval(f"{title}?", lambda: "\n".join(diffs.values()), why, riskiest.undo, rules)
+
+        await self._approve(call_id, decide)
 
     async def _approve(self, call_id: str, decide: Callable[[], Approval | None]) -> None:
         await self._asker.approve(call_id, partial(asyncio.to_thread, decide))

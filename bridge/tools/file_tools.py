@@ -11,8 +11,11 @@ from pathlib import Path
 from bridge.base.errors import Refusal
 from bridge.base.limits import FILE_BYTES
 from bridge.changes.changes import Changes
+from bridge.changes.credentials import is_name_of_credentials
 from bridge.pi import channel
 from bridge.tools.approvals import Approvals
+from bridge.tools.known_text import KnownText
+from bridge.tools.languages.checking import Checker
 from bridge.tools.temp_files import TempFiles
 from bridge.workspace import disk, uris
 from bridge.workspace.charsets import decoded
@@ -25,12 +28,23 @@ _MERGED = "The file had changed since you read it. Your change was merged with t
 
 
 class FileTools:
-    def __init__(self, files: Files, cwd: Path, changes: Changes, approvals: Approvals, temp_files: TempFiles) -> None:
+    def __init__(
+        self,
+        files: Files,
+        cwd: Path,
+        changes: Changes,
+        approvals: Approvals,
+        temp_files: TempFiles,
+        known_text: KnownText,
+        checker: Checker | None,
+    ) -> None:
         self._files = files
         self._cwd = cwd
         self._changes = changes
         self._approvals = approvals
         self._temp_files = temp_files
+        self._known_text = known_text
+        self._checker = checker
         # What each edit call that is under way has read, by the call's id.
         self._read_for_edit: dict[str, bytes] = {}
         self._approved_reads: set[str] = set()
@@ -63,8 +77,11 @@ class FileTools:
         if is_binary(data):
             return None
         self._changes.seen.remember(path, data)
+        if self._checker:
+            self._checker.warm_up(path)
         # pi itself would take UTF-16 for UTF-8. Once decoded, such a text begins with a BOM.
-        return to_text(data) if self._files.documents.at(path) or data.startswith(codecs.BOM_UTF8) else None
+        is_ours = self._files.documents.at(path) or data.startswith(codecs.BOM_UTF8) or path.suffix == ".ipynb"
+        return to_text(data) if is_ours else None
 
     async def write(self, request: channel.Write, step: Step) -> str | None:
         """Write a file once that is approved. Returns a note for the model if the result is not what it wrote."""
@@ -94,9 +111,15 @@ class FileTools:
         await self._approvals.approve_write(
             request.call_id, request.path, lambda: _unified_diff(now, plan(now)), is_temporary=is_temporary
         )
+        if self._checker:
+            await self._checker.before_edits([path])
         applied = await self._changes.apply(path, plan, step)
+        if self._checker:
+            self._checker.edited(request.call_id, path, applied)
         if read_for_edit is None:
             self._changes.seen.remember(path, wanted)
+            if is_name_of_credentials(path.name):
+                self._known_text.add(request.text)
         else:  # An edit shows the model only its own change, and not all that the tool has read.
             self._changes.seen.remember(path, known or b"")
             await self._changes.seen.apply_change(path, read_for_edit, wanted)

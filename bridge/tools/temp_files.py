@@ -30,7 +30,7 @@ class TempFiles:
         def share() -> bool:
             if sandbox.problem() or not sandbox.temp:
                 return False
-            sandbox.temp.publish(name, is_new=is_new)
+            sandbox.temp.share(name, is_new=is_new)
             return sandbox.temp.holds(Path(os.path.realpath(name)))
 
         return await asyncio.to_thread(share)

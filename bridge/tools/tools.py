@@ -11,14 +11,20 @@ from bridge.base.errors import BadInput, Refusal
 from bridge.changes.changes import Changes
 from bridge.panel.panel import Panel
 from bridge.pi import channel
+from bridge.pi.tools import SHELLS
 from bridge.tools.approvals import Approvals
 from bridge.tools.asking import Asker
 from bridge.tools.commands.environment import Environment, GetEnvironment, Variables
 from bridge.tools.commands.jobs import Jobs
-from bridge.tools.diagnostics import DiagnosticsTool, GetDiagnostics
+from bridge.tools.diagnostics import DiagnosticsTool
 from bridge.tools.file_tools import FileTools
+from bridge.tools.known_text import KnownText
+from bridge.tools.languages.checking import Checker
+from bridge.tools.languages.servers import LanguageHost, LanguageServers
 from bridge.tools.permissions import Permissions
+from bridge.tools.problems import GetDiagnostics
 from bridge.tools.temp_files import TempFiles
+from bridge.tools.unsaved import UnsavedFiles
 from bridge.tools.writing_risk import WritingRisk
 from bridge.workspace.files import Files
 from bridge.workspace.journal import Step
@@ -39,6 +45,7 @@ class Workplace(NamedTuple):
     deadlines: Deadlines
     get_diagnostics: GetDiagnostics
     get_environment: GetEnvironment
+    languages: LanguageHost | None = None
 
 
 class Tools:
@@ -52,9 +59,16 @@ class Tools:
         self._panel = panel
         self._asker, self._writing_risk = Asker(panel, permissions), WritingRisk()
         self._approvals = Approvals(place.cwd, permissions, self._asker, self._writing_risk)
+        self._known_text = KnownText(place.cwd)
         self._temp_files = TempFiles(permissions, lambda: self._sandbox)
-        self._file_tools = FileTools(place.files, place.cwd, changes, self._approvals, self._temp_files)
-        self._diagnostics = DiagnosticsTool(place.files.documents, place.cwd, place.get_diagnostics)
+        cwd, documents, touched = place.cwd, place.files.documents, changes.review.touched
+        self._servers = LanguageServers(place.languages, documents, cwd, touched) if place.languages else None
+        self._checker = Checker(self._servers, documents, cwd, panel, place.deadlines) if self._servers else None
+        self._file_tools = FileTools(
+            place.files, cwd, changes, self._approvals, self._temp_files, self._known_text, self._checker
+        )
+        self._diagnostics = DiagnosticsTool(documents, cwd, place.get_diagnostics, self._servers, touched)
+        self._unsaved = UnsavedFiles(place.files, cwd)
         self._environment = Environment(place.get_environment, place.deadlines.environment)
         # The latest request of each call that has not ended, by the call's id. The companion keeps ids unique.
         self._serving: dict[str, asyncio.Task[None]] = {}
@@ -95,6 +109,13 @@ class Tools:
     def run_ended(self) -> None:
         for call_id in self._serving.keys() - self._of_the_user:
             self.call_ended(call_id)
+        self._unsaved.run_ended()
+        if self._checker:
+            self._checker.run_ended()
+
+    async def late_notes(self) -> list[str]:
+        """What the language servers have reported too late for the last run."""
+        return await self._checker.notes(None) if self._checker else []
 
     def pi_lost(self) -> None:
         """Its jobs have nobody to read their output any more."""
@@ -118,6 +139,8 @@ class Tools:
         await self._jobs.stop(lambda *_: True)
 
     async def close(self) -> None:
+        if self._servers:
+            self._servers.release()
         if self._has("_commands"):
             self._commands.close()
         if self._has("_sandbox"):
@@ -146,13 +169,16 @@ class Tools:
                 await self._temp_files.share(request.path)
                 return self._file_tools.is_open(request)
             case channel.Read():
+                await self._approve_logs(request.call_id, [request.path])
                 return await self._file_tools.read(request)
             case channel.Write():
                 return await self._file_tools.write(request, step)
             case channel.Found():
-                await self._approvals.approve_found(request)
+                await self._approve_logs(request.call_id, await self._approvals.approve_found(request))
             case channel.Diagnostics():
                 return await self._diagnostics.report(request.path)
+            case channel.Symbol() | channel.Rename():
+                return await self._use_language_server(request, step)
             case channel.BeforeTool():
                 return await self._prepare_for(request, step)
             case channel.StartCommand():
@@ -182,13 +208,37 @@ class Tools:
             self._agents.call_starts(request)
         return None
 
+    async def _use_language_server(self, request: channel.Symbol | channel.Rename, step: Step) -> object:
+        from bridge.tools.languages.renaming import RenameTool
+        from bridge.tools.languages.symbols import SymbolTool
+
+        assert self._servers and self._checker  # The model is offered these tools only then.
+        files, cwd = self._place.files, self._place.cwd
+        await self._approvals.approve_read(request.call_id, [request.path])
+        if isinstance(request, channel.Symbol):
+            return await SymbolTool(self._servers, files, cwd, self._permissions).answer(request)
+        return await RenameTool(self._servers, self._checker, files, cwd, self._changes, self._approvals).rename(
+            request, step
+        )
+
     async def _finish(self, request: channel.Result) -> channel.Outcome:
-        try:
-            outcome = channel.Outcome(await self._commands.finish(request))
-        except Refusal as error:
-            outcome = channel.Outcome([f"The command ran, but its output has credentials in it. {error}"], True)
+        outcome, call = channel.Outcome([]), self._panel.fold.open_calls().get(request.call_id)
+        if self._has("_commands"):
+            try:
+                outcome.notes = await self._commands.finish(request)
+            except Refusal as error:
+                outcome = channel.Outcome([f"The command ran, but its output has credentials in it. {error}"], True)
+        if call and not request.is_nested:
+            if call.name in (*SHELLS, "grep", "codemode") and (note := await self._unsaved.note()):
+                outcome.notes.append(note)
+            if self._checker:
+                outcome.notes += await self._checker.notes(request.call_id)
         outcome.marks = self._panel.fold.marks_of_call(request.call_id)
         return outcome
+
+    async def _approve_logs(self, call_id: str, names: list[str]) -> None:
+        if self._has("_commands"):
+            await self._commands.approve_logs(call_id, names)
 
     async def _bring_disk_up_to_date(self) -> None:
         await self._changes.notice_user_changes()
@@ -201,7 +251,7 @@ class Tools:
     def _sandbox(self) -> "Sandbox":
         from bridge.tools.sandbox.sandbox import Sandbox
 
-        return Sandbox(self._place.cwd, self._writing_risk)
+        return Sandbox(self._place.cwd, self._writing_risk, self._known_text)
 
     @cached_property
     def _agents(self) -> "Agents":
@@ -213,6 +263,7 @@ class Tools:
     def _commands(self) -> "Commands":
         from bridge.tools.commands.approval import CommandApproval, Surroundings
         from bridge.tools.commands.commands import Commands, Parts
+        from bridge.tools.commands.containment import Containment
         from bridge.tools.commands.taking_back import TakingBack
 
         cwd, sandbox, permissions, jobs = self._place.cwd, self._sandbox, self._permissions, self._jobs
@@ -220,5 +271,8 @@ class Tools:
         around = Surroundings(cwd, sandbox, self._writing_risk, jobs.has_sandboxed, changes.is_under_review)
         approval = CommandApproval(around, permissions, self._asker, panel)
         taking_back = TakingBack(sandbox, permissions, self._asker, self._place.files.documents, changes, panel)
-        parts = Parts(approval, self._approvals, permissions, self._environment, sandbox, taking_back, jobs)
+        containment = Containment(cwd, sandbox, taking_back, jobs, panel)
+        parts = Parts(
+            approval, self._approvals, permissions, self._environment, sandbox, containment, self._known_text, jobs
+        )
         return Commands(cwd, parts, changes, panel, self._place.deadlines)

@@ -50,6 +50,12 @@ def is_workspace(folder: Path) -> bool:
     return not Path.home().resolve().is_relative_to(folder)
 
 
+def top_of(workspace: Path) -> Path:
+    """The top of the repository that a workspace is a part of, or else the workspace itself."""
+    folders = filter(is_workspace, (workspace, *workspace.parents))
+    return next((folder for folder in folders if os.path.lexists(folder / ".git")), workspace)
+
+
 def runs_programs(name: str) -> bool:
     """Whether some program runs what a file or folder of this name says."""
     name = name.lower().rstrip(". ")  # On macOS and Windows such names are the same.

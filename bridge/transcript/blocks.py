@@ -5,6 +5,7 @@ from typing import Any, Literal
 from attrs import Factory, define, frozen
 
 Kind = Literal["user", "text", "thinking", "tool", "shell", "question", "notice", "summary"]
+AttachmentKind = Literal["file", "diagnostics", "image", "note", "skill", "place"]
 Status = Literal["running", "waiting", "done", "failed", "cancelled"]
 
 
@@ -23,7 +24,8 @@ class Action:
 class Attachment:
     """Something that went to the model with a prompt."""
 
-    kind: Literal["file", "diagnostics", "image", "note", "skill"]
+    kind: AttachmentKind
+    """`place` is where the user was."""
     label: str
     uri: str | None = None
     line: int | None = None
@@ -73,7 +75,7 @@ class Block:
     answer: str | None = None
     """How a question was answered, or why it was not."""
     detail: str | None = None
-    """Lines of plain text to show under a question's body: why it is asked, and what an answer does."""
+    """Lines of plain text to show under the body: why a question is asked, or the problems that an edit has brought."""
     marks: list[str] = Factory(list)
     """A few words each, to show after the title, such as "sandbox" or "allowed"."""
     # The rest follow from the fields above. The transcript fills them in: see display.py.

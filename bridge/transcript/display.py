@@ -28,6 +28,8 @@ def _starts_open(block: Block) -> bool:
             return False
         case "question":
             return block.status == "waiting"
+        case "tool" if block.detail:
+            return True
         case "tool" if block.format == "diff":
             return block.more is None and block.body.count("\n") < _MOST_LINES_OF_OPEN_DIFF
         case "tool":

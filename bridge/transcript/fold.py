@@ -136,32 +136,36 @@ class Fold:
             self._transcript.set_status(block, status)
 
     def show_call_output(self, call_id: str, output: str) -> None:
-        if block := self._block_of(call_id):
+        if block := self.block_of_call(call_id):
             self.show_output(block, output)
 
     def marks_of_call(self, call_id: str) -> list[str]:
-        block = self._block_of(call_id)
+        block = self.block_of_call(call_id)
         return block.marks if block else []
 
     def mark_call(self, call_id: str, mark: str) -> None:
-        if (block := self._block_of(call_id)) and mark not in block.marks:
+        if (block := self.block_of_call(call_id)) and mark not in block.marks:
             block.marks.append(mark)
             self._transcript.put(block)
 
     def unmark_call(self, call_id: str, mark: str) -> None:
-        if (block := self._block_of(call_id)) and mark in block.marks:
+        if (block := self.block_of_call(call_id)) and mark in block.marks:
             block.marks.remove(mark)
             self._transcript.put(block)
 
     def set_call_actions(self, call_id: str, actions: list[Action]) -> None:
-        if (block := self._block_of(call_id)) and block.actions != actions:
+        if (block := self.block_of_call(call_id)) and block.actions != actions:
             block.actions = actions
             self._transcript.put(block)
+
+    def open_calls(self) -> dict[str, ToolCall]:
+        """The calls of the latest message that have no result yet, by their id."""
+        return self._calls.by_id()
 
     def calls_with_actions(self) -> list[Block]:
         return [block for block in (*self._calls.blocks(), *self._adopted_shells.values()) if block.actions]
 
-    def _block_of(self, call_id: str) -> Block | None:
+    def block_of_call(self, call_id: str) -> Block | None:
         return self._calls.block_of(call_id) or self._adopted_shells.get(call_id)
 
     def end_unfinished_blocks(self, status: Status) -> None:

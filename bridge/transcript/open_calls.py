@@ -28,6 +28,9 @@ class OpenCalls:
     def blocks(self) -> Iterator[Block]:
         return (one.block for calls in self._by_id.values() for one in calls)
 
+    def by_id(self) -> dict[str, ToolCall]:
+        return {call_id: calls[0].call for call_id, calls in self._by_id.items()}
+
     def block_of(self, call_id: str | None) -> Block | None:
         return self._by_id[call_id][0].block if call_id in self._by_id else None
 

@@ -37,6 +37,8 @@ def summary(call: ToolCall, cwd: Path) -> str:
     name = uris.display(uris.resolve(call.path, cwd), cwd) if call.path else ""
     if call.command is not None:
         return one_line(f"$ {call.command}")
+    if call.symbol is not None:
+        return one_line(f"{call.symbol} in {name}" if name else call.symbol)
     if call.pattern is not None:
         return one_line(f"{call.name} {call.pattern}" + (f" in {name}" if name else ""))
     if call.line is not None:

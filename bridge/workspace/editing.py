@@ -10,13 +10,14 @@ from bridge.workspace.buffer import Splice
 from bridge.workspace.diff import Edit, apply, diff
 from bridge.workspace.disk import ChangedMeanwhile, Stamp
 from bridge.workspace.documents import Document
+from bridge.workspace.notebooks import NotebookHost
 from bridge.workspace.positions import TextEdit
 from bridge.workspace.text import merge_edits, to_bytes
 
 _ATTEMPTS = 50
 
 
-class BufferHost(Protocol):
+class BufferHost(NotebookHost, Protocol):
     """The editor, as the owner of buffers."""
 
     @property

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
-from bridge.workspace import disk
+from bridge.workspace import disk, notebooks
 from bridge.workspace.charsets import decoded
 from bridge.workspace.contents import Applied, FilePlan, OpenFile, Plan, with_change
 from bridge.workspace.documents import Document, Documents
@@ -36,6 +36,7 @@ class Files:
     def __init__(self, documents: Documents, host: BufferHost, journal: Journal, warn: Callable[[str], None]) -> None:
         self.documents = documents
         self.journal = journal
+        self._host = host
         self._tracker = Tracker(documents, host)
         self._syncing = Syncing(self._tracker, host, warn)
         self._saving = Saving(documents, host, self._tracker, self._syncing)
@@ -53,7 +54,12 @@ class Files:
         """Like `read`, for the text. That is not valid UTF-8 if nobody names the file's encoding."""
         async with self._lock(path):
             await self._merge_file(path)
-        return await self.peek_text(path)
+        text = await self.peek_text(path)
+        if text and path.suffix == notebooks.SUFFIX and not self.documents.at(path):
+            notebook = await self._host.notebook(path)
+            if notebook and notebook.is_modified:
+                return await asyncio.to_thread(notebooks.with_cells, text, notebook.cells)
+        return text
 
     async def peek(self, path: Path) -> bytes | None:
         """Like `read`, but it never changes a buffer nor waits for a write."""
@@ -81,6 +87,11 @@ class Files:
             return None
         await self._tracker.wait_for_reports(document)
         return document.sync.saved.data
+
+    async def is_modified(self, path: Path) -> bool:
+        """Whether a file is open, and has unsaved changes."""
+        document = self.documents.at(path)
+        return document is not None and await self._look_at(document, path, OpenFile.is_modified)
 
     def has_unsaved_edits(self, path: Path) -> bool:
         """Whether a change that was made here is only in the buffer, because the editor cannot be asked to save."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.workspace import uris
-from bridge.workspace.buffer import Buffer
+from bridge.workspace.buffer import Buffer, Revision
 from bridge.workspace.documents import Document, Documents
 
 
@@ -33,6 +33,9 @@ class FrozenDocuments:
     def at(self, path: Path) -> FrozenDocument | None:
         return self._by_path.get(path)
 
+    def paths(self) -> list[Path]:
+        return [path for path in self._by_path if path]
+
     def uri_of(self, path: Path) -> str:
         document = self.at(path)
         return document.live.uri if document else uris.to_uri(path)
@@ -47,7 +50,14 @@ class TrackedLines:
 
     @property
     def now(self) -> range:
-        while self._revision.next:
+        return self._follow(None)
+
+    def at(self, document: FrozenDocument) -> range:
+        """Where they are in a later copy of the same document."""
+        return self._follow(document.buffer.revision)
+
+    def _follow(self, until: Revision | None) -> range:
+        while self._revision.next and self._revision is not until:
             splice, self._revision = self._revision.next
             self._lines = splice.moved(self._lines)
         return self._lines

@@ -12,7 +12,7 @@ from bridge.base.system import NO_WINDOW
 # These only list what git has stored. A command that compares the work tree with the index, as `status`, `diff`
 # and `ls-files --modified` do, passes files through the repository's filters. So do `cat-file --filters`, and
 # `diff-index` without `--cached`.
-Command = Literal["cat-file", "config", "diff-index", "diff-tree", "log", "ls-files", "rev-parse"]
+Command = Literal["cat-file", "config", "diff-index", "diff-tree", "grep", "log", "ls-files", "rev-parse"]
 
 _SECONDS = 30
 _SETTINGS = ["core.fsmonitor=", f"core.hooksPath={os.devnull}", "log.showSignature=false"]
@@ -22,8 +22,8 @@ _NO_FETCH = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 _LOCATIONS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}
 
 
-def git(folder: Path, command: Command, *arguments: str) -> bytes:
-    """The output of a git command. Blocks. Raises Refusal if there is no git, or no repository."""
+def git(folder: Path, command: Command, *arguments: str, given: bytes = b"") -> bytes:
+    """The output of a git command that reads `given`. Blocks. Raises Refusal if it fails, or there is no git."""
     if not (program := find_program("git", path_folders())):
         raise Refusal("git is not installed")
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
@@ -32,7 +32,7 @@ def git(folder: Path, command: Command, *arguments: str) -> bytes:
             [str(program), "--no-optional-locks", *settings, command, *arguments],
             cwd=folder,
             env={name: value for name, value in os.environ.items() if name not in _LOCATIONS} | _NO_FETCH,
-            stdin=subprocess.DEVNULL,
+            input=given,
             capture_output=True,
             timeout=_SECONDS,
             creationflags=NO_WINDOW,

@@ -13,14 +13,19 @@ _UNTITLED = "untitled:"
 
 def to_path(uri: str) -> Path | None:
     """The path with symlinks resolved, or None for a document that is not a file."""
-    if uri.startswith(_UNTITLED):
+    if uri.startswith(_UNTITLED) and not uri.startswith(f"{_UNTITLED}/"):
         return Path(uri)
+    return Path(os.path.realpath(path)) if (path := as_named(uri)) else None
+
+
+def as_named(uri: str) -> str:
+    """The path as the editor spells it, or nothing. A new file that has a path and was never saved has one too."""
     parts = urlsplit(uri, allow_fragments=False)
-    if parts.scheme != "file":
-        return None
+    if parts.scheme not in ("file", "untitled"):
+        return ""
     path = os.fsdecode(unquote_to_bytes(parts.path))
     path = native_path(path) if parts.netloc in ("", "localhost") else f"//{parts.netloc}{path}"
-    return None if "\0" in path else Path(os.path.realpath(path))
+    return "" if "\0" in path else path
 
 
 def to_uri(path: Path) -> str:

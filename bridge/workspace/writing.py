@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bridge.base.errors import Refusal
 from bridge.base.limits import FILE_BYTES
-from bridge.workspace import disk, uris
+from bridge.workspace import disk, notebooks, uris
 from bridge.workspace.contents import Applied, FilePlan, OpenFile, Plan, Planned, on_text
 from bridge.workspace.documents import Document, Documents
 from bridge.workspace.editing import BufferEdit, BufferHost, edit_buffer, read_buffer
@@ -57,6 +57,9 @@ class Writing:
             return await self._change_buffer(document, request)
         if uris.is_untitled(path):
             raise Refusal(f"{path} is no longer open.")
+        notebook = await self._host.notebook(path) if path.suffix == notebooks.SUFFIX else None
+        if notebook and notebook.is_modified:
+            await self._host.edit_notebook(path, [])
         stored = await asyncio.to_thread(disk.read, path)
         if document:
             await self._tracker.wait_for_reports(document)
@@ -65,8 +68,28 @@ class Writing:
                 raise Refusal(f"{path} has unsaved changes, and this editor takes no edits. Ask the user to save it.")
         plan = request.plan if request.file_plan else on_text(request.plan)
         applied = Applied(stored.data, await asyncio.to_thread(plan, stored.data))
-        await self._change_file(document, request, applied, stored)
+        if not (notebook and await self._change_notebook(request, applied, stored)):
+            await self._change_file(document, request, applied, stored)
         return applied
+
+    async def _change_notebook(self, request: Request, applied: Applied, stored: disk.Stored) -> bool:
+        """False if the change is not one to cells. It then goes to the file, which the editor reads again."""
+        path, (before, after) = request.path, applied
+        if (
+            not before
+            or after is None
+            or not (edits := await asyncio.to_thread(notebooks.cell_edits, path, before, after))
+        ):
+            return False
+        async with self._forgotten_on_failure(await asyncio.to_thread(self._record, request, applied, stored)):
+            if not await self._host.edit_notebook(path, edits):
+                raise disk.ChangedMeanwhile
+        # The editor lays the JSON out in its own way, and an undo is to give back the very bytes.
+        saved = await asyncio.to_thread(disk.read, path)
+        if saved.data != after and await asyncio.to_thread(notebooks.is_same, saved.data or b"", after):
+            with contextlib.suppress(disk.ChangedMeanwhile):
+                await asyncio.to_thread(disk.replace, path, after, saved.stamp)
+        return True
 
     async def _change_file(
         self, document: Document | None, request: Request, applied: Applied, stored: disk.Stored

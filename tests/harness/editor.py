@@ -225,6 +225,10 @@ class Editor:
         for method in self.handlers:
             self.protocol.fm.add_builtin_feature(method, self._serving(method))
 
+    def serve(self, method, handler):
+        self.handlers[method] = handler
+        self.protocol.fm.add_builtin_feature(method, self._serving(method))
+
     async def start(self, *arguments, capabilities=PLUGIN, encoding=None, command=None, deadlines=None, **initialize):
         """Start the server as a fork, with any `deadlines` shortened, or else by `command`."""
         sandbox, arguments = self.sandbox, ["--log", str(self.log_file), *arguments]

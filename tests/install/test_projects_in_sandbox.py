@@ -28,13 +28,14 @@ PYPROJECT = """
 [project]
 name = "sample"
 version = "1"
+requires-python = ">=3.11"
 dependencies = ["pytest"]
 """
 CARGO = '[package]\nname = "sample"\nversion = "1.0.0"\nedition = "2021"\n'
 PACKAGE = {"type": "module", "scripts": {"test": "tsc && node --test out/a.js"}, "devDependencies": {"typescript": "5"}}
 # Its files, what is done outside beforehand, the command, and what that prints.
 PROJECTS = {
-    "pytest": ({"test_a.py": PYTHON_TESTS}, "true", "python -m pytest -q", "2 passed"),
+    "pytest": ({"test_a.py": PYTHON_TESTS}, "true", "python -m pytest -q -p no:asyncio -p no:lsp", "2 passed"),
     "uv": ({"test_a.py": PYTHON_TESTS, "pyproject.toml": PYPROJECT}, "uv sync -q", "uv run pytest -q", "2 passed"),
     "npm": (
         {

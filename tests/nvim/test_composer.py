@@ -112,7 +112,7 @@ def test_a_question_takes_no_keys_from_someone_typing(sandbox, nvim, model):
     nvim.until(lambda: nvim.lua("require('pi').status()") == "pi: Waiting for you")
     nvim.until(lambda: nvim.lua("vim.uv.now() - require('pi.chats').current.transcript.questions_changed_at") > 400)
     nvim.keys("1")
-    nvim.see("(allowed, outside the sandbox)")
+    nvim.see("(allowed, outside)")
     nvim.see_no("Run this command")
     nvim.until((sandbox.home / "made").exists)
 

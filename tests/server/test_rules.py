@@ -23,7 +23,7 @@ async def test_the_rule_that_was_shown_covers_the_same_subcommand_only(sandbox, 
     later = await (await start()).open_chat()
     await later.output_of("git commit --allow-empty -qm \"$(cat <<'EOF'\nTwo (long)\nEOF\n)\"")
     assert sandbox.git("log", "--format=%s") == "Two (long)\nOne\nStart\n"
-    assert later.blocks("tool")[0]["marks"] == ["allowed by a rule", "outside the sandbox"]
+    assert later.blocks("tool")[0]["marks"] == ["by rule", "outside"]
     others = ["git commit -m x; git tag y", "git commit -m x > a", "git commit --amend", 'git commit -m "$(whoami)"']
     assert len(await later.asked_for(*map(bash, others))) == 4
     choices = (await later.request("getChoices", topic="revoke"))["choices"]

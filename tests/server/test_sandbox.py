@@ -131,7 +131,7 @@ async def test_a_command_that_names_credentials_asks_and_then_gets_them(sandbox,
     assert await chat.output_of("ls .env; grep -c .env /dev/null") and "dummy" not in json.dumps(model.requests)
     await chat.asked_for(bash("cat .env"), answer="Allow")
     assert model.said("tool")[-1] == "KEY=dummy\n"
-    assert chat.blocks("tool")[-1]["marks"] == ["allowed", "outside the sandbox"]
+    assert chat.blocks("tool")[-1]["marks"] == ["allowed", "outside"]
 
 
 async def test_no_listener_is_reached(sandbox, chat, model, tmp_path, monkeypatch):

@@ -17,7 +17,7 @@ from tests.harness.waiting import until
 
 class ListeningEditor:
     has_diagnostics = False
-    diagnostics = environment = None
+    diagnostics = environment = languages = None
 
     def __init__(self):
         self.states, self.patches = [], []

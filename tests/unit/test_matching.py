@@ -82,6 +82,13 @@ def test_with_no_sandbox_one_rule_covers_the_plain_file_commands_in_the_workspac
         assert missing(command, rule), command
 
 
+def test_the_folder_that_is_offered_is_the_one_that_is_written_in(missing, project):
+    (notes := project.parent / "home" / "notes").mkdir(parents=True)
+    for command in ("cd ~/notes && touch a.md", "touch ~/notes/no-suffix"):
+        assert missing(command) == [Rule("folder", str(notes))]
+    assert missing("touch ~/second") == [Rule("exact", "touch ~/second")]
+
+
 RULES = ["git commit", "git push", "npm run build", "pytest"]
 STARTS = [*RULES, "git -C . commit", "'git' co\\mmit", "cat", "echo", "cd ."]
 WRAPPED = ["env ", "xargs ", "command ", "exec ", "time ", "A=b ", "PATH=. ", "npm_config_x=y ", "sh -c ", "! "]
@@ -139,13 +146,19 @@ def test_whatever_passes_a_rule_runs_only_that_with_harmless_options(missing, pr
         ("cd a && /usr/bin/git -C b push --force", True),
         ("timeout 5 git -c a=b push origin --force", True),
         ("echo $(bash -lc 'git push --force')", True),
+        ("git push -uf origin a", True),
+        ("git push origin +main", True),
+        ("rm -fRv a", True),
+        ("rm --force a --recursive", True),
+        ("rm -f a", False),
+        ("git push --force-with-lease", False),
         ("git push", False),
         ("git commit -m push --force", False),
         ("echo git push --force", False),
     ],
 )
 def test_a_forbidden_command_is_found_wherever_it_stands(project, command, is_forbidden):
-    denied = from_settings(["git push --force", " "], project)
+    denied = from_settings(["git push --force", "rm -rf", " "], project)
     assert bool(forbidding(outline(command, "/", {}).calls, denied)) == is_forbidden
 
 
@@ -165,5 +178,7 @@ def test_what_plainly_needs_the_outside():
         "npm run install-a",
     ]
     inside += ["uv run pytest", "cargo test", "echo 'git push'", "cat > a <<'E'\ngit push\nE", "command -v gh", "'"]
+    inside += ["cargo run -- add milk", "curl --version", "git clean -fd"]
+    assert not needs("B=http://localhost:1; curl $B/a", has_job=True)
     assert [command for command in outside + inside if needs(command)] == outside
     assert not needs("curl localhost:1; pkill a", has_job=True) and needs("curl a.invalid", has_job=True)

@@ -148,7 +148,7 @@ def test_plan_mode_a_double_click_and_the_terminal_s_variables(sandbox, start_vs
     code.button("Deny", exact=True).click()
     code.until(lambda: gate.reached)
     assert model.said("tool") == [f"{sandbox.project}/venv\n", "(no output)", "The user denied this."]
-    expect(code.panel.locator(".mark")).to_have_text(["sandbox", "allowed", "outside the sandbox", "denied"])
+    expect(code.panel.locator(".mark")).to_have_text(["sandbox", "allowed", "outside", "denied"])
     code.send("touch prose")
     code.composer.fill("!ls")
     code.button("Stop").click()

@@ -27,7 +27,7 @@ async def code_actions(
     server: ServerState, params: types.CodeActionParams, documents: FrozenDocuments
 ) -> list[types.CodeAction | types.Command]:
     path = uris.to_path(params.text_document.uri)
-    if path is None:
+    if path is None:  # Such as a notebook's cell. Its plugin has commands that can name it.
         return []
     if file := server.editor.chat_file_at(path):
         actions = list(_in_chat_file(file))

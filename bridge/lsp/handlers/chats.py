@@ -8,9 +8,11 @@ from typing import Any
 from lsprotocol import types
 
 from bridge.base.naming import camel
-from bridge.chat import attaching, draft_syntax
+from bridge.chat import draft_syntax
 from bridge.chat.choices import Choices
 from bridge.chat.completion import Completions
+from bridge.chat.context import attaching
+from bridge.chat.context.chips import Chips
 from bridge.chat.state import Snapshot
 from bridge.chat.submitting import Submission
 from bridge.conversation.run import PromptResult
@@ -116,9 +118,24 @@ async def complete_text(server: ServerState, params: m.TextParams) -> Completion
 async def find_place(server: ServerState, params: m.TextParams, documents: FrozenDocuments) -> m.Place | None:
     """The file and line that a word such as `src/app.py:12` in the transcript means, if it exists."""
     chat = server.chats.get(params.chat)
-    name, lines = draft_syntax.place_in_prose(params.text)
-    path = attaching.existing_file(name, chat.cwd, documents)
-    return m.Place(documents.uri_of(path), max(lines[0] - 1, 0) if lines else 0) if path else None
+    for name, lines in draft_syntax.places_in_prose(params.text):
+        if path := attaching.existing_file(name, chat.cwd, documents):
+            return m.Place(documents.uri_of(path), max(lines[0] - 1, 0) if lines else 0)
+    return None
+
+
+@request("pi/getChips")
+async def get_chips(server: ServerState, params: m.ChipsParams, documents: FrozenDocuments) -> Chips:
+    """What a draft would carry if it were sent now. Ask when something is attached, and when its mentions change."""
+    return await server.chats.get(params.chat).chips(
+        Draft(params.message, params.context), params.has_images, documents
+    )
+
+
+@request("pi/setActivePlace")
+def set_active_place(server: ServerState, params: m.ActivePlaceParams, documents: FrozenDocuments) -> None:
+    """Says where the user is. Send it when that changes, and before a prompt at the latest."""
+    server.chats.set_active_place(params.item, documents)
 
 
 @request("pi/getLabels")

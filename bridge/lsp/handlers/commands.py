@@ -1,10 +1,11 @@
 """The `pi.` commands. They return at once, because some editors freeze until they do."""
 
+from attrs import evolve
 from lsprotocol import types
 
 from bridge.base.errors import BadInput, Refusal
-from bridge.chat import anchors
 from bridge.chat.chat import Chat
+from bridge.chat.context import anchors
 from bridge.chat.submitting import Submission
 from bridge.lsp import messages as m
 from bridge.lsp import wire
@@ -15,6 +16,7 @@ from bridge.panel.drafts import ContextItem, Draft, label_of
 from bridge.panel.questions import Answer
 from bridge.workspace import uris
 from bridge.workspace.frozen import FrozenDocuments
+from bridge.workspace.positions import Range
 
 EDIT_PREFIX = "Edit this code: "
 
@@ -45,7 +47,7 @@ def ask(server: ServerState, params: m.AskArguments, documents: FrozenDocuments)
 @command("pi.edit")
 def edit(server: ServerState, params: m.AskArguments, documents: FrozenDocuments) -> None:
     """Has pi change a selection. Without `message`, the user is asked how."""
-    server.client.tasks.spawn(_ask_about(server, params, documents, EDIT_PREFIX, "How should pi change"))
+    server.client.tasks.spawn(_ask_about(server, params, documents, EDIT_PREFIX, "How should pi change", is_edit=True))
 
 
 @command("pi.explain")
@@ -57,7 +59,8 @@ def explain(server: ServerState, params: m.AskArguments, documents: FrozenDocume
 @command("pi.fix")
 def fix(server: ServerState, params: m.AskArguments, documents: FrozenDocuments) -> None:
     """Has pi fix a selection, with its diagnostics."""
-    server.client.tasks.spawn(_ask_about(server, params, documents, "Fix the problems in this code. ", None))
+    prefix = "Fix the problems in this code. "
+    server.client.tasks.spawn(_ask_about(server, _narrowed_to_cursor(params), documents, prefix, None, is_edit=True))
 
 
 @command("pi.open")
@@ -150,10 +153,16 @@ def redo_run(server: ServerState, params: m.AnyChatStep) -> None:
 
 
 async def _ask_about(
-    server: ServerState, params: m.AskArguments, documents: FrozenDocuments, prefix: str, question: str | None
+    server: ServerState,
+    params: m.AskArguments,
+    documents: FrozenDocuments,
+    prefix: str,
+    question: str | None,
+    *,
+    is_edit: bool = False,
 ) -> None:
     """Send a prompt about a selection. If there is a `question` and no message, the user is asked for one first."""
-    items = [ContextItem(params.uri, params.range, params.diagnostics)] if params.uri else []
+    items = [ContextItem(params.uri, params.range, params.diagnostics, params.text, params.name)] if params.uri else []
     try:
         chat = await _chat_for(server, params.chat, params.uri)
     except Refusal as error:  # There is no composer to give the text back to.
@@ -164,15 +173,33 @@ async def _ask_about(
         message = await server.client.call(m.InputParams(f"{question} {subject}", chat=chat.id), None)
         if not message or not isinstance(message, str):
             return
-        # The user took their time, and the prompt is about the text as it is now.
-        items, documents = [anchors.followed(item, documents) for item in items], FrozenDocuments(server.documents)
+    # The user may have taken their time, and the prompt is about the text as it is now.
+    now = FrozenDocuments(server.documents)
+    items = [anchors.followed(item, documents, now) for item in items]
     if question and not message:
-        chat.put_in_composer(Draft(prefix, [anchors.followed(item, documents) for item in items]))
+        chat.put_in_composer(Draft(prefix, items))
         server.editor.show(chat, focus=True)
-    else:
-        draft = Draft((prefix + (message or "")).strip(), items)
+        return
+    submission = Submission(Draft((prefix + (message or "")).strip(), items), now)
+    if not (is_edit and params.range and now.get(params.uri or "")):
         server.editor.show(chat, focus=False)
-        await chat.show_refusal_of(chat.submit_or_put_in_composer(Submission(draft, documents)))
+        await chat.show_refusal_of(chat.submit_or_put_in_composer(submission))
+        return
+    before = chat.state().next_undo
+    with server.editor.at_the_code(chat):
+        await chat.show_refusal_of(chat.submit_or_put_in_composer(submission))
+    if chat.state().next_undo == before and submission.outcome != "aborted":  # pi has only words, or has failed.
+        server.editor.show(chat, focus=False)
+
+
+def _narrowed_to_cursor(params: m.AskArguments) -> m.AskArguments:
+    """With no selection, the problems under the cursor are meant, if there are any."""
+    line = params.cursor.line if params.cursor and not params.range else -1
+    here = [one for one in params.diagnostics or [] if one.range.start.line <= line <= one.range.end.line]
+    if not here:
+        return params
+    first, last = min(one.range.start.line for one in here), max(one.range.lines.stop for one in here)
+    return evolve(params, range=Range.of_lines(first, last), diagnostics=here)
 
 
 async def _chat_for(server: ServerState, chat_id: str | None, uri: str | None = None) -> Chat:

@@ -14,10 +14,25 @@ const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 const IS_WINDOWS = process.platform === "win32";
 
 // `shell` is pi's description of the shell, and `how` is the bridge's answer. The rest is as for pi's `operations.exec`.
-export async function run(shell, how, report, groups, command, cwd, { onData, signal, timeout, env }) {
+export async function run(
+  shell,
+  how,
+  report,
+  groups,
+  command,
+  cwd,
+  { onData, signal, timeout, env },
+) {
   if (signal?.aborted) throw new Error("aborted");
-  if (!existsSync(cwd)) throw new Error(`Working directory does not exist: ${cwd}`);
-  const child = start(shell, how, command, cwd, withChanges({ ...env }, how.variables));
+  if (!existsSync(cwd))
+    throw new Error(`Working directory does not exist: ${cwd}`);
+  const child = start(
+    shell,
+    how,
+    command,
+    cwd,
+    withChanges({ ...env }, how.variables),
+  );
   const output = new Output(onData, (text) => report({ type: "output", text }));
   child.stdout.on("data", (data) => output.add(data));
   child.stderr.on("data", (data) => output.add(data));
@@ -32,7 +47,9 @@ export async function run(shell, how, report, groups, command, cwd, { onData, si
     hasTimedOut = true;
     end();
   };
-  const timer = timeout > 0 && setTimeout(expire, Math.min(timeout * 1000, LONGEST_TIMEOUT_MS));
+  const timer =
+    timeout > 0 &&
+    setTimeout(expire, Math.min(timeout * 1000, LONGEST_TIMEOUT_MS));
   signal?.addEventListener("abort", end);
   try {
     await exited(child);
@@ -45,7 +62,10 @@ export async function run(shell, how, report, groups, command, cwd, { onData, si
   // pi knows these two messages, and words them for the model.
   if (signal?.aborted) throw new Error("aborted");
   if (hasTimedOut) throw new Error(`timeout:${timeout}`);
-  return { exitCode: child.exitCode ?? 128 + (constants.signals[child.signalCode] ?? 0) };
+  return {
+    exitCode:
+      child.exitCode ?? 128 + (constants.signals[child.signalCode] ?? 0),
+  };
 }
 
 export function withChanges(env, changes) {
@@ -58,23 +78,48 @@ export function withChanges(env, changes) {
 
 export function killGroup(pid) {
   try {
-    if (IS_WINDOWS) spawnSync(`${process.env.SystemRoot}\\System32\\taskkill.exe`, ["/F", "/T", "/PID", `${pid}`]);
+    if (IS_WINDOWS)
+      spawnSync(`${process.env.SystemRoot}\\System32\\taskkill.exe`, [
+        "/F",
+        "/T",
+        "/PID",
+        `${pid}`,
+      ]);
     else process.kill(-pid, "SIGKILL");
   } catch {
     // It has ended already.
   }
 }
 
-function start({ shell, args, commandTransport = "argv" }, { wrapper }, command, cwd, env) {
+function start(
+  { shell, args, commandTransport = "argv" },
+  { wrapper },
+  command,
+  cwd,
+  env,
+) {
   const words = [...(wrapper?.words ?? []), shell, ...args];
   if (wrapper) env[wrapper.commandVariable] = command;
   else if (commandTransport === "env") env.PI_BASH_COMMAND = command;
   else if (commandTransport === "argv") words.push(command);
-  const stdio = [commandTransport === "stdin" ? "pipe" : "ignore", "pipe", "pipe", ...(wrapper ? ["pipe"] : [])];
+  const stdio = [
+    commandTransport === "stdin" ? "pipe" : "ignore",
+    "pipe",
+    "pipe",
+    ...(wrapper ? ["pipe"] : []),
+  ];
   // In a session of its own it has no terminal, on which it could wait for a password.
-  const child = spawn(words[0], words.slice(1), { cwd, env, stdio, detached: !IS_WINDOWS, windowsHide: true });
+  const child = spawn(words[0], words.slice(1), {
+    cwd,
+    env,
+    stdio,
+    detached: !IS_WINDOWS,
+    windowsHide: true,
+  });
   child.stdin?.on("error", () => {}).end(command);
-  child.stdio[3]?.on("error", () => {}).end(Buffer.from(wrapper.options, "base64"));
+  child.stdio[3]
+    ?.on("error", () => {})
+    .end(Buffer.from(wrapper.options, "base64"));
   return child;
 }
 
@@ -83,7 +128,9 @@ function exited(child) {
     child.once("error", reject);
     child.once("close", resolve);
     // An immediate comes after the pipes have been read, however late the timer was.
-    child.once("exit", () => setTimeout(() => setImmediate(resolve), GRACE_MS).unref());
+    child.once("exit", () =>
+      setTimeout(() => setImmediate(resolve), GRACE_MS).unref(),
+    );
   });
 }
 
@@ -127,12 +174,20 @@ class Output {
 
   add(data) {
     const text = this.#line + data.toString("latin1");
-    const end = text.length > LONGEST_LINE_BYTES ? text.length : text.lastIndexOf("\n") + 1;
+    const end =
+      text.length > LONGEST_LINE_BYTES
+        ? text.length
+        : text.lastIndexOf("\n") + 1;
     this.#line = lastFrames(text.slice(end));
     this.#pass(lastFrames(text.slice(0, end)));
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
-      this.show(Buffer.from((this.#tail + this.#line).slice(-TAIL_BYTES), "latin1").toString());
+      this.show(
+        Buffer.from(
+          (this.#tail + this.#line).slice(-TAIL_BYTES),
+          "latin1",
+        ).toString(),
+      );
     }, REPORT_MS).unref();
   }
 
@@ -140,7 +195,12 @@ class Output {
   sendTo(write) {
     this.#pass(this.#line.replace(/\r+$/, ""));
     clearTimeout(this.#timer);
-    [this.write, this.#line, this.#tail, this.#timer] = [write, "", "", undefined];
+    [this.write, this.#line, this.#tail, this.#timer] = [
+      write,
+      "",
+      "",
+      undefined,
+    ];
   }
 
   #pass(text) {

@@ -6,6 +6,7 @@ import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import * as sdk from "@earendil-works/pi-coding-agent";
 import { killGroup, run, withChanges } from "./commands.js";
+import { EDITOR_TOOLS } from "./editor-tools.js";
 import { aroundPrompts, beforeReloads, lastHandlers } from "./patches.js";
 
 const NAME = "pi-bridge";
@@ -19,13 +20,15 @@ export default function companion(pi) {
     perProcess.ctx = ctx;
     perProcess.sessionManager = ctx.sessionManager;
     routeTools(pi, ctx, routed);
-    if (perProcess.diagnostics) addDiagnosticsTool(pi, routed);
+    addEditorTools(pi, routed);
     hello(pi, ctx, routed, event.reason === "fork");
   });
   pi.on("session_tree", (_event, ctx) => hello(pi, ctx, routed));
   pi.on("model_select", (_event, ctx) => tell(ctx, { type: "model" }));
 
-  pi.on("message_end", ({ message }) => (message.role === "assistant" ? withUniqueCallIds(message) : undefined));
+  pi.on("message_end", ({ message }) =>
+    message.role === "assistant" ? withUniqueCallIds(message) : undefined,
+  );
 
   pi.on(
     "tool_call",
@@ -33,50 +36,94 @@ export default function companion(pi) {
   );
   pi.on(
     "user_bash",
-    perProcess.last((event) => ({ operations: { exec: usersCommand(pi, event.command) } })),
+    perProcess.last((event) => ({
+      operations: { exec: usersCommand(pi, event.command) },
+    })),
+  );
+
+  // Only its result tells for certain which files a search has read.
+  pi.on(
+    "tool_result",
+    async (
+      { toolCallId: callId, toolName: name, input, content, isError },
+      ctx,
+    ) => {
+      if (name !== "grep" || isError) return;
+      try {
+        await ask(ctx, ctx.signal, {
+          type: "found",
+          callId,
+          path: String(input.path || "."),
+          text: textOf(content),
+        });
+      } catch (error) {
+        return {
+          content: [{ type: "text", text: error.message }],
+          details: {},
+          isError: true,
+        };
+      }
+    },
   );
 
   pi.on("tool_result", async (event, ctx) => {
-    const { toolCallId: callId, toolName: name, content, isError, structuredContent } = event;
-    if (name !== "bash" && name !== "powershell") return;
+    const {
+      toolCallId: callId,
+      toolName: name,
+      content,
+      isError,
+      structuredContent,
+    } = event;
+    const isCommand = name === "bash" || name === "powershell";
+    const result = {
+      text: isCommand ? textOf(content) : "",
+      isError,
+      isNested: !!event.parentToolCallId,
+    };
     // With no signal, since the output of a command that was stopped reaches the model too.
     const { notes, isWithheld, marks } = await ask(ctx, undefined, {
       type: "result",
       callId,
-      text: textOf(content),
-      isError,
+      ...result,
     });
     const text = notes.join("\n\n");
-    const stored = marks.length ? { [NAME]: { version: 1, marks } } : undefined;
-    if (isWithheld) return { content: [{ type: "text", text }], details: { ...stored }, isError: true };
+    const stored =
+      marks.length && isOurs(pi, name, routed)
+        ? { [NAME]: { version: 1, marks } }
+        : undefined;
+    if (isWithheld)
+      return {
+        content: [{ type: "text", text }],
+        details: { ...stored },
+        isError: true,
+      };
     const details = stored && { ...event.details, ...stored };
-    return text ? { content: [...content, { type: "text", text }], details, structuredContent } : { details };
-  });
-
-  // Only its result tells for certain which files a search has read.
-  pi.on("tool_result", async ({ toolCallId: callId, toolName: name, input, content, isError }, ctx) => {
-    if (name !== "grep" || isError) return;
-    try {
-      await ask(ctx, ctx.signal, { type: "found", callId, path: String(input.path || "."), text: textOf(content) });
-    } catch (error) {
-      return { content: [{ type: "text", text: error.message }], details: {}, isError: true };
-    }
+    return text
+      ? {
+          content: [...content, { type: "text", text }],
+          details,
+          structuredContent,
+        }
+      : { details };
   });
 
   const operations = {
-    addDiagnosticsTool() {
-      perProcess.diagnostics = true;
-      addDiagnosticsTool(pi, routed);
+    addTools({ names }) {
+      perProcess.editorTools = names;
+      addEditorTools(pi, routed);
     },
-    attach: ({ customType, content }) => pi.sendMessage({ customType, content, display: false }),
+    attach: ({ customType, content }) =>
+      pi.sendMessage({ customType, content, display: false }),
     saveTrust({ trusted }, ctx) {
       trustStore().set(ctx.cwd, trusted);
       // A folder above may be trusted too.
-      if (trusted === null && trustStore().get(ctx.cwd)) trustStore().set(ctx.cwd, false);
+      if (trusted === null && trustStore().get(ctx.cwd))
+        trustStore().set(ctx.cwd, false);
     },
     reload: (_command, ctx) => ctx.reload(),
     async navigate({ entry }, ctx) {
-      if ((await ctx.navigateTree(entry)).cancelled) throw new Error("An extension cancelled the move.");
+      if ((await ctx.navigateTree(entry)).cancelled)
+        throw new Error("An extension cancelled the move.");
       // pi takes the last line of the file for the leaf, so a move lasts only if something follows it.
       pi.appendEntry(`${NAME}.moved`, { version: 1 });
     },
@@ -96,7 +143,7 @@ function setUpProcess() {
   aroundPrompts(sdk.AgentSession, reportSubAgent);
   beforeReloads(sdk.AgentSession, distrustNewResources);
   return {
-    diagnostics: false,
+    editorTools: [],
     watchdog: watchParent(),
     last: lastHandlers(sdk.ExtensionRunner),
     // The process groups of the commands and jobs that are running.
@@ -108,12 +155,25 @@ function setUpProcess() {
   };
 }
 
-async function beforeTool(pi, ctx, routed, { toolCallId: callId, toolName: name, input }) {
+async function beforeTool(
+  pi,
+  ctx,
+  routed,
+  { toolCallId: callId, toolName: name, input },
+) {
   const isRouted = isOurs(pi, name, routed);
   if (isRouted && name !== "bash") return; // The bridge hears from the tool itself.
   const tool = toolNamed(pi, name);
-  const facts = { isRouted, isBuiltin: isBuiltin(tool), readOnlyHint: tool?.annotations?.readOnlyHint === true };
-  const own = { pid: process.pid, marker: process.env.PI_BRIDGE_PROCESS, shell: shellSetup(pi) };
+  const facts = {
+    isRouted,
+    isBuiltin: isBuiltin(tool),
+    readOnlyHint: tool?.annotations?.readOnlyHint === true,
+  };
+  const own = {
+    pid: process.pid,
+    marker: process.env.PI_BRIDGE_PROCESS,
+    shell: shellSetup(pi),
+  };
   const env = withChanges({ ...process.env }, perProcess.earlierVariables);
   try {
     const changes = await ask(ctx, ctx.signal, {
@@ -128,7 +188,9 @@ async function beforeTool(pi, ctx, routed, { toolCallId: callId, toolName: name,
     if (!changes) return;
     // A shell tool that is not ours takes its variables from pi's process.
     withChanges(process.env, { ...perProcess.earlierVariables, ...changes });
-    perProcess.earlierVariables = Object.fromEntries(Object.keys(changes).map((name) => [name, env[name] ?? null]));
+    perProcess.earlierVariables = Object.fromEntries(
+      Object.keys(changes).map((name) => [name, env[name] ?? null]),
+    );
   } catch (error) {
     return { block: true, reason: error.message };
   }
@@ -136,14 +198,20 @@ async function beforeTool(pi, ctx, routed, { toolCallId: callId, toolName: name,
 
 function bashTool(pi, cwd) {
   const stock = sdk.createBashToolDefinition(cwd);
-  const description = "Leave this out, unless the sandbox has blocked the command. Then say what it needs outside.";
-  const properties = { ...stock.parameters.properties, outsideSandbox: { type: "string", description } };
+  const description =
+    "Leave this out, unless the sandbox has blocked the command. Then say what it needs outside.";
+  const properties = {
+    ...stock.parameters.properties,
+    outsideSandbox: { type: "string", description },
+  };
   return {
     ...stock,
     parameters: { ...stock.parameters, properties },
     // The bridge is told of the output as it comes, so pi need not report it too.
     execute(callId, input, signal, _onUpdate, ctx) {
-      const operations = { exec: launcher(pi, { callId, command: input.command }) };
+      const operations = {
+        exec: launcher(pi, { callId, command: input.command }),
+      };
       const commandPrefix = pi.getSettings().shellCommandPrefix;
       return sdk
         .createBashToolDefinition(ctx.cwd, { operations, commandPrefix })
@@ -159,11 +227,17 @@ function launcher(pi, call) {
     const setup = shellSetup(pi);
     const shell = sdk.getShellConfig(setup.path);
     const request = { type: "start", ...call, shell: setup, ...namesOf(env) };
-    const how = await ask(perProcess.ctx, options.signal, request).catch((error) => {
-      throw options.signal?.aborted ? new Error("aborted") : error;
+    const how = await ask(perProcess.ctx, options.signal, request).catch(
+      (error) => {
+        throw options.signal?.aborted ? new Error("aborted") : error;
+      },
+    );
+    const report = (message) =>
+      tellWhenever({ callId: call.callId, ...message });
+    return run(shell, how, report, perProcess.groups, command, cwd, {
+      ...options,
+      env,
     });
-    const report = (message) => tellWhenever({ callId: call.callId, ...message });
-    return run(shell, how, report, perProcess.groups, command, cwd, { ...options, env });
   };
 }
 
@@ -171,8 +245,15 @@ function usersCommand(pi, command) {
   const callId = crypto.randomUUID().slice(0, 8);
   return async (...given) => {
     try {
-      const result = await launcher(pi, { callId, command, isTheUsers: true })(...given);
-      await ask(perProcess.ctx, undefined, { type: "result", callId, text: "", isError: false });
+      const result = await launcher(pi, { callId, command, isTheUsers: true })(
+        ...given,
+      );
+      await ask(perProcess.ctx, undefined, {
+        type: "result",
+        callId,
+        text: "",
+        isError: false,
+      });
       return result;
     } finally {
       tellWhenever({ type: "callEnded", callId });
@@ -187,7 +268,11 @@ async function reportSubAgent(session, text, prompt) {
   const callId = crypto.randomUUID().slice(0, 8);
   const ended = new AbortController();
   // The answer to this request is the order to stop.
-  const running = ask(ctx, ended.signal, { type: "agentRunning", callId, prompt: String(text).slice(0, 200) });
+  const running = ask(ctx, ended.signal, {
+    type: "agentRunning",
+    callId,
+    prompt: String(text).slice(0, 200),
+  });
   running.then(() => session.abort()).catch(() => {});
   try {
     await ask(ctx, undefined, { type: "ready", callId }).catch(() => {});
@@ -200,17 +285,27 @@ async function reportSubAgent(session, text, prompt) {
 
 function distrustNewResources(session) {
   const cwd = session.sessionManager.getCwd();
-  const isApproved = process.argv.some((argument) => argument === "--approve" || argument === "-a");
-  const isAlwaysTrusted = session.settingsManager.getDefaultProjectTrust() === "always";
-  if (perProcess.hadNothingToTrust && !isApproved && sdk.hasTrustRequiringProjectResources(cwd)) {
-    session.settingsManager.setProjectTrusted(trustStore().get(cwd) ?? isAlwaysTrusted);
+  const isApproved = process.argv.some(
+    (argument) => argument === "--approve" || argument === "-a",
+  );
+  const isAlwaysTrusted =
+    session.settingsManager.getDefaultProjectTrust() === "always";
+  if (
+    perProcess.hadNothingToTrust &&
+    !isApproved &&
+    sdk.hasTrustRequiringProjectResources(cwd)
+  ) {
+    session.settingsManager.setProjectTrusted(
+      trustStore().get(cwd) ?? isAlwaysTrusted,
+    );
   }
 }
 
 function hello(pi, ctx, routed, isFork = false) {
   const session = ctx.sessionManager;
   let newest = session.getLeafEntry();
-  while (newest && newest.type !== "message") newest = newest.parentId && session.getEntry(newest.parentId);
+  while (newest && newest.type !== "message")
+    newest = newest.parentId && session.getEntry(newest.parentId);
   tell(ctx, {
     type: "hello",
     version: sdk.VERSION,
@@ -221,7 +316,9 @@ function hello(pi, ctx, routed, isFork = false) {
     isFork,
     isTrusted: ctx.isProjectTrusted(),
     trustUndecided: isTrustUndecided(pi, ctx),
-    replacedTools: ["read", "edit", "write"].filter((name) => toolNamed(pi, name) && !isOurs(pi, name, routed)),
+    replacedTools: ["read", "edit", "write"].filter(
+      (name) => toolNamed(pi, name) && !isOurs(pi, name, routed),
+    ),
   });
 }
 
@@ -231,18 +328,23 @@ function withUniqueCallIds(message) {
   const taken = new Set();
   const content = message.content.map((part) => {
     if (part.type !== "toolCall") return part;
-    if (!part.id || taken.has(part.id)) return { ...part, id: `call_${crypto.randomUUID().replaceAll("-", "")}` };
+    if (!part.id || taken.has(part.id))
+      return { ...part, id: `call_${crypto.randomUUID().replaceAll("-", "")}` };
     taken.add(part.id);
     return part;
   });
-  const isChanged = content.some((part, index) => part !== message.content[index]);
+  const isChanged = content.some(
+    (part, index) => part !== message.content[index],
+  );
   return isChanged ? { message: { ...message, content } } : undefined;
 }
 
 // What decides, besides its text, what a command does.
 function shellSetup(pi) {
   const { shellPath, shellCommandPrefix } = pi.getSettings();
-  const path = shellPath ? String(shellPath).replace(/^~(?=[\\/])/, homedir()) : undefined;
+  const path = shellPath
+    ? String(shellPath).replace(/^~(?=[\\/])/, homedir())
+    : undefined;
   return { path, hasPrelude: !!(shellCommandPrefix || process.env.BASH_ENV) };
 }
 
@@ -254,7 +356,12 @@ function namesOf(env) {
 // As pi does for its own commands.
 function withPisPrograms(env) {
   const name = pathName(env);
-  return { ...env, [name]: [join(sdk.getAgentDir(), "bin"), env[name]].filter(Boolean).join(delimiter) };
+  return {
+    ...env,
+    [name]: [join(sdk.getAgentDir(), "bin"), env[name]]
+      .filter(Boolean)
+      .join(delimiter),
+  };
 }
 
 function isTrustUndecided(pi, ctx) {
@@ -263,7 +370,9 @@ function isTrustUndecided(pi, ctx) {
     sdk.hasTrustRequiringProjectResources(ctx.cwd) &&
     trustStore().get(ctx.cwd) === null &&
     pi.getSettings?.().defaultProjectTrust !== "never" &&
-    !process.argv.some((argument) => argument === "--no-approve" || argument === "-na")
+    !process.argv.some(
+      (argument) => argument === "--no-approve" || argument === "-na",
+    )
   );
 }
 
@@ -286,9 +395,19 @@ function routeTools(pi, ctx, routed) {
       executionMode: name === "read" ? stock.executionMode : "sequential",
       async execute(callId, input, signal, onUpdate, callCtx) {
         const notes = [];
-        const request = (message) => ask(callCtx, signal, { callId, ...message });
-        const tool = create(callCtx.cwd, { operations: fileOperations(name, request, notes), autoResizeImages });
-        const result = await tool.execute(callId, input, signal, onUpdate, callCtx);
+        const request = (message) =>
+          ask(callCtx, signal, { callId, ...message });
+        const tool = create(callCtx.cwd, {
+          operations: fileOperations(name, request, notes),
+          autoResizeImages,
+        });
+        const result = await tool.execute(
+          callId,
+          input,
+          signal,
+          onUpdate,
+          callCtx,
+        );
         return { ...result, content: [...result.content, ...notes] };
       },
     });
@@ -301,10 +420,12 @@ function routeTools(pi, ctx, routed) {
 }
 
 function fileOperations(tool, request, notes) {
-  const read = (path) => request({ type: "read", path, forEdit: tool === "edit" });
+  const read = (path) =>
+    request({ type: "read", path, forEdit: tool === "edit" });
   return {
     async access(path) {
-      if (!(await request({ type: "isOpen", path }))) await access(path, constants.R_OK);
+      if (!(await request({ type: "isOpen", path })))
+        await access(path, constants.R_OK);
     },
     async readFile(path) {
       const text = await read(path);
@@ -312,7 +433,9 @@ function fileOperations(tool, request, notes) {
     },
     async *createReadStream(path, options) {
       const text = await read(path);
-      yield* text === null ? createReadStream(path, options) : [Buffer.from(text)];
+      yield* text === null
+        ? createReadStream(path, options)
+        : [Buffer.from(text)];
     },
     async writeFile(path, text) {
       const note = await request({ type: "write", path, text });
@@ -320,27 +443,36 @@ function fileOperations(tool, request, notes) {
     },
     // It would run before the user has approved the write.
     mkdir: async () => {},
-    detectImageMimeType: (path) => sdk.detectSupportedImageMimeTypeFromFile(path).catch(() => null),
+    detectImageMimeType: (path) =>
+      sdk.detectSupportedImageMimeTypeFromFile(path).catch(() => null),
   };
 }
 
-function addDiagnosticsTool(pi, routed) {
-  if (toolNamed(pi, "diagnostics")) return;
-  routed.add("diagnostics");
-  pi.registerTool({
-    name: "diagnostics",
-    label: "diagnostics",
-    description: "Get the errors and warnings that the user's editor shows now. Use it to check your edits.",
-    promptSnippet: "Get the editor's current errors and warnings",
-    parameters: {
-      type: "object",
-      properties: { path: { type: "string", description: "Only this file or folder (default: everything)" } },
-    },
-    async execute(callId, { path }, signal, _onUpdate, ctx) {
-      const text = await ask(ctx, signal, { type: "diagnostics", callId, path });
-      return { content: [{ type: "text", text }] };
-    },
-  });
+function addEditorTools(pi, routed) {
+  for (const name of perProcess.editorTools.filter(
+    (name) => !toolNamed(pi, name),
+  )) {
+    routed.add(name);
+    pi.registerTool({
+      ...EDITOR_TOOLS[name],
+      name,
+      label: name,
+      async execute(callId, input, signal, _onUpdate, ctx) {
+        const given = Object.entries(input).filter(
+          ([, value]) => value !== null,
+        );
+        const answer = await ask(ctx, signal, {
+          ...Object.fromEntries(given),
+          type: name,
+          callId,
+        });
+        return {
+          content: [{ type: "text", text: answer.text ?? answer }],
+          details: { patch: answer.patch },
+        };
+      },
+    });
+  }
 }
 
 async function ask(ctx, signal, message) {
@@ -362,19 +494,27 @@ function tellWhenever(message) {
 
 const tell = (ctx, message) => ctx.ui.setStatus(NAME, JSON.stringify(message));
 const textOf = (content) => content.map((part) => part.text ?? "").join("\n");
-const pathName = (env) => Object.keys(env).find((name) => name.toUpperCase() === "PATH") ?? "PATH";
-const toolNamed = (pi, name) => pi.getAllTools().find((tool) => tool.name === name);
+const pathName = (env) =>
+  Object.keys(env).find((name) => name.toUpperCase() === "PATH") ?? "PATH";
+const toolNamed = (pi, name) =>
+  pi.getAllTools().find((tool) => tool.name === name);
 const isBuiltin = (tool) => tool?.sourceInfo.source === "builtin";
 const trustStore = () => new sdk.ProjectTrustStore(sdk.getAgentDir());
 
 // Asked each time, since another extension can replace a tool at any moment.
 function isOurs(pi, name, routed) {
   const self = pi.getCommands().find((command) => command.name === NAME);
-  return routed.has(name) && toolNamed(pi, name)?.sourceInfo.path === self?.sourceInfo.path;
+  return (
+    routed.has(name) &&
+    toolNamed(pi, name)?.sourceInfo.path === self?.sourceInfo.path
+  );
 }
 
 // While an extension blocks the start, pi does not read stdin, and would miss that the bridge has gone.
 function watchParent() {
   const parent = process.ppid;
-  return setInterval(() => process.ppid === parent || process.kill(process.pid, "SIGTERM"), 1000).unref();
+  return setInterval(
+    () => process.ppid === parent || process.kill(process.pid, "SIGTERM"),
+    1000,
+  ).unref();
 }

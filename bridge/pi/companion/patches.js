@@ -10,7 +10,9 @@ export function lastHandlers({ prototype }) {
     prototype[method] = async function (event) {
       waiting.set(event, undefined);
       const result = await emit.call(this, event);
-      return isSettled(result) ? result : ((await waiting.get(event)?.()) ?? result);
+      return isSettled(result)
+        ? result
+        : ((await waiting.get(event)?.()) ?? result);
     };
   };
   wrap("emitToolCall", (result) => result?.block);

@@ -1,23 +1,21 @@
 """Whether a command may run, and whether that is in the sandbox."""
 
 import asyncio
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from bridge.base.errors import Refusal
 from bridge.base.naming import listed
-from bridge.changes.credentials import with_credentials
 from bridge.panel.panel import Panel
 from bridge.pi.channel import BeforeTool
-from bridge.shell.outside import need_of
 from bridge.tools.approvals import PLAN_MODE, READING_IS_FINAL, refuse_if_denied
 from bridge.tools.asking import Approval, Asker
 from bridge.tools.commands import recipes
 from bridge.tools.commands.assessment import Assessment, assess
 from bridge.tools.commands.environment import known_values
 from bridge.tools.commands.matching import forbidding, missing_rules
+from bridge.tools.commands.outside_needs import OutsideNeeds
 from bridge.tools.commands.secrets import secret_variables
 from bridge.tools.permissions import Permissions
 from bridge.tools.rules import Rule, Rules, for_path
@@ -38,6 +36,8 @@ class Verdict(NamedTuple):
     is_sandboxed: bool = False
     # Neither the user nor a rule has allowed it, so it gets no credentials.
     is_unasked: bool = False
+    # The user has not seen it, so they are asked before the model gets credentials in its output.
+    checks_output: bool = False
     # For the call's row.
     mark: str | None = None
 
@@ -57,6 +57,7 @@ class CommandApproval:
     def __init__(self, around: Surroundings, permissions: Permissions, asker: Asker, panel: Panel) -> None:
         self._around = around
         self._cwd = around.cwd
+        self._needs = OutsideNeeds(around.cwd, around.sandbox, around.writing_risk)
         self._permissions = permissions
         self._asker = asker
         self._panel = panel
@@ -96,32 +97,46 @@ class CommandApproval:
                 f"{PLAN_MODE} Of commands, those run that are known to only read, such as rg, cat and git log."
             )
         if level in ("commands", "all"):
-            return self._by_rule_or_asking(plain, rules, digests, "At this level, every command is asked about.")
+            return self._by_rule_or_asking(
+                request, plain, rules, digests, "At this level, every command is asked about."
+            )
 
         problem = self._around.sandbox.problem() if request.is_routed else _OWN_TOOL
         if assessment.credentials:
             names = [uris.display(path, self._cwd) for path in assessment.credentials]
             why = f"It reads {listed(names, 3, ', ')}, where there are credentials."
         elif problem and only_reads:
-            if not self._could_leak(request, assessment):
-                return plain._replace(is_unasked=True)
+            # One that we start runs without the secret variables.
+            if not self._could_leak(assessment, [] if request.is_routed else request.variables):
+                return plain._replace(is_unasked=True, checks_output=True)
             why = "It could pass on credentials, and there is no sandbox to hide them."
         elif problem:
             self._sandbox_problem = problem
             why = "It does more than read, and there is no sandbox."
         elif reason := request.call.reason_to_leave_sandbox:
             why = f"pi says that it cannot run in the sandbox: “{reason}”"
-        elif not (why := self._need_of(assessment)):
-            return plain._replace(is_sandboxed=True, is_unasked=True, mark="sandbox")
-        return self._by_rule_or_asking(plain, rules, digests, why, has_sandbox=not problem)
+        elif not (why := self._needs.of(assessment, has_job=self._around.has_sandboxed_job())):
+            return plain._replace(is_sandboxed=True, is_unasked=True, checks_output=True, mark="sandbox")
+        return self._by_rule_or_asking(request, plain, rules, digests, why, has_sandbox=not problem)
 
     def _by_rule_or_asking(
-        self, plain: Verdict, rules: Rules, digests: dict[str, str], why: str, *, has_sandbox: bool = False
+        self,
+        request: BeforeTool,
+        plain: Verdict,
+        rules: Rules,
+        digests: dict[str, str],
+        why: str,
+        *,
+        has_sandbox: bool = False,
     ) -> Approval | Verdict:
         command, assessment = plain.command, plain.assessment
         missing = missing_rules(command, self._cwd, rules.allowed, self._around.writing_risk)
         unread = [path for path in assessment.credentials if not for_path(rules.allowed, "read", path)]
-        if unread and Rule("exact", command) not in rules.allowed:
+        is_known = Rule("exact", command) in rules.allowed
+        could_leak = not missing and not is_known and self._could_leak(assessment, request.variables)
+        if could_leak:
+            why = "A rule allows a part of it, but another part could pass on credentials."
+        if could_leak or (unread and not is_known):
             missing = [Rule("exact", command)]
         elif assessment.credentials and assessment.only_reads and self._permissions.level in ("plan", "auto"):
             missing = []
@@ -130,7 +145,7 @@ class CommandApproval:
         if not digests:
             digests |= {path: digest for path, digest in now.items() if rules.recipes.get(path) != digest}
         if not missing and not changed:
-            return plain._replace(mark="allowed by a rule")
+            return plain._replace(checks_output=not is_known, mark="by rule")
         if not missing:
             names = listed([uris.display(Path(path), self._cwd) for path in changed], 3, ", ")
             why = f"A rule allows it, but {names} has changed, which says what it runs."
@@ -138,15 +153,12 @@ class CommandApproval:
         title = "Run this command outside the sandbox?" if has_sandbox else "Run this command?"
         return Approval(title, command, why, undo, missing)
 
-    def _could_leak(self, request: BeforeTool, assessment: Assessment) -> bool:
-        """Whether a command that only reads could show secrets that would not be noticed in its output."""
+    def _could_leak(self, assessment: Assessment, variables: Sequence[str]) -> bool:
+        """Whether the parts that only read could show secrets that would not be noticed in the output."""
         if assessment.may_disguise_credentials and self._around.sandbox.survey().credentials:
             return True
-        if request.is_routed:  # It runs without the secret variables.
-            return False
-        secret = set(secret_variables(known_values(request.variables, {})))
-        prints_all = any(call.program in ("env", "printenv", "jq", "awk") for call in assessment.outline.calls)
-        return bool(secret if prints_all else secret & assessment.outline.variables)
+        secret = set(secret_variables(known_values(variables, {})))
+        return bool(secret if assessment.prints_variables else secret & assessment.outline.variables)
 
     def _has_changed(self, recipe: str, digest: str, rules: Rules) -> bool:
         if recipe in rules.recipes:
@@ -160,26 +172,3 @@ class CommandApproval:
                 refuse_if_denied(for_path(denied, "read", uris.resolve(name, self._cwd)))
             for name in assessment.written:
                 refuse_if_denied(for_path(denied, "write", uris.resolve(name, self._cwd)))
-
-    def _need_of(self, assessment: Assessment) -> str:
-        """Why a command plainly needs the outside, or nothing."""
-        outline, temp = assessment.outline, self._around.sandbox.temp
-        has_job = outline.starts_job or self._around.has_sandboxed_job()
-        for call in outline.calls:
-            # A repository in the sandbox's temp folder is the sandbox's own.
-            is_own = call.program == "git" and temp and temp.is_own(call.folder) and "clone" not in call.words
-            if not is_own and (need := need_of(call, has_job=has_job)):
-                return need
-        packages = self._around.sandbox.survey().packages if assessment.written else []
-        for name in assessment.written:
-            path = uris.resolve(name, self._cwd)
-            is_unknown = "$" in name or "`" in name
-            if is_unknown or name.startswith("/dev/") or (temp and temp.is_own(name)) or path == self._cwd:
-                continue
-            if risk := self._around.writing_risk.of(path, [self._cwd], Path(name)):
-                return f"It writes to {uris.display(path, self._cwd)}, {risk}."
-            if any(path == one or (one in path.parents and "/." not in name[len(str(one)) :]) for one in packages):
-                return "It changes installed packages, which undo does not cover."
-            if os.path.exists(path) and with_credentials([name], self._cwd):
-                return f"It writes to {uris.display(path, self._cwd)}, which the sandbox hides."
-        return ""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from bridge.changes.credentials import with_credentials
 from bridge.shell.outline import Call, Outline, outline
-from bridge.shell.outside import written_by
+from bridge.shell.outside import copied_by, removed_by, written_by
 from bridge.shell.reading import only_reads
 from bridge.workspace import uris
 
@@ -20,18 +20,8 @@ _PATTERN = re.compile(r"[*?\[]")
 _BRACES = re.compile(r"(.*?)\{([^{}]*,[^{}]*)\}(.*)", re.DOTALL)
 # These show nothing of what is in the files that they are given.
 _SHOW_NO_CONTENT = {
-    "ls",
-    "stat",
-    "test",
-    "du",
-    "wc",
-    "echo",
-    "printf",
-    "basename",
-    "dirname",
-    "realpath",
-    "cd",
-    "touch",
+    *("ls", "stat", "test", "[", "du", "wc", "echo", "printf", "basename", "dirname", "realpath", "cd", "touch"),
+    *("git check-ignore", "git ls-files", "git status", "git rm", "chmod", "rm"),
 }
 # The first operand of these is a pattern or a program, unless an option has given that.
 _TAKE_A_PATTERN = {"grep", "egrep", "fgrep", "rg", "sed", "awk", "jq", "fd"}
@@ -45,8 +35,20 @@ class Assessment(NamedTuple):
     # The paths that it names, with patterns expanded and links not resolved.
     named: list[str]
     written: list[str]
+    # Those that it moves or removes, and that it copies, each with all that is in it.
+    removed: list[str]
+    copied: list[str]
     # The existing files and folders with credentials whose content it plainly reads.
     credentials: list[Path]
+
+    @property
+    def prints_variables(self) -> bool:
+        """Whether it may show any of them, and not just those that it expands."""
+        return any(
+            call.program in ("env", "printenv")
+            or (call.program in ("jq", "awk") and re.search(r"\benv\b|ENV", " ".join(call.words)))
+            for call in self.outline.calls
+        )
 
     @property
     def may_disguise_credentials(self) -> bool:
@@ -66,11 +68,14 @@ def assess(command: str, cwd: Path) -> Assessment:
     others = _expanded([call.path(word) for call in found.calls for word in [call.words[0], *_values(call.words[1:])]])
     credentials = [path for path in with_credentials(filter(os.path.exists, read), cwd) if not uris.is_untitled(path)]
     named = list(dict.fromkeys([*written, *read, *others]))
-    return Assessment(found, only_reads(command), named, written, list(dict.fromkeys(credentials)))
+    removed = _expanded([path for call in found.calls for path in removed_by(call)])
+    copied = _expanded([path for call in found.calls for path in copied_by(call)])
+    return Assessment(found, only_reads(command), named, written, removed, copied, list(dict.fromkeys(credentials)))
 
 
 def _files_read_by(call: Call) -> list[str]:
-    if call.program in _SHOW_NO_CONTENT or (call.program == "find" and "-exec" not in call.words):
+    names = {call.program, " ".join([call.program, *call.operands[:1]])}
+    if names & _SHOW_NO_CONTENT or (call.program == "find" and "-exec" not in call.words):
         return []
     words = [word for word in call.words[1:] if not word.startswith(("--exclude", "--include"))]
     has_pattern_option = any(re.match("-[a-zA-Z]*[ef]|--(regexp|expression|file)", word) for word in words)

@@ -7,27 +7,30 @@ import os
 import re
 import shutil
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from bridge.base.deadlines import Deadlines
 from bridge.base.errors import Refusal
 from bridge.changes.changes import Changes
-from bridge.changes.credentials import with_credentials
+from bridge.changes.credentials import is_name_of_credentials, with_credentials
 from bridge.panel.panel import Panel
 from bridge.pi import channel
 from bridge.tools.approvals import Approvals
 from bridge.tools.commands import jobs, notes
 from bridge.tools.commands.approval import CommandApproval, Verdict
+from bridge.tools.commands.assessment import assess
+from bridge.tools.commands.containment import Containment
 from bridge.tools.commands.environment import Environment, known_values
 from bridge.tools.commands.jobs import Job, Jobs
 from bridge.tools.commands.processes import CALL_VARIABLE, Processes
 from bridge.tools.commands.secrets import Secrets, secret_variables
-from bridge.tools.commands.taking_back import TakingBack
+from bridge.tools.known_text import KnownText
 from bridge.tools.permissions import Permissions
 from bridge.tools.sandbox.namespaces import COMMAND_VARIABLE
 from bridge.tools.sandbox.sandbox import Needs, Sandbox
+from bridge.workspace import disk, uris
 from bridge.workspace.journal import Step
 
 # A search prints the name of a file before each line that it has found in it.
@@ -41,7 +44,8 @@ class Parts(NamedTuple):
     permissions: Permissions
     environment: Environment
     sandbox: Sandbox
-    taking_back: TakingBack
+    containment: Containment
+    known_text: KnownText
     jobs: Jobs
 
 
@@ -53,10 +57,6 @@ class _Started:
     verdict: Verdict | None
     # Where the companion writes what a job of it prints.
     log: Path
-    may_write: bool
-    # The paths in the temp folder that it names, and those of them that were links into the sandbox's.
-    temporary: list[str] = field(default_factory=list)
-    published: list[str] = field(default_factory=list)
     silence: asyncio.TimerHandle | None = None
     was_stopped: bool = False
 
@@ -69,11 +69,11 @@ class Commands:
     def __init__(self, cwd: Path, parts: Parts, changes: Changes, panel: Panel, deadlines: Deadlines) -> None:
         self._cwd = cwd
         self._parts = parts
-        self._sandbox, self._jobs = parts.sandbox, parts.jobs
+        self._sandbox, self._containment, self._jobs = parts.sandbox, parts.containment, parts.jobs
         self._changes = changes
         self._panel = panel
         self._deadlines = deadlines
-        self._secrets = Secrets()
+        self._secrets = Secrets(parts.known_text)
         # By the id of the call.
         self._verdicts: dict[str, Verdict] = {}
         self._started: dict[str, _Started] = {}
@@ -88,7 +88,7 @@ class Commands:
         if verdict.mark:
             self._panel.fold.mark_call(request.call_id, verdict.mark)
         if not verdict.is_sandboxed and self._sandbox.temp and self._parts.permissions.level == "auto":
-            self._panel.fold.mark_call(request.call_id, "outside the sandbox")
+            self._panel.fold.mark_call(request.call_id, "outside")
         return verdict
 
     async def start(self, request: channel.StartCommand, step: Step) -> channel.HowToStart:
@@ -101,11 +101,12 @@ class Commands:
         variables = await self._parts.environment.changes(request.variables, request.path) | {CALL_VARIABLE: call_id}
         how = channel.HowToStart(variables, str(self._log_for(call_id)))
         processes = Processes(call_id, self._sandbox.holds if verdict and verdict.is_sandboxed else None)
-        started = _Started(request.command, processes, verdict, Path(how.log), self._may_write(request, verdict))
         if verdict:
-            started.temporary, started.published = await asyncio.to_thread(self._share_temp_files, verdict)
-            await self._prepare(request, verdict, started, step, how)
-        self._started[call_id] = started
+            await self._prepare(request, verdict, step, how)
+        elif self._sandbox.temp:
+            named = (await asyncio.to_thread(assess, request.command, self._cwd)).named
+            self._containment.starts_outside(call_id, request.command, named)
+        self._started[call_id] = _Started(request.command, processes, verdict, Path(how.log))
         self._expect_output(call_id)
         return how
 
@@ -127,12 +128,12 @@ class Commands:
         told: list[str | None] = []
         if started:
             told += [notes.STOPPED if started.was_stopped else None, self._end(call_id)]
-            await asyncio.to_thread(self._update_temp_files, started)
         if started and verdict and verdict.is_sandboxed:
             has_failed, only_reads = request.is_error and not started.was_stopped, verdict.assessment.only_reads
             told += [notes.on_sandbox(output, has_failed=has_failed, only_reads=only_reads)]
-            told += [await self._parts.taking_back.check(call_id) if started.may_write else None]
-        if verdict and verdict.is_unasked:
+        if started:
+            told += await self._containment.finish(call_id, has_job=self._jobs.get(call_id) is not None)
+        if verdict and verdict.checks_output:
             shown = await asyncio.to_thread(self._credentials_in, output, verdict)
             await self._parts.approvals.approve_credentials(call_id, shown)
         return list(filter(None, told))
@@ -142,8 +143,7 @@ class Commands:
         if started := self._started.get(call_id):
             started.processes.kill()
             self._end(call_id)
-            if started.is_sandboxed and started.may_write:
-                self._parts.taking_back.check_soon()
+        self._containment.call_ended(call_id)
         self._verdicts.pop(call_id, None)
 
     async def stop(self, call_id: str) -> None:
@@ -152,50 +152,52 @@ class Commands:
             started.was_stopped = True
             await jobs.stop(started.processes, self._deadlines)
 
+    async def approve_logs(self, call_id: str, names: list[str]) -> None:
+        """A job's output is checked as a command's is, when a file tool reads it."""
+        paths = {uris.resolve(name, self._cwd) for name in names}
+        for log in [path for path in paths if path.parent == self._logs]:
+            output = (await asyncio.to_thread(disk.read, log)).data or b""
+            nearby = await asyncio.to_thread(self._sandbox.credentials, [])
+            shown = await asyncio.to_thread(self._secrets.shown_in, output.decode(errors="replace"), nearby)
+            await self._parts.approvals.approve_credentials(call_id, shown)
+
     def close(self) -> None:
         if self._logs:
             shutil.rmtree(self._logs, ignore_errors=True)
 
-    def _may_write(self, request: channel.StartCommand, verdict: Verdict | None) -> bool:
+    def _may_write(self, request: channel.StartCommand, verdict: Verdict) -> bool:
         """Whether it has to be watched for changes to files, which costs a snapshot."""
-        if not verdict or (verdict.is_sandboxed and self._parts.permissions.level == "plan"):
+        if verdict.is_sandboxed and self._parts.permissions.level == "plan":
             return False
         return not (verdict.assessment.only_reads and request.shell.runs_text_as_it_is)
 
     async def _prepare(
-        self, request: channel.StartCommand, verdict: Verdict, started: _Started, step: Step, how: channel.HowToStart
+        self, request: channel.StartCommand, verdict: Verdict, step: Step, how: channel.HowToStart
     ) -> None:
-        may_write, temporary = started.may_write, started.temporary
-        found = None
+        call_id, may_write, named = request.call_id, self._may_write(request, verdict), verdict.assessment.named
+        if any(is_name_of_credentials(os.path.basename(name)) for name in verdict.assessment.written):
+            self._parts.known_text.add(request.command)
         if verdict.is_sandboxed:
-            found = await asyncio.to_thread(self._sandbox.prepare, is_first=self._is_only_writer(), may_write=may_write)
+            named = await self._containment.prepare(call_id, request.command, named, may_write=may_write)
+        else:
+            self._containment.starts_outside(call_id, request.command, named)
         if may_write:
-            await self._changes.before_command(request.call_id, step, request.command)
+            await self._changes.before_command(call_id, step, request.command)
         values = known_values(request.variables, how.variables)
         if verdict.is_unasked:
             how.variables |= dict.fromkeys(await asyncio.to_thread(secret_variables, values))
-        if not found:
+        if not verdict.is_sandboxed:
             return
         try:
             uncovered = await self._changes.not_covered() if may_write else None
             search_path = (how.variables.get("PATH") or request.path).split(os.pathsep)
-            needs = Needs(
-                [*verdict.assessment.named, *temporary], search_path, self._parts.permissions.denied(), uncovered
-            )
-            entrance = await asyncio.to_thread(self._sandbox.entrance, needs, found, self._parts.permissions.roots)
+            needs = Needs(named, search_path, self._parts.permissions.denied(), uncovered)
+            entrance = await self._containment.entrance(call_id, needs, self._parts.permissions.roots)
         except Refusal as error:
             raise Refusal(f"Not run. {error} Call it again with outsideSandbox, and the user is asked.") from error
         how.variables |= entrance.variables
         options = base64.b64encode(b"".join(os.fsencode(option) + b"\0" for option in entrance.options)).decode()
         how.wrapper = channel.Wrapper(entrance.wrapper, options, COMMAND_VARIABLE)
-
-    def _is_only_writer(self) -> bool:
-        return not self._jobs.has_sandboxed() and not any(
-            one.is_sandboxed and one.may_write for one in self._started.values()
-        )
-
-    def _is_sandbox_idle(self) -> bool:
-        return not any(one.is_sandboxed for one in (*self._started.values(), *self._jobs))
 
     def _end(self, call_id: str) -> str | None:
         """The shell has exited. If it has left a job, returns a note on that."""
@@ -203,14 +205,16 @@ class Commands:
         self._stop_expecting_output(call_id, started)
         self._panel.fold.set_call_actions(call_id, [])
         if started.was_stopped or not started.processes.alive():
-            if self._sandbox.temp and self._is_sandbox_idle() and len(self._verdicts) <= 1:
-                self._sandbox.temp.clear_mount_points()
             return None
         with contextlib.suppress(OSError):
             started.log.touch()
         job = Job(started.command, started.processes, started.is_sandboxed, is_watched=started.verdict is not None)
-        on_poll = self._parts.taking_back.check_soon if job.is_sandboxed else lambda: None
-        self._jobs.add(call_id, job, on_poll, self._changes.jobs_changed)
+
+        def on_end() -> None:
+            self._containment.job_ended(call_id)
+            self._changes.jobs_changed()
+
+        self._jobs.add(call_id, job, self._containment.look_at_jobs, on_end)
         return notes.on_job(str(started.log), is_sandboxed=job.is_sandboxed)
 
     def _expect_output(self, call_id: str) -> None:
@@ -240,25 +244,11 @@ class Commands:
             return Path(os.devnull)
         return self._logs / f"{os.urandom(4).hex()}.log"
 
-    def _share_temp_files(self, verdict: Verdict) -> tuple[list[str], list[str]]:
-        if not (temp := self._sandbox.temp):
-            return [], []
-        names = list(dict.fromkeys([*temp.named_in(verdict.command), *verdict.assessment.named]))
-        for name in names:
-            temp.publish(name)
-        return names, temp.published(names)
-
-    def _update_temp_files(self, started: _Started) -> None:
-        if temp := self._sandbox.temp:
-            temp.follow_removals(started.published)
-            for name in started.temporary:
-                temp.publish(name)
-
     def _credentials_in(self, output: str, verdict: Verdict) -> list[Path]:
         """The files with credentials that an output has something of."""
-        shown = self._secrets.shown_in(output, self._sandbox.known_credentials(is_fresh=not verdict.is_sandboxed))
         if verdict.is_sandboxed:
-            return shown
+            return self._secrets.shown_in(output, self._sandbox.hidden_lately())
+        shown = self._secrets.shown_in(output, self._sandbox.credentials(verdict.assessment.named))
         folders = {call.folder for call in verdict.assessment.outline.calls}
         names = list(dict.fromkeys(_NAME_OF_FOUND.findall(output)))[:_MOST_NAMES_OF_FOUND]
         files = filter(os.path.isfile, (os.path.join(folder, name) for folder in folders for name in names))

@@ -63,6 +63,9 @@ class Jobs:
     def __iter__(self) -> Iterator[Job]:
         return iter([job for job, _ in self._running.values()])
 
+    def get(self, call_id: str) -> Job | None:
+        return self._running[call_id][0] if call_id in self._running else None
+
     def titles(self) -> dict[str, str]:
         return {call_id: job.title for call_id, (job, _) in self._running.items()}
 

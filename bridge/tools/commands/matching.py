@@ -3,11 +3,15 @@
 A command is allowed only by what `parse` is certain of, and is forbidden by whatever `outline` can guess. It blocks.
 """
 
+import itertools
 import os
+import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from bridge.base.limits import FILE_BYTES
 from bridge.base.state_dir import state_path
 from bridge.changes.credentials import with_credentials
 from bridge.pi.config import agent_dir
@@ -19,7 +23,7 @@ from bridge.shell.reading import HARMLESS_ASSIGNMENTS, writes_nothing
 from bridge.shell.subcommands import is_covered, rule_for, site_fetched_by, without_global_options
 from bridge.shell.words import Word
 from bridge.tools.rules import Rule, for_path
-from bridge.tools.writing_risk import WritingRisk, is_workspace, runs_programs
+from bridge.tools.writing_risk import WritingRisk, is_workspace, runs_programs, top_of
 from bridge.workspace import uris
 
 # In the home folder. Programs run what is in these, or start up from it.
@@ -32,6 +36,21 @@ _RUNNING_FOLDERS = (
     ".vim",
     ".emacs.d",
 )
+_FIRST_CD = re.compile(r"\s*cd [^;&|\n]+(?:&&|;|\n)")
+_SAME_OPTIONS = {
+    "--force": ["-f"],
+    "--recursive": ["-r"],
+    "-R": ["-r"],
+    "--delete": ["-d"],
+    "-D": ["-d", "-f"],
+    "--all": ["-a"],
+    "--global": ["-g"],
+}
+
+
+class _Changed(NamedTuple):
+    path: Path
+    is_folder: bool
 
 
 def missing_rules(command: str, cwd: Path, allowed: Sequence[Rule], risk: WritingRisk) -> list[Rule]:
@@ -44,19 +63,24 @@ def missing_rules(command: str, cwd: Path, allowed: Sequence[Rule], risk: Writin
         return [exact]
     if not HARMLESS_ASSIGNMENTS.issuperset(script.assignments):
         return [exact]
-    missing, has_rule, folders = [], False, [cwd]
-    for words in map(without_global_options, script.commands):
-        if words[0] == Word("cd"):  # It may fail or be in a subshell, so what follows may be in any of these.
+    missing, has_rule, folders, top = [], False, [cwd], top_of(cwd)
+    for whole in script.commands:
+        words = without_global_options(whole)
+        if words[0] == Word("cd"):
             if len(words) != 2 or not words[1].is_exact or words[1].text.startswith("-") or len(folders) > 8:
                 return [exact]
-            folders += [folder / words[1].text for folder in folders]
-        if any(_allows(rule, words) for rule in allowed):
+            # It may fail or be in a subshell, so what follows may be in any of these.
+            is_certain = whole is script.commands[0] and _FIRST_CD.match(command) and (cwd / words[1].text).is_dir()
+            folders = [*([] if is_certain else folders), *(folder / words[1].text for folder in folders)]
+        is_here = _stays_in(top, whole[: len(whole) - len(words) + 1], folders)
+        if any(_allows(rule, words, folders) for rule in allowed if is_here or rule.kind == "site"):
             has_rule = True
         elif not command_only_reads(words):
             files = _changed_files(words, folders, cwd, risk)
-            if files and all(_is_in_allowed_folder(path, cwd, allowed) for path in files):
+            offer = [rule for rule in _offer(words, folders) if is_here or rule.kind == "site"]
+            if files and all(_is_in_allowed_folder(file, cwd, allowed) for file in files):
                 has_rule = True
-            elif offer := _offer(words) or (words[0] != Word("rm") and _folder_rules(files, cwd)):
+            elif offer := offer or (_folder_rules(files, cwd) if words[0] != Word("rm") else []):
                 missing += offer
             else:
                 return [exact]
@@ -78,51 +102,85 @@ def _forbids(rule: Rule, call: Call) -> bool:
     # An option's value looks like an operand, so the rule's operands may stand later if an option came first.
     starts = range(len(given.operands) if given.words[1:2] and given.words[1].startswith("-") else 0, -1, -1)
     has_operands = any(given.operands[start:][: len(wanted.operands)] == wanted.operands for start in starts)
-    return given.program == wanted.program and has_operands and set(wanted.words[1:]) <= set(given.words)
+    return given.program == wanted.program and has_operands and _options(wanted) <= _options(given)
 
 
-def _allows(rule: Rule, words: list[Word]) -> bool:
+def _options(call: Call) -> set[str]:
+    """One spelling for each, so that `-rf` is found in `-f -R` and in `--recursive --force`."""
+    found = set()
+    for word in call.words[1:]:
+        if word.startswith("--"):
+            found.add(word.partition("=")[0])
+        elif word.startswith("-"):
+            found |= {f"-{letter}" for letter in word[1:]}
+        elif word.startswith("+") and call.program == "git":  # That forces a push.
+            found.add("--force")
+    return {same for option in found for same in _SAME_OPTIONS.get(option, [option])}
+
+
+def _stays_in(top: Path, start: list[Word], folders: list[Path]) -> bool:
+    """Whether a command works in the workspace's repository. `start` is its program, and git's own options."""
+    moves = [word for before, word in itertools.pairwise(start) if before == Word("-C")]
+    places = [folder.joinpath(*(word.text for word in moves)).resolve() for folder in folders]
+    return all(word.is_exact for word in moves) and all(place.is_relative_to(top) for place in places)
+
+
+def _is_covered(words: list[Word], start: Sequence[str], folders: list[Path]) -> bool:
+    """`git checkout` switches branches. Given files, it discards their changes, which is not what was allowed."""
+    if words[:2] == [Word("git"), Word("checkout")] and Word("-b") not in words:
+        names = [word for word in words[2:] if not word.may_be_option]
+        is_path = [not one.is_exact or re.search(r"[*?\[]", one.text) for one in names]
+        if len(names) > 1 or any(is_path) or any(os.path.lexists(to / one.text) for one in names for to in folders):
+            return False
+    return is_covered(words, start)
+
+
+def _allows(rule: Rule, words: list[Word], folders: list[Path]) -> bool:
     if rule.kind == "site":
         return site_fetched_by(words) == rule.subject
     if rule.kind not in ("command", "prefix") or not rule.words:
         return False
     if words == list(map(Word, rule.words)):
         return True
-    return (rule.kind == "prefix" or rule_for(words) == tuple(rule.words)) and is_covered(words, rule.words)
+    return (rule.kind == "prefix" or rule_for(words) == tuple(rule.words)) and _is_covered(words, rule.words, folders)
 
 
-def _offer(words: list[Word]) -> list[Rule]:
+def _offer(words: list[Word], folders: list[Path]) -> list[Rule]:
     if site := site_fetched_by(words):
         return [Rule("site", site)]
     if not (start := rule_for(words)):
         return []
-    if is_covered(words, start):
+    if _is_covered(words, start, folders):
         return [Rule("command", shlex.join(start))]
     # It has an option or an operand that is not known to be harmless, so the rule is for these very words.
     return [Rule("command", shlex.join(word.text for word in words))] if all(word.is_exact for word in words) else []
 
 
-def _changed_files(words: list[Word], folders: list[Path], cwd: Path, risk: WritingRisk) -> list[Path]:
+def _changed_files(words: list[Word], folders: list[Path], cwd: Path, risk: WritingRisk) -> list[_Changed]:
     """The files that a command changes. Nothing, unless that is certain and each is an ordinary file."""
-    names = [str(folder / name) for name in changed_by(words) or [] for folder in folders]
+    names = [os.path.join(folder, name) for name in changed_by(words) or [] for folder in folders]
     paths = [uris.resolve(name, cwd) for name in names]
     if with_credentials(names, cwd) or any(runs_programs(part) for name in names for part in Path(name).parts[-1:]):
         return []
-    if any(
-        path.is_relative_to(cwd) and risk.of(path, [cwd], Path(name)) for path, name in zip(paths, names, strict=True)
-    ):
-        return []
+    for path, name in zip(paths, names, strict=True):
+        is_beyond_undo = os.path.isfile(path) and path.stat().st_size > FILE_BYTES
+        if path.is_relative_to(cwd) and (is_beyond_undo or risk.of(path, [cwd], Path(name))):
+            return []
     if words[0] == Word("mv") and any(os.path.isdir(folder / word.text) for word in words[1:-1] for folder in folders):
         return []
     # A copy goes into a folder if there is one, and otherwise gets that name.
-    return [path for path in paths if path.parent not in paths or path.parent.is_dir()]
+    return [
+        _Changed(path, name.endswith(("/", os.sep)) or path.is_dir())
+        for path, name in zip(paths, names, strict=True)
+        if path.parent not in paths or path.parent.is_dir()
+    ]
 
 
-def _folder_of(path: Path, cwd: Path) -> Path | None:
+def _folder_of(file: _Changed, cwd: Path) -> Path | None:
     """The folder for which a rule would cover a file: the workspace, or elsewhere just the file's own."""
-    if path.is_relative_to(cwd):
+    if file.path.is_relative_to(cwd):
         return cwd if is_workspace(cwd) else None
-    folder, home = path if path.is_dir() or not path.suffix else path.parent, Path.home().resolve()
+    folder, home = file.path if file.is_folder else file.path.parent, Path.home().resolve()
     running = [
         *(home / name for name in _RUNNING_FOLDERS),
         agent_dir() / "extensions",
@@ -135,11 +193,12 @@ def _folder_of(path: Path, cwd: Path) -> Path | None:
     return folder if is_workspace(folder) and not is_special else None
 
 
-def _is_in_allowed_folder(path: Path, cwd: Path, allowed: Sequence[Rule]) -> bool:
-    folders = filter(None, [_folder_of(path, cwd), _folder_of(path.with_name("a.file"), cwd) if path.name else None])
-    return any(Rule("folder", str(folder)) in allowed for folder in folders) or bool(for_path(allowed, "write", path))
+def _is_in_allowed_folder(file: _Changed, cwd: Path, allowed: Sequence[Rule]) -> bool:
+    folders = filter(None, [_folder_of(file, cwd), _folder_of(file._replace(is_folder=False), cwd)])
+    has_rule = any(Rule("folder", str(folder)) in allowed for folder in folders)
+    return has_rule or bool(for_path(allowed, "write", file.path))
 
 
-def _folder_rules(paths: list[Path], cwd: Path) -> list[Rule]:
-    folders = [_folder_of(path, cwd) for path in paths]
+def _folder_rules(files: list[_Changed], cwd: Path) -> list[Rule]:
+    folders = [_folder_of(file, cwd) for file in files]
     return [Rule("folder", str(folder)) for folder in folders] if all(folders) else []

@@ -33,3 +33,10 @@ def on_job(log: str, *, is_sandboxed: bool) -> str:
 
 def on_taken_back(names: str, cause: str) -> str:
     return f"It created {names}, which can make other programs run. That was taken back. {cause}"
+
+
+def on_placeholders(names: str) -> str:
+    return (
+        f"The sandbox hides credentials, so {names} holds a placeholder, and not what you have copied. "
+        "If you need the real text, copy that file by its name, and the user is asked."
+    )

@@ -11,12 +11,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from bridge.base.limits import KIB
-from bridge.changes.credentials import places_of_credentials
+from bridge.changes.credentials import is_settings, logins_in, places_of_credentials
 from bridge.pi.config import agent_dir
+from bridge.tools.known_text import KnownText
 from bridge.workspace import disk
 
 _SECRET_NAME = re.compile(
-    r"(?!GIT_CONFIG_KEY_).*(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|_PASS|_PAT|_AUTH)S?(?:_.*)?", re.I
+    r"(?!GIT_CONFIG_KEY_).*(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|_PASS|_PWD|_PAT|_AUTH)S?(?:_.*)?",
+    re.I,
 )
 _PASSWORD_IN_URL = re.compile(r"://[^\s/:@]*:([^\s/@]+)@")
 _NAMED_VALUE = re.compile(
@@ -43,22 +45,30 @@ def secret_variables(variables: Mapping[str, str]) -> list[str]:
 
 
 class Secrets:
-    def __init__(self) -> None:
+    def __init__(self, known_text: KnownText) -> None:
+        self._known_text = known_text
         # By file: the secrets in it, and how it was when they were read.
         self._known: dict[Path, tuple[disk.Stamp | None, set[str]]] = {}
 
     def shown_in(self, output: str, nearby: Iterable[Path]) -> list[Path]:
-        """The files of which a secret is in the output. `nearby` are those in the workspace."""
+        """The files of which a secret is in the output. `nearby` are those in and around the workspace."""
         files = itertools.chain(nearby, *map(_files_at, places_of_credentials()))
-        return [file for file in files if any(secret in output for secret in self._secrets_of(file))]
+        return [
+            file
+            for file in files
+            if any(secret in output and not self._known_text.has(file, secret) for secret in self._secrets_of(file))
+        ]
 
     def _secrets_of(self, file: Path) -> set[str]:
         stamp = disk.stamp(file)
         if file not in self._known or self._known[file][0] != stamp:
-            text = _text(file)
-            values = [*_NAMED_VALUE.findall(text), *_PASSWORD_IN_URL.findall(text)]
-            # All private keys of a kind have the same first line.
-            values += _LINE_OF_KEY.findall(text)[1:] if "PRIVATE KEY" in text else []
+            if is_settings(file):
+                values = [re.split(r"[\s=:'\"]", login.rstrip("@='\""))[-1] for login in logins_in(file)]
+            else:
+                text = _text(file)
+                values = [*_NAMED_VALUE.findall(text), *_PASSWORD_IN_URL.findall(text)]
+                # All private keys of a kind have the same first line.
+                values += _LINE_OF_KEY.findall(text)[1:] if "PRIVATE KEY" in text else []
             self._known[file] = stamp, {one for one in values if len(one) >= 8 and not _PLACEHOLDER.fullmatch(one)}
         return self._known[file][1]
 

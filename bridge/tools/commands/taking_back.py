@@ -36,29 +36,13 @@ class TakingBack:
         self._documents = documents
         self._changes = changes
         self._panel = panel
-        self._is_looking = False
 
     async def check(self, call_id: str) -> str | None:
         """Take such files back, and put them in place again if the user allows it. Otherwise returns a note."""
-        held = await self._take()
-        return await self._ask(call_id, held) if held else None
+        held = await self.take()
+        return await self.ask(call_id, held) if held else None
 
-    def check_soon(self) -> None:
-        """Like `check`, for what has no call to wait with it, such as a job."""
-
-        async def check() -> None:
-            try:
-                held = await self._take()
-            finally:
-                self._is_looking = False
-            if held:
-                await self._ask("", held)
-
-        if not self._is_looking:
-            self._is_looking = True
-            self._panel.tasks.spawn(check())
-
-    async def _take(self) -> Held | None:
+    async def take(self) -> Held | None:
         saved = list(self._documents.written_at)
 
         def take() -> Held | None:
@@ -67,9 +51,10 @@ class TakingBack:
 
         return await self._panel.tasks.complete(asyncio.to_thread(take))
 
-    async def _ask(self, call_id: str, held: Held) -> str | None:
+    async def ask(self, call_id: str, held: Held) -> str | None:
         names = listed([uris.display(path, held.workspace) for path in held.paths], 5, ", ")
-        why = "A command has created it, and it is taken back until you allow it. Another program runs what it says."
+        origin = "A command has created it" if call_id else "It has appeared while a job of pi's ran, and may be yours"
+        why = f"{origin}. It is taken back until you allow it, as another program runs what it says."
         rules = [Rule("write", str(path)) for path in held.paths]
         approval = Approval(
             f"Let {names} be created, which can make programs run?", held.describe, why, LATER_IS_FINAL, rules

@@ -8,14 +8,13 @@ import stat
 from pathlib import Path
 
 from bridge.base.errors import Refusal
+from bridge.changes.credentials import is_settings, without_logins
+from bridge.tools.known_text import KnownText
 from bridge.workspace import disk
 from bridge.workspace.git import git
 
 NOTHING = b"# This file holds credentials, and is hidden in the sandbox.\n"
-# Tools need the other settings in these.
-_SETTINGS = {".npmrc", ".yarnrc.yml", "config", ".gitconfig", "pip.conf", "uv.toml"}
 _SETTINGS_IN_HOME = (".gitconfig", ".config/git/config", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml")
-_LOGIN = re.compile(rb"(?im)^.*(?:_auth|_password|npmAuth|extraheader|token|password)\w*\s*[=:].*\n?|(?<=://)[^\s/@]+@")
 _SOCKET_VARIABLES = ("SSH_AUTH_SOCK", "DOCKER_HOST", "NVIM", "VSCODE_IPC_HOOK_CLI", "TMUX")
 
 
@@ -45,33 +44,44 @@ def settings_with_logins(repositories: list[Path]) -> list[Path]:
     return [*(Path.home() / name for name in _SETTINGS_IN_HOME), *(folder / "config" for folder in repositories)]
 
 
+def is_placeholder(file: Path) -> bool:
+    try:
+        return disk.read(file).data == NOTHING
+    except Refusal:
+        return False
+
+
 class StandIns:
     """What a command finds in place of a file with credentials."""
 
-    def __init__(self) -> None:
-        self._known: dict[Path, tuple[disk.Stamp | None, bytes | None]] = {}
+    def __init__(self, workspace: Path, known_text: KnownText) -> None:
+        self._workspace = workspace
+        self._known_text = known_text
+        self._contents: dict[Path, tuple[disk.Stamp | None, bytes | None]] = {}
 
-    def content_for(self, file: Path, *, is_in_workspace: bool) -> bytes | None:
+    def content_for(self, file: Path) -> bytes | None:
         """None if there is nothing to hide in it."""
         stamp = disk.stamp(file)
-        if file not in self._known or self._known[file][0] != stamp:
-            self._known[file] = stamp, _content_for(file, is_in_workspace)
-        return self._known[file][1]
+        if file not in self._contents or self._contents[file][0] != stamp:
+            self._contents[file] = stamp, self._content_for(file)
+        return self._contents[file][1]
 
-
-def _content_for(file: Path, is_in_workspace: bool) -> bytes | None:
-    content = NOTHING
-    with contextlib.suppress(Refusal):
-        if file.name in _SETTINGS:
-            content = _LOGIN.sub(b"", disk.read(file).data or b"")
-        elif is_in_workspace:
+    def _content_for(self, file: Path) -> bytes | None:
+        is_near = file.is_relative_to(self._workspace)
+        if not is_near and not is_settings(file):
+            return NOTHING
+        try:
+            real = disk.read(file).data or b""
+        except Refusal:
+            return NOTHING
+        content = without_logins(real) if is_settings(file) else NOTHING
+        if is_near and content != real and ".git" not in file.parts:
+            if self._known_text.has_all(file, real):
+                return None
             # What is committed can be read from git anyway, and with other content git would report a change.
-            content = git(file.parent, "cat-file", "blob", f":./{file.name}")
-        else:
-            return content
-        if content == disk.read(file).data:
-            return None
-    return content
+            with contextlib.suppress(Refusal):
+                content = git(file.parent, "cat-file", "blob", f"HEAD:./{file.name}")
+        return None if content == real else content
 
 
 def _is_socket(path: str) -> bool:

@@ -19,6 +19,18 @@ class _Mount(NamedTuple):
     options: list[str]
 
 
+class GuardedFiles:
+    """Single files with a mount on them, as they were when a command started."""
+
+    def __init__(self, files: Iterable[Path], credentials: Iterable[Path]) -> None:
+        """`credentials` are all such files of the workspace, hidden or not."""
+        self.credentials = set(credentials)
+        self._inodes = {path: _inode(path) for path in files}
+
+    def replaced(self) -> list[Path]:
+        return [path for path, inode in self._inodes.items() if _inode(path) not in (inode, None)]
+
+
 class Mounts:
     """Of two mounts at one path the later holds. Otherwise their order does not matter."""
 
@@ -66,6 +78,11 @@ class Mounts:
     def is_writable(self, path: Path) -> bool:
         return self._kind_at(path) == "writable"
 
+    def guarded_files(self, workspace: Path) -> list[Path]:
+        return [
+            path for path in self._mounts if workspace in path.parents and not self.is_writable(path) and path.is_file()
+        ]
+
     def options(self) -> list[str]:
         if len(self._mounts) > MOST_MOUNTS:
             raise Refusal(f"The sandbox would have to hide or protect more than {MOST_MOUNTS} files here.")
@@ -81,3 +98,10 @@ class Mounts:
 def _is_real(path: Path) -> bool:
     """A mount needs something to be there, and would follow a link."""
     return os.path.exists(path) and not os.path.islink(path)
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return path.lstat().st_ino
+    except OSError:
+        return None

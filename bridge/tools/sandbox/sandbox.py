@@ -10,17 +10,19 @@ from typing import NamedTuple
 
 from bridge.base.errors import Refusal
 from bridge.changes.credentials import is_name_of_credentials, places_of_credentials
+from bridge.tools.known_text import KnownText
 from bridge.tools.rules import Rule
 from bridge.tools.sandbox import caches, held, hidden
-from bridge.tools.sandbox.mounts import Mounts
+from bridge.tools.sandbox.mounts import GuardedFiles, Mounts
 from bridge.tools.sandbox.namespaces import Namespaces, options_for
 from bridge.tools.sandbox.survey import Findings, Survey
 from bridge.tools.sandbox.temp import TempFolder
-from bridge.tools.writing_risk import WritingRisk, is_workspace
+from bridge.tools.writing_risk import WritingRisk, is_workspace, top_of
 from bridge.workspace import uris
 
 MOST_FOLDERS = 100_000
 _MOST_FOLDERS_ELSEWHERE = 5000
+_MOST_NEIGHBOURS = 200
 _MOST_SURVEYS = 20
 # Running programs keep their sockets and secrets in these, or under WSL reach Windows through them.
 _REPLACED = ("/run", "/var/run", "/var/tmp", "/mnt/wsl", "/mnt/wslg")
@@ -46,20 +48,23 @@ class Entrance(NamedTuple):
     wrapper: list[str]
     options: list[str]
     variables: dict[str, str | None]
+    # The files that are hidden from it or protected. The kernel drops such a mount when another file takes the name.
+    guarded: GuardedFiles
 
 
 class Sandbox:
-    def __init__(self, cwd: Path, writing_risk: WritingRisk) -> None:
+    def __init__(self, cwd: Path, writing_risk: WritingRisk, known_text: KnownText) -> None:
         self._cwd = cwd
         self._writing_risk = writing_risk
         self._lock = threading.RLock()
         self._surveys = {cwd: Survey(cwd, MOST_FOLDERS if is_workspace(cwd) else _MOST_FOLDERS_ELSEWHERE)}
-        self._stand_ins = hidden.StandIns()
+        self._stand_ins = hidden.StandIns(cwd, known_text)
         self._namespaces: Namespaces | None = None
         # Set once there is a sandbox.
         self.temp: TempFolder | None = None
         # What made programs run when the commands that are running now began.
         self._running_before: dict[held.Identity, Path] = {}
+        self._neighbours = Survey(cwd.parent, _MOST_NEIGHBOURS)
         self._credentials: list[Path] = []
         self._is_closed = False
 
@@ -77,13 +82,25 @@ class Sandbox:
 
     def survey(self) -> Findings:
         with self._lock:
-            found = self._surveys[self._cwd].run()
-            self._credentials = found.credentials
-            return found
+            return self._surveys[self._cwd].run()
 
-    def known_credentials(self, *, is_fresh: bool) -> list[Path]:
-        """The workspace's files with credentials, now or at the last look."""
-        return self.survey().credentials if is_fresh else self._credentials
+    def credentials(self, named: Sequence[str]) -> list[Path]:
+        """The files that may have some: in and around the workspace, and in the trees that are named."""
+        with self._lock:
+            return self._credentials_near(self.survey(), named)
+
+    def hidden_lately(self) -> list[Path]:
+        """As `credentials`, when the last command entered."""
+        return self._credentials
+
+    def is_hidden(self, file: Path) -> bool:
+        """Whether a command finds something else in place of this file with credentials."""
+        with self._lock:
+            return self._stand_ins.content_for(file) is not None
+
+    def placeholders(self, files: Iterable[Path]) -> list[Path]:
+        """Those of the files that are copies of what stands in for a hidden one."""
+        return sorted(file for file in files if hidden.is_placeholder(file))
 
     def prepare(self, *, is_first: bool, may_write: bool) -> Findings:
         """Look at the workspace before a command, and before its snapshot, since this may make folders for caches."""
@@ -108,8 +125,16 @@ class Sandbox:
             mounts = self._replace_shared_folders(temp, needs, [*roots, *repositories])
             if needs.uncovered is not None:
                 self._allow_writing(mounts, needs, found)
-            self._hide(mounts, temp, needs, found, roots, repositories)
-            return Entrance(namespaces.wrapper(), options_for(mounts.options(), self._cwd), caches.VARIABLES)
+            self._credentials = self._credentials_near(found, [*map(str, roots), *needs.named])
+            self._hide(mounts, temp, needs, found)
+            options = options_for(mounts.options(), self._cwd)
+            guarded = GuardedFiles(mounts.guarded_files(self._cwd), found.credentials)
+            return Entrance(namespaces.wrapper(), options, caches.VARIABLES, guarded)
+
+    def unguarded(self, guarded: GuardedFiles, with_new: bool) -> list[Path]:
+        """The files that a job is no longer kept from, as they were replaced or have come since it started."""
+        new = [path for path in self.survey().credentials if with_new and path not in guarded.credentials]
+        return guarded.replaced() + [path for path in new if self.is_hidden(path)]
 
     def take_back_what_runs(self, is_the_users: Callable[[Path], bool]) -> held.Held | None:
         """Move away what has come since `prepare` and would make programs run. Raises Refusal."""
@@ -125,10 +150,16 @@ class Sandbox:
     def put_back(self, taken: held.Held) -> None:
         with self._lock:
             taken.put_back()
+            self.accept(taken.paths)
+
+    def accept(self, paths: Iterable[Path]) -> None:
+        """What makes programs run at these paths, or holds one of them, was not made in the sandbox."""
+        with self._lock:
+            meant = set(paths)
+            around = {above for path in meant for above in path.parents}
+            now = self._what_runs(self.survey())
             self._running_before |= {
-                key: path
-                for key, path in self._what_runs(self.survey()).items()
-                if set(taken.paths) & {path, *path.parents}
+                key: path for key, path in now.items() if path in around or meant & {path, *path.parents}
             }
 
     def close(self) -> None:
@@ -136,6 +167,8 @@ class Sandbox:
             self._is_closed = True
             if self._namespaces:
                 self._namespaces.close()
+            if self.temp:
+                self.temp.arrange(is_in_use=False)
 
     def _start(self) -> tuple[Namespaces, TempFolder]:
         if self._is_closed:
@@ -201,39 +234,31 @@ class Sandbox:
             for path in caches.writable_in(packages):
                 mounts.allow_writing(path)
 
-    def _hide(
-        self,
-        mounts: Mounts,
-        temp: TempFolder,
-        needs: Needs,
-        found: Findings,
-        roots: Sequence[Path],
-        repositories: list[Path],
-    ) -> None:
+    def _hide(self, mounts: Mounts, temp: TempFolder, needs: Needs, found: Findings) -> None:
         nothing = temp.stand_in(hidden.NOTHING)
         for path in [
             *(Path(rule.subject) for rule in needs.denied if rule.kind == "read"),
             *hidden.sockets(found.sockets),
         ]:
             mounts.hide(path, nothing)
-        elsewhere = self._credentials_elsewhere([*map(str, roots), *needs.named])
-        known = [*places_of_credentials(), *found.credentials, *elsewhere, *hidden.settings_with_logins(repositories)]
+        known = [*places_of_credentials(), *self._credentials]
         for path in dict.fromkeys(Path(os.path.realpath(name)) for name in known if os.path.exists(name)):
-            is_in_workspace = path.is_relative_to(self._cwd)
             if path.is_dir():
                 mounts.hide(path, nothing)
-            elif (content := self._stand_ins.content_for(path, is_in_workspace=is_in_workspace)) is not None:
+            elif (content := self._stand_ins.content_for(path)) is not None:
                 mounts.hide(path, temp.stand_in(content))
 
-    def _credentials_elsewhere(self, named: Iterable[str]) -> list[Path]:
-        """Those directly in the folders above the workspace and in the home folder, and in the trees that are named."""
-        found = []
+    def _credentials_near(self, found: Findings, named: Iterable[str]) -> list[Path]:
+        """Those in the workspace, its repository and the named trees, beside it, and in the folders above it."""
+        files = [*found.credentials, *hidden.settings_with_logins(self._repositories(found))]
+        files += self._neighbours.run().credentials
         for folder in {*self._cwd.parents, Path.home()}:
             with contextlib.suppress(OSError), os.scandir(folder) as entries:
-                found += [Path(one) for one in entries if is_name_of_credentials(one.name) and not one.is_dir()]
+                files += [Path(one) for one in entries if is_name_of_credentials(one.name) and not one.is_dir()]
         trees = {Path(os.path.realpath(name)) for name in named if os.path.isdir(name)}
-        for tree in sorted(tree for tree in trees if not tree.is_relative_to(self._cwd))[:_MOST_SURVEYS]:
-            if len(self._surveys) > _MOST_SURVEYS:
+        others = [top_of(self._cwd), *sorted(trees)]
+        for tree in [tree for tree in others if not tree.is_relative_to(self._cwd)][:_MOST_SURVEYS]:
+            if len(self._surveys) > 2 * _MOST_SURVEYS:
                 self._surveys = {self._cwd: self._surveys[self._cwd]}
-            found += self._surveys.setdefault(tree, Survey(tree, _MOST_FOLDERS_ELSEWHERE)).run().credentials
-        return found
+            files += self._surveys.setdefault(tree, Survey(tree, _MOST_FOLDERS_ELSEWHERE)).run().credentials
+        return list(dict.fromkeys(files))

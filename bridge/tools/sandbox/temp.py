@@ -1,8 +1,9 @@
 """The sandbox's temp folder.
 
 The real one holds other programs' files, sockets and caches, so the sandbox has its own in that place. Yet a file that
-a command or a file tool names must be the same file for both. So the real folder gets a link to what the sandbox has
-under that name, and the sandbox is shown, read-only, what the real folder has.
+a command or a file tool names must be the same file for both. What pi has made under such a name is shared: it lies in
+the real folder as an ordinary file, which anyone can move or copy, and is moved into the sandbox's only while something
+runs there. For that time, a link stands in its place. What else the real folder has is shown read-only.
 """
 
 import contextlib
@@ -12,6 +13,7 @@ import re
 import shutil
 import stat
 import tempfile
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -19,7 +21,7 @@ from bridge.base.errors import Refusal
 
 # Programs load what they find under these names, so the sandbox must not be the one to put it there.
 _TRUSTED_NAME = re.compile(
-    r"\..*|jiti|.*cache.*|tsx-.*|jest_.*|pytest-of-.*|hsperfdata_.*|metro-.*|haste-.*|nvim.*|vscode.*|pi-.*", re.I
+    r"\..*|jiti|[^.]*cache[^.]*|tsx-.*|jest_.*|pytest-of-.*|hsperfdata_.*|metro-.*|haste-.*|nvim.*|vscode.*|pi-.*", re.I
 )
 
 
@@ -27,20 +29,29 @@ class TempFolder:
     def __init__(self, workspace: Path) -> None:
         """Raises Refusal. The folder outlasts the chat, as a temp folder does, until the system clears it."""
         system = Path(tempfile.gettempdir()).resolve()
-        self._ours = system / f"pi-bridge-{os.getuid()}"
-        self.base = self._ours / hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16]
-        # The sandbox's folder for each real one, the deepest first.
-        roots = sorted({Path("/tmp").resolve(), system}, key=lambda root: -len(root.parts))
-        self.in_place_of = {root: self.base / ("tmp" if root == system else "other-tmp") for root in roots}
+        name = Path(f"pi-bridge-{os.getuid()}", hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16])
+        self.base = system / name
+        # The sandbox's folder for each real one, on the same file system.
+        self.in_place_of = {system: self.base / "tmp"}
+        if (usual := Path("/tmp").resolve()) != system and usual.is_dir():
+            is_near = os.path.exists(system) and usual.stat().st_dev == system.stat().st_dev
+            self.in_place_of[usual] = (self.base if is_near else usual / name) / "other-tmp"
+        self._ours = {own.parent.parent for own in self.in_place_of.values()}
+        # The real entry and the sandbox's, for each name that is shared.
+        self._shared: dict[Path, Path] = {}
+        self._is_in_use = False
+        self._needed_outside: set[Path] = set()
         self._mount_points: list[Path] = []
+        self._lock = threading.Lock()
         self.make()
 
     def make(self) -> None:
         try:
-            self._ours.mkdir(mode=0o700, exist_ok=True)
-            status = self._ours.lstat()
-            if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
-                raise Refusal(f"{self._ours} is not a folder that only you can open. Remove it.")
+            for ours in self._ours:
+                ours.mkdir(mode=0o700, exist_ok=True)
+                status = ours.lstat()
+                if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
+                    raise Refusal(f"{ours} is not a folder that only you can open. Remove it.")
             for folder in (*self.in_place_of.values(), self.base / "cache", self.base / "stand-ins"):
                 folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -55,41 +66,39 @@ class TempFolder:
         if Path(name) in self.in_place_of:
             return True
         found = self._entries(name)
-        return found is not None and (not os.path.lexists(found[0]) or _is_link(*found))
+        return found is not None and (found[0] in self._shared or _is_free(*found))
 
     def holds(self, path: Path) -> bool:
-        """Whether a path, with its links resolved, is in the sandbox's temp folder."""
-        return any(folder in path.parents for folder in self.in_place_of.values())
+        """Whether a path, with its links resolved, is the sandbox's."""
+        return any(map(path.is_relative_to, [*self.in_place_of.values(), *self._shared]))
 
-    def publish(self, name: str, *, is_new: bool = False) -> None:
-        """Let programs outside find what the sandbox has under this name, or with `is_new` is about to have."""
-        if (found := self._entries(name)) and (os.path.lexists(found[1]) or is_new):
-            real, own = found
-            with contextlib.suppress(OSError):
-                if not _TRUSTED_NAME.fullmatch(real.name):
-                    real.symlink_to(own)
+    def share(self, name: str, *, is_new: bool = False) -> None:
+        """Let programs outside find what the sandbox has under this name, or with `is_new` what is about to be made."""
+        if not (found := self._entries(name)) or _TRUSTED_NAME.fullmatch(found[0].name):
+            return
+        real, own = found
+        with self._lock, contextlib.suppress(OSError):
+            if _is_free(real, own) and (os.path.lexists(own) or is_new):
+                self._shared[real] = own
+                self._put_in_place(real, own)
 
-    def published(self, names: Iterable[str]) -> list[str]:
-        return [name for name in names if (found := self._entries(name)) and _is_link(*found)]
-
-    def follow_removals(self, published: Iterable[str]) -> None:
-        """A command has run. Where it has removed or replaced one side of a link, remove the other."""
-        for real, own in filter(None, map(self._entries, published)):
-            with contextlib.suppress(OSError):
-                if _is_link(real, own):
-                    if not os.path.lexists(own):
-                        real.unlink()
-                elif own.is_dir() and not own.is_symlink():
-                    own.rmdir()  # What is in it was not removed with the link, and may be wanted yet.
-                else:
-                    own.unlink()
+    def arrange(self, *, is_in_use: bool, named_outside: Iterable[str] = ()) -> None:
+        """Put what is shared in the sandbox while that is in use, apart from what a command outside names."""
+        with self._lock:
+            self._is_in_use = is_in_use
+            self._needed_outside = {found[0] for found in map(self._entries, named_outside) if found}
+            for real, own in list(self._shared.items()):
+                with contextlib.suppress(OSError):
+                    self._put_in_place(real, own)
+                if not os.path.lexists(real):
+                    del self._shared[real]
 
     def to_show(self, names: Iterable[str]) -> list[Path]:
         """What the real folders have under these names, for a command to see."""
         shown = []
         for name in names:
             found = self._entries(name)
-            if not found or self.is_own(name) or found[0] == self._ours:
+            if not found or self.is_own(name) or found[0] in self._ours:
                 continue
             path = next(path for path in (Path(name), *Path(name).parents) if os.path.exists(path))
             if path not in self.in_place_of and (path.is_file() or path.is_dir()):
@@ -98,7 +107,7 @@ class TempFolder:
 
     def prepare_mount(self, path: Path) -> bool:
         """Whether something can be mounted at a path. In our folder, a command's link could lead that elsewhere."""
-        root = next((root for root in self.in_place_of if root in path.parents), None)
+        root = self._root_of(path)
         if root is None:
             return True
         point = self.in_place_of[root] / path.relative_to(root)
@@ -125,15 +134,35 @@ class TempFolder:
             shutil.move(draft.name, path)
         return path
 
+    def _put_in_place(self, real: Path, own: Path) -> None:
+        is_wanted_inside = self._is_in_use and real not in self._needed_outside
+        if not os.path.lexists(own):
+            if _is_link(real, own):  # A command has removed it.
+                real.unlink()
+            elif is_wanted_inside:
+                real.rename(own)
+                real.symlink_to(own)
+        elif is_wanted_inside:
+            real.symlink_to(own)
+        elif _is_free(real, own):
+            real.unlink(missing_ok=True)
+            own.rename(real)
+
     def _entries(self, name: str) -> tuple[Path, Path] | None:
         """The entry directly in a temp folder that a path is or lies in: the real one, and the sandbox's."""
         path = Path(os.path.normpath(name))
-        for root, own in self.in_place_of.items():
-            if root in path.parents:
-                top = path.relative_to(root).parts[0]
-                return root / top, own / top
-        return None
+        if not (root := self._root_of(path)):
+            return None
+        top = path.relative_to(root).parts[0]
+        return root / top, self.in_place_of[root] / top
+
+    def _root_of(self, path: Path) -> Path | None:
+        return max((root for root in self.in_place_of if root in path.parents), default=None)
 
 
 def _is_link(real: Path, own: Path) -> bool:
     return real.is_symlink() and real.readlink() == own
+
+
+def _is_free(real: Path, own: Path) -> bool:
+    return not os.path.lexists(real) or _is_link(real, own)

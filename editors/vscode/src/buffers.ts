@@ -54,7 +54,7 @@ function nameEncodings(server: Server): vscode.Disposable {
   function nameIfChanged(document: vscode.TextDocument) {
     if (named.get(document) !== document.encoding) name(document);
   }
-  server.onStart = () => vscode.workspace.textDocuments.forEach(name);
+  server.whenStarted(() => vscode.workspace.textDocuments.forEach(name));
   return vscode.Disposable.from(
     vscode.workspace.onDidOpenTextDocument(name),
     vscode.workspace.onDidChangeTextDocument(({ document }) => nameIfChanged(document)),
@@ -112,7 +112,7 @@ export function serveBuffers(server: Server): vscode.Disposable {
     // VS Code never saves over a newer file unasked, whatever `overwrite` allows.
     if (!changesOnSave(document)) await document.save();
     else if (vscode.window.activeTextEditor?.document === document) await saveActiveAsItIs();
-    if (!document.isDirty) return null;
+    if (!document.isDirty || document.isClosed) return null;
     written.set(document, document.version);
     throw new Error("VS Code did not save it");
   }

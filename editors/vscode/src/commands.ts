@@ -2,35 +2,21 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as vscode from "vscode";
-import { wireDiagnostic, wireRange } from "./buffers";
 import type { Chats } from "./chats";
+import { here, terminalSelection } from "./context";
 import type { Panel } from "./panel";
 import * as pickers from "./pickers";
 import type { ContextItem, Pick } from "./protocol";
 import type { Server } from "./server";
-
-/** The selection, or the whole file if there is none. */
-function here({ whole = false, withDiagnostics = false } = {}): ContextItem {
-  const editor = vscode.window.activeTextEditor;
-  if (!editor) throw new Error("Open a file first.");
-  const selection = whole || editor.selection.isEmpty ? undefined : editor.selection;
-  const problems = vscode.languages.getDiagnostics(editor.document.uri);
-  return {
-    uri: editor.document.uri.toString(),
-    range: selection && wireRange(selection),
-    diagnostics: withDiagnostics
-      ? problems.filter(({ range }) => !selection || selection.intersection(range)).map(wireDiagnostic)
-      : undefined,
-  };
-}
 
 export function registerCommands(server: Server, chats: Chats, panel: Panel): vscode.Disposable {
   const current = async () => ({ chat: (await chats.ensure()).id });
   const send = async (message: string) => server.command("pi.send", { ...(await current()), message });
   const choose = (topic: Pick["topic"]) => async () => pickers.choose(server, { ...(await current()), topic });
   async function about(command: "pi.explain" | "pi.edit" | "pi.fix", target: ContextItem) {
+    const active = vscode.window.activeTextEditor?.selection.active;
     await chats.ensure();
-    await server.command(command, target);
+    await server.command(command, { ...target, cursor: active && { line: active.line, character: active.character } });
   }
   async function open(sessionFile?: string) {
     await chats.restore();
@@ -82,6 +68,7 @@ export function registerCommands(server: Server, chats: Chats, panel: Panel): vs
     fixSelection: () => about("pi.fix", here({ withDiagnostics: true })),
     attachFile: (uri) => panel.attach(uri instanceof vscode.Uri ? { uri: uri.toString() } : here({ whole: true })),
     attachDiagnostics: () => panel.attach(here({ withDiagnostics: true })),
+    attachTerminalSelection: async () => panel.attach(await terminalSelection()),
     keepAll: async () => server.request("pi/keep", await current()),
     rejectAll: async () => server.request("pi/reject", await current()),
     undoLastRun: () => send("/undo"),

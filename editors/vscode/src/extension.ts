@@ -2,7 +2,10 @@ import * as vscode from "vscode";
 import { serveBuffers } from "./buffers";
 import { Chats } from "./chats";
 import { registerCommands } from "./commands";
+import { serveContext } from "./context";
 import { decorate } from "./decorations";
+import { relayLanguages } from "./languages";
+import { serveNotebooks } from "./notebooks";
 import { Panel } from "./panel";
 import { choose } from "./pickers";
 import { Server } from "./server";
@@ -19,9 +22,12 @@ export function activate(context: vscode.ExtensionContext): void {
     "pi/pick": (params) => choose(server, params),
     "pi/input": async ({ title }) => (await vscode.window.showInputBox({ title })) ?? null,
   });
+  serveNotebooks(server);
   context.subscriptions.push(
     server.log,
     serveBuffers(server),
+    serveContext(server),
+    relayLanguages(server),
     decorate(chats),
     showStatus(chats, panel),
     registerCommands(server, chats, panel),

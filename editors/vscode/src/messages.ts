@@ -3,6 +3,7 @@ import type { ContextItem, Image, Pick, Problem, Requests, ServerMessages } from
 
 export interface Chip {
   label: string;
+  warning?: string;
   item?: ContextItem;
   image?: Image;
 }

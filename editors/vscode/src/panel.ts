@@ -22,8 +22,8 @@ export class Panel implements vscode.WebviewViewProvider {
       server.on({ [type]: (params: never) => this.unsent ?? this.post({ type, params }) });
     }
     server.on({
-      "pi/showChat": async ({ chat, focus }) => {
-        await this.show(focus);
+      "pi/showChat": async ({ chat, focus, atTheCode }) => {
+        if (!atTheCode) await this.show(focus);
         await chats.show(chat);
       },
     });
@@ -42,8 +42,8 @@ export class Panel implements vscode.WebviewViewProvider {
   async attach(item: ContextItem): Promise<void> {
     await this.show(true); // First, so that no key meant for the question lands on the selection.
     const chat = await this.chats.ensure();
-    const { texts } = await this.server.request("pi/getLabels", { chat: chat.id, context: [item] });
-    this.post({ type: "attach", chip: { label: texts.join(), item } });
+    const { context } = await this.server.request("pi/getChips", { chat: chat.id, context: [item] });
+    this.post({ type: "attach", chip: { label: "", item, ...context[0] } });
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {

@@ -29,6 +29,11 @@ export interface Action {
   kind?: "rewind" | "fork";
 }
 
+export interface ActivePlaceParams {
+  /** The active file, with its selection or an empty range at the cursor. Leave it out if there is none. */
+  item?: ContextItem;
+}
+
 export interface Anchor {
   uri: string;
   range: Range;
@@ -58,13 +63,28 @@ export interface AskArguments {
   uri?: string;
   range?: Range;
   diagnostics?: Diagnostic[];
+  text?: string;
+  /** These five are as in a `ContextItem`. */
+  name?: string;
+  /** For `pi.fix` with no `range`: if there are diagnostics on this line, it is about those alone. */
+  cursor?: Position;
   message?: string;
   /** By default, the last used chat of that file's folder, or a new one. */
   chat?: string;
 }
 
+export interface AskLanguageServersParams {
+  method: string;
+  /** Add `textDocument` and `position` to these. */
+  params: Record<string, unknown>;
+  written: string[];
+  uri?: string;
+  position?: Columns;
+}
+
 export interface Attachment {
-  kind: "file" | "diagnostics" | "image" | "note" | "skill";
+  /** `place` is where the user was. */
+  kind: "file" | "diagnostics" | "image" | "note" | "skill" | "place";
   label: string;
   uri?: string;
   /** The first line, from zero. */
@@ -107,7 +127,7 @@ export interface Block {
   reasonFor?: string;
   /** How a question was answered, or why it was not. */
   answer?: string;
-  /** Lines of plain text to show under a question's body: why it is asked, and what an answer does. */
+  /** Lines of plain text to show under the body: why a question is asked, or the problems that an edit has brought. */
   detail?: string;
   /** A few words each, to show after the title, such as "sandbox" or "allowed". */
   marks: string[];
@@ -121,6 +141,20 @@ export interface Block {
   added?: number;
   /** How many lines it removes. Set with `added`. */
   removed?: number;
+}
+
+export interface Cell {
+  kind: "code" | "markdown" | "raw";
+  source: string;
+  id?: string;
+}
+
+export interface CellEdit {
+  index: number;
+  old: Cell[];
+  new: Cell[];
+  /** It is one cell, of which only the text changes. It keeps its outputs. */
+  inPlace: boolean;
 }
 
 export interface ChangedFile {
@@ -168,6 +202,10 @@ export interface ChatState {
   statuses: string[];
   widgets: Widget[];
   composer?: ComposerDraft;
+  /** Where the user is, if the next prompt will say so. `/active remove` takes it out of that prompt. */
+  activePlace?: Chip;
+  /** Ask for `pi/getChips` again whenever this or the model changes. */
+  chipsSerial: number;
   anchors: Anchor[];
   review: ReviewTotals;
   /** It is "undo" if there is a `nextUndo`, and never "redo" any more. */
@@ -177,6 +215,43 @@ export interface ChatState {
   /** What `pi/redoRun` would do. */
   nextRedo?: NextStep;
   problem?: Problem;
+}
+
+export interface CheckFilesParams {
+  uris: string[];
+  /** The closed files that have changed on disk, for language servers that do not watch it. */
+  written: string[];
+  /** Answer as soon as every server has, and after this time at the latest. */
+  milliseconds: number;
+}
+
+export interface Checked {
+  files: FileProblems[];
+}
+
+export interface Chip {
+  label: string;
+  kind: "file" | "diagnostics" | "image" | "cursor" | "selection";
+  /** Why the model gets less than the label suggests. Show it beside the label. */
+  warning?: string;
+  /** Keep this in place of the item that you sent. Its range is the present one, and it follows further edits. */
+  item?: ContextItem;
+}
+
+export interface Chips {
+  /** One for each item, in their order. */
+  context: Chip[];
+  /** One for each mention in the message that names something. */
+  mentions: Chip[];
+  /** A warning for each of the draft's own images. */
+  imageWarning?: string;
+}
+
+export interface ChipsParams {
+  chat: string;
+  message?: string;
+  context?: ContextItem[];
+  hasImages?: boolean;
 }
 
 export interface Choice {
@@ -203,6 +278,13 @@ export interface ClearQueueParams {
 
 export interface CloneParams {
   chat: string;
+}
+
+export interface Columns {
+  line: number;
+  utf8: number;
+  utf16: number;
+  utf32: number;
 }
 
 export interface CompactParams {
@@ -236,6 +318,12 @@ export interface ContextItem {
   uri: string;
   range?: Range;
   diagnostics?: Diagnostic[];
+  /** The selected text, for what the server has no copy of, such as a terminal. */
+  text?: string;
+  /** What to call it, if it is no file, such as "a.ipynb, cell 3". A `file:` URI at its start is shortened. */
+  name?: string;
+  /** From `pi/getChips`. With it, `range` follows edits. */
+  id?: string;
 }
 
 export interface ContextParams {
@@ -271,6 +359,11 @@ export interface Draft {
   images: Image[];
 }
 
+export interface EditNotebookParams {
+  uri: string;
+  edits: CellEdit[];
+}
+
 export interface Environment {
   /** By name, the value of each that differs, or null if it is unset. */
   variables: Record<string, string | null>;
@@ -287,6 +380,13 @@ export interface FileEncoding {
   uri: string;
   /** Such as `utf-8`, `gbk` or `windows-1252`. */
   encoding: string;
+}
+
+export interface FileProblems {
+  uri: string;
+  /** `pending` if a server has yet to report on the present text, and `unserved` if there is none for the file. */
+  status: "checked" | "pending" | "unserved";
+  diagnostics: Diagnostic[];
 }
 
 export interface FollowUpParams {
@@ -327,6 +427,10 @@ export interface GetLastAssistantTextParams {
 
 export interface GetMessagesParams {
   chat: string;
+}
+
+export interface GetNotebookParams {
+  uri: string;
 }
 
 export interface GetSessionStatsParams {
@@ -381,6 +485,19 @@ export interface InputParams {
   question?: string;
 }
 
+export interface LanguageAnswer {
+  /** As in LSP. */
+  result: unknown;
+  /** Of the positions in it. */
+  encoding: string;
+  error?: string;
+}
+
+export interface LanguageAnswers {
+  /** One for each server that has this method for the file. */
+  answers: LanguageAnswer[];
+}
+
 export interface ListSessionsParams {
   cwd?: string;
 }
@@ -403,6 +520,11 @@ export interface NextStep {
   label: string;
   /** Which run or reject, and how many files. */
   detail: string;
+}
+
+export interface Notebook {
+  isModified: boolean;
+  cells: Cell[];
 }
 
 export type Nothing = Record<string, never>;
@@ -516,6 +638,10 @@ export interface RejectResult {
   conflicts: string[];
 }
 
+export interface ReleaseFiles {
+  uris: string[];
+}
+
 export interface ReloadParams {
   uri: string;
 }
@@ -622,6 +748,8 @@ export interface ShowChat {
   chat: string;
   /** Whether the user is to type in its composer. */
   focus: boolean;
+  /** Only draw its progress and its hunks in the files, and leave the panel as it is. */
+  atTheCode: boolean;
 }
 
 export interface Snapshot {
@@ -671,6 +799,8 @@ export interface SwitchSessionParams {
   chat: string;
   sessionPath: string;
 }
+
+export type TerminalTextParams = Record<string, never>;
 
 export interface TextInput {
   multiline: boolean;
@@ -736,6 +866,8 @@ export interface Requests {
   "pi/getChoices": { params: ChoicesParams; result: Choices };
   "pi/complete": { params: TextParams; result: Completions };
   "pi/findPlace": { params: TextParams; result: Place | null };
+  "pi/getChips": { params: ChipsParams; result: Chips };
+  "pi/setActivePlace": { params: ActivePlaceParams; result: null };
   "pi/getLabels": { params: ContextParams; result: Texts };
   "pi/getPromptHistory": { params: ChatParams; result: Texts };
   "pi/steer": { params: SteerParams; result: unknown };
@@ -811,4 +943,10 @@ export interface ServerMessages {
   "pi/reload": { params: ReloadParams; result: string | null };
   "pi/diagnostics": { params: DiagnosticsParams; result: Diagnosed };
   "pi/environment": { params: EnvironmentParams; result: Environment };
+  "pi/checkFiles": { params: CheckFilesParams; result: Checked };
+  "pi/askLanguageServers": { params: AskLanguageServersParams; result: LanguageAnswers };
+  "pi/releaseFiles": { params: ReleaseFiles; result: null };
+  "pi/terminalText": { params: TerminalTextParams; result: string | null };
+  "pi/getNotebook": { params: GetNotebookParams; result: Notebook | null };
+  "pi/editNotebook": { params: EditNotebookParams; result: boolean };
 }

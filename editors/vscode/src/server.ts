@@ -3,8 +3,12 @@ import { homedir } from "node:os";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 import { environmentSince } from "./environment";
+import { hiding } from "./hidden";
 import { findOwnServer, findUsersServer, installOwnServer } from "./install";
 import { type AskArguments, type Commands, PROTOCOL_VERSION, type Requests, type ServerMessages } from "./protocol";
+
+/** The server has a copy of the documents with these schemes. */
+export const SYNCED = ["file", "untitled", "vscode-notebook-cell"];
 
 type Handlers = {
   [M in keyof ServerMessages]?: (params: ServerMessages[M]["params"]) => unknown;
@@ -25,7 +29,9 @@ class Client extends lsp.LanguageClient {
   protected override fillInitializeParams(params: lsp.InitializeParams): void {
     super.fillInitializeParams(params);
     const pi = { transcript: true, cards: true, input: true, pick: true, save: true, diagnostics: true };
-    params.capabilities.experimental = { pi: { ...pi, environment: true } };
+    params.capabilities.experimental = {
+      pi: { ...pi, environment: true, languages: true, terminal: true, notebooks: true },
+    };
     this.variablesAtStart = { ...process.env };
   }
 }
@@ -34,11 +40,12 @@ export class Server {
   readonly log = vscode.window.createOutputChannel("Pi", { log: true });
   /** Called when the server has died and was started again. */
   onRestart = () => {};
-  /** Called whenever a server has started, the first one too. */
-  onStart = () => {};
+  /** Awaited before each request and command, so that the server knows what has come before. */
+  beforeRequest = async () => {};
   /** Called in place of `pi.ask` with no message, so that the user types it in the composer. */
   onAsk: (target: AskArguments) => unknown = () => {};
   private readonly listeners: [keyof ServerMessages, (params: never) => unknown][] = [];
+  private readonly startListeners: (() => void)[] = [];
   private starting?: Promise<Client>;
   private stopping?: Promise<void>;
   /** Set once the user's server has turned out to have another protocol version. */
@@ -50,13 +57,20 @@ export class Server {
     this.listeners.push(...(Object.entries(handlers) as typeof this.listeners));
   }
 
+  /** The listener is called whenever a server has started, the first one too. */
+  whenStarted(listener: () => void): void {
+    this.startListeners.push(listener);
+  }
+
   /** Starts the server for the light bulb's sake. It installs nothing, and no pi starts until there is a chat. */
   async startIfInstalled(): Promise<void> {
     if (this.find() && !(await this.connect(false))) await this.startIfInstalled();
   }
 
   async request<M extends keyof Requests>(method: M, params: Requests[M]["params"]): Promise<Requests[M]["result"]> {
-    return (await this.client()).sendRequest(method, params);
+    const client = await this.client();
+    await this.beforeRequest();
+    return client.sendRequest(method, params);
   }
 
   /** For what matters only to a server that runs. It starts none, and ignores a failure. */
@@ -66,7 +80,9 @@ export class Server {
   }
 
   async command<C extends keyof Commands>(command: C, argument: Commands[C]["params"]): Promise<void> {
-    await (await this.client()).sendRequest("workspace/executeCommand", { command, arguments: [argument] });
+    const client = await this.client();
+    await this.beforeRequest();
+    await client.sendRequest("workspace/executeCommand", { command, arguments: [argument] });
   }
 
   async stop(): Promise<void> {
@@ -125,12 +141,13 @@ export class Server {
       options: { cwd: vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? homedir() },
     };
     const client = new Client("pi-bridge", "pi-bridge", executable, {
-      documentSelector: [{ scheme: "file" }, { scheme: "untitled" }],
+      documentSelector: SYNCED.map((scheme) => ({ scheme })),
       initializationOptions: () => vscode.workspace.getConfiguration("pi"),
       synchronize: { configurationSection: "pi" },
       outputChannel: this.log,
       revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
       middleware: {
+        ...hiding,
         handleWorkDoneProgress: () => {}, // The status bar item says the same.
         provideInlayHints: () => [], // The code lens above the selection says the same.
         provideCompletionItem: () => undefined, // It is for composers, and ours is not a document.
@@ -147,7 +164,7 @@ export class Server {
       // Once the start is complete, so that requests can be sent.
       void client.start().then(() => {
         this.listen(client);
-        this.onStart();
+        this.startListeners.forEach((listener) => listener());
         if (starts++) this.onRestart();
       });
     });

@@ -16,7 +16,14 @@ const STATUS = {
   failed: ["error", "Failed"],
   cancelled: ["circle-slash", "Stopped"],
 } as const;
-const ATTACHMENT_ICONS = { file: "file", diagnostics: "warning", image: "file-media", note: "note", skill: "book" };
+const ATTACHMENT_ICONS = {
+  file: "file",
+  diagnostics: "warning",
+  image: "file-media",
+  note: "note",
+  skill: "book",
+  place: "target",
+};
 const ACTION_ICONS = { rewind: "discard", fork: "repo-forked" };
 const DIFF_CLASSES: Record<string, string> = { "+": "inserted", "-": "deleted", "@": "muted" };
 const MOST_DIFF_LINES = 2000;
@@ -111,6 +118,7 @@ function Step({ block }: Props) {
         {uri && <IconButton icon="go-to-file" label="Open the file" onClick={() => open(uri, block.line)} />}
       </div>
       {isOpen && <Body block={block} />}
+      {isOpen && block.detail && <div class="problems">{block.detail}</div>}
       {isOpen && more && (
         <button class="link" onClick={() => open(more)}>
           Open the whole output

@@ -1,7 +1,7 @@
 // Where a prompt is typed: completion, history, attachments, and the chat's settings.
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Chip } from "../src/messages";
 import type { Completions, Pick } from "../src/protocol";
+import { Chips } from "./chips";
 import { Icon, IconButton, isComposing } from "./controls";
 import { call, command, request } from "./host";
 import { attempt, send, setDraft, store } from "./store";
@@ -21,17 +21,6 @@ async function attachImages(event: Event, data: DataTransfer | null): Promise<vo
 document.addEventListener("paste", (event) => attempt(attachImages(event, event.clipboardData)));
 document.addEventListener("drop", (event) => attempt(attachImages(event, event.dataTransfer)));
 document.addEventListener("dragover", (event) => event.preventDefault());
-
-function ChipView({ chip }: { chip: Chip }) {
-  const remove = () => setDraft({ chips: store.draft.chips.filter((other) => other !== chip) });
-  return (
-    <span class="chip" title={chip.label}>
-      <Icon name={chip.image ? "file-media" : chip.item?.diagnostics ? "warning" : "file"} />
-      <span class="clipped">{chip.label}</span>
-      <IconButton icon="close" label={`Remove ${chip.label}`} onClick={remove} />
-    </span>
-  );
-}
 
 function Picker({ topic, label, value, icon }: { topic: Pick["topic"]; label: string; value: string; icon?: string }) {
   const pick = () => attempt(call("pick", { chat: store.current, topic }));
@@ -122,13 +111,7 @@ export function Composer() {
           ))}
         </ul>
       )}
-      {draft.chips.length > 0 && (
-        <div class="chips">
-          {draft.chips.map((chip) => (
-            <ChipView chip={chip} />
-          ))}
-        </div>
-      )}
+      <Chips />
       <textarea
         ref={field}
         rows={2}

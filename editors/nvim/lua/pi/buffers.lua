@@ -36,7 +36,8 @@ local function notify(method, params)
   end
 end
 
-local function request(method, params)
+---Sends a request whose answer does not matter.
+function M.request(method, params)
   if lsp then
     lsp.rpc.request(method, params, function() end)
   end
@@ -47,7 +48,7 @@ local function send_encoding(buf, document)
   local encoding = vim.bo[buf].fileencoding == "" and "utf-8" or vim.bo[buf].fileencoding
   if encoding ~= document.encoding and vim.startswith(document.uri, "file:") then
     document.encoding = encoding
-    request("pi/setFileEncoding", { uri = document.uri, encoding = encoding })
+    M.request("pi/setFileEncoding", { uri = document.uri, encoding = encoding })
   end
 end
 
@@ -103,7 +104,7 @@ function M.open(buf)
     return
   end
   close(buf)
-  if vim.bo[buf].buftype ~= "" and not vim.startswith(uri, "pi-composer:") then
+  if vim.b[buf].pi_hidden or (vim.bo[buf].buftype ~= "" and not vim.startswith(uri, "pi-composer:")) then
     return
   end
   local document = { uri = uri, version = 1, changes = {}, eol = vim.bo[buf].endofline }

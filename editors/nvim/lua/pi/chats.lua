@@ -238,7 +238,9 @@ end
 function M.on_show(params)
   local function show(chat)
     M.current = chat
-    require("pi.panel").show(chat, params.focus)
+    if not params.atTheCode then
+      require("pi.panel").show(chat, params.focus)
+    end
   end
   if M.all[params.chat] then
     return show(M.all[params.chat])

@@ -42,6 +42,10 @@ local function handlers()
     ["pi/reload"] = edits.reload,
     ["pi/acceptFile"] = edits.accept_file,
     ["pi/diagnostics"] = require("pi.context").all_diagnostics,
+    ["pi/checkFiles"] = require("pi.languages").check,
+    ["pi/askLanguageServers"] = require("pi.languages").ask,
+    ["pi/releaseFiles"] = require("pi.hidden").release,
+    ["pi/terminalText"] = require("pi.context").terminal_text,
     ["pi/environment"] = function()
       return environment_since(variables)
     end,
@@ -63,6 +67,8 @@ local function connect(lsp)
   vim.schedule(function()
     M.lsp = lsp
     require("pi.buffers").start(lsp)
+    require("pi.languages").start()
+    require("pi.place").start()
     require("pi.chats").restore(function()
       local work = waiting or {}
       waiting = nil
@@ -77,6 +83,7 @@ end
 local function disconnect()
   M.lsp, waiting = nil, nil
   require("pi.buffers").stop()
+  require("pi.hidden").release_all()
   require("pi.chats").on_server_exit()
 end
 
@@ -95,6 +102,8 @@ local function capabilities()
         save = true,
         diagnostics = true,
         environment = true,
+        languages = true,
+        terminal = true,
         lfOnly = true,
       },
     },
@@ -194,6 +203,7 @@ function M.request(method, params, on_result, on_error)
     end)
   end
   require("pi.buffers").send_changes()
+  require("pi.place").flush()
   M.lsp:request(method, params, function(failure, result)
     if not failure then
       return on_result and on_result(result)

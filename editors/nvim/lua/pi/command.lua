@@ -4,6 +4,7 @@ local M = {}
 
 local SCOPES = { "hunk", "file", "all" }
 local ARGUMENTS = {
+  active = { "on", "off", "remove" },
   keep = SCOPES,
   reject = SCOPES,
   attach = { "diagnostics" },
@@ -29,7 +30,7 @@ local SUBCOMMANDS = {
 for name in ("open toggle new close stop answer ask explain edit fix"):gmatch("%S+") do
   SUBCOMMANDS[name] = pi[name]
 end
-for name in ("model thinking approval revoke plan do jobs fork tree rewind undo redo"):gmatch("%S+") do
+for name in ("model thinking approval revoke plan do jobs active paste fork tree rewind undo redo"):gmatch("%S+") do
   SUBCOMMANDS[name] = function(text)
     pi.send(("/%s %s"):format(name, text or ""))
   end

@@ -5,7 +5,10 @@ local client = require("pi.client")
 ---@class pi.Composer
 ---@field buf integer
 ---@field chat pi.Chat
----@field context { item: pi.ContextItem, label: string }[]
+---@field context { item: pi.ContextItem, label: string, warning: string? }[]
+---@field chips? pi.Chips The latest, for the mentions and the images.
+---@field is_asking? boolean
+---@field chips_for? string What they were last asked for.
 ---@field images pi.Image[]
 ---@field draft_serial integer The last of the server's drafts that was added.
 ---@field last_text? string Set when its buffer has been deleted.
@@ -71,15 +74,58 @@ end
 
 ---@param item pi.ContextItem
 function Composer:attach(item)
-  client.request("pi/getLabels", { chat = self.chat.id, context = { item } }, function(result)
-    table.insert(self.context, { item = item, label = result.texts[1] })
-    self:draw()
-  end)
+  table.insert(self.context, { item = item, label = "…" })
+  self:draw()
 end
 
+---Removes the last attachment, or with none, where the user is.
 function Composer:detach()
-  table.remove(#self.images > 0 and self.images or self.context)
+  if not table.remove(#self.images > 0 and self.images or self.context) then
+    require("pi").send("/active remove")
+  end
   self:draw()
+end
+
+---Asks what the draft would carry, whenever that may have changed.
+function Composer:update_chips()
+  local state, text, context = self.chat.state, self:text(), vim.list_slice(self.context)
+  local mentions = vim
+    .iter(text:gmatch("@[^@]*"))
+    :map(function(rest)
+      return rest:match('^@"[^"]*"%S*') or rest:match("^%S*")
+    end)
+    :join(" ")
+  local is_empty = mentions == "" and #context + #self.images == 0
+  local wanted = table.concat({
+    mentions,
+    #self.images,
+    state.chipsSerial,
+    state.model and state.model.id or "",
+    unpack(vim.tbl_map(tostring, context)),
+  }, "\n")
+  if is_empty then
+    self.chips, self.chips_for = nil, nil
+  elseif wanted ~= self.chips_for and not self.is_asking and client.lsp and self.chat.id then
+    self.chips_for, self.is_asking = wanted, true
+    local items = vim.tbl_map(function(attached)
+      return attached.item
+    end, context)
+    local function done(chips)
+      self.is_asking, self.chips = false, type(chips) == "table" and chips or nil
+      for index, chip in ipairs(self.chips and chips.context or {}) do
+        context[index].item, context[index].label, context[index].warning = chip.item, chip.label, chip.warning
+      end
+      if api.nvim_buf_is_valid(self.buf) then
+        self:draw()
+      end
+    end
+    client.request(
+      "pi/getChips",
+      { chat = self.chat.id, message = text, context = items, hasImages = #self.images > 0 },
+      done,
+      done
+    )
+  end
 end
 
 ---@param delivery "steer"|"followUp"
@@ -134,7 +180,7 @@ end
 
 ---@param queue pi.Queued[]
 function Composer:server_stopped(queue)
-  self.sending, self.draft_serial = nil, 0
+  self.sending, self.draft_serial, self.is_asking, self.chips_for = nil, 0, nil, nil
   for _, queued in ipairs(queue) do
     self:add_text(queued.text)
   end
@@ -175,11 +221,17 @@ function Composer:notes(width)
   local function add(text, group)
     table.insert(notes, { { (text:gsub("%c", " ")), group } })
   end
-  for _, attached in ipairs(self.context) do
-    add("+ " .. attached.label, "PiTitle")
+  local function add_chip(chip, group)
+    add("+ " .. chip.label .. (chip.warning and ": " .. chip.warning or ""), chip.warning and "PiFailed" or group)
+  end
+  if state.activePlace then
+    add_chip(state.activePlace, "PiMuted")
+  end
+  for _, chip in ipairs(vim.list_extend(vim.list_slice(self.context), self.chips and self.chips.mentions or {})) do
+    add_chip(chip, "PiTitle")
   end
   for _, image in ipairs(self.images) do
-    add("+ " .. image.mimeType, "PiTitle")
+    add_chip({ label = image.mimeType, warning = self.chips and self.chips.imageWarning }, "PiTitle")
   end
   for _, queued in ipairs(state.queue) do
     add((queued.delivery == "steer" and "steer: " or "then: ") .. queued.text, "PiRunning")
@@ -227,6 +279,7 @@ function Composer:draw()
     return
   end
   self:take_server_draft()
+  self:update_chips()
   local win = vim.fn.win_findbuf(self.buf)[1]
   local notes = self:notes(win and api.nvim_win_get_width(win) - vim.fn.getwininfo(win)[1].textoff or 40)
   api.nvim_buf_set_extmark(

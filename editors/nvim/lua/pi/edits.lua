@@ -86,6 +86,15 @@ end
 -- Without autocommands, so that format-on-save leaves the text alone.
 local OVERWRITE = "silent noautocmd lockmarks write! ++p"
 
+---Tells the language's own servers of a save that ran no autocommands.
+function M.tell_of_save(buf)
+  for _, other in ipairs(vim.lsp.get_clients({ bufnr = buf, method = "textDocument/didSave" })) do
+    local wants_text = vim.tbl_get(other.server_capabilities, "textDocumentSync", "save", "includeText")
+    local text = wants_text and buffers.text_from(buf, 0) or nil
+    other:notify("textDocument/didSave", { textDocument = { uri = buffers.uri(buf) }, text = text })
+  end
+end
+
 ---@param params pi.SaveParams
 function M.save(params)
   local buf = assert(buffers.find(params.uri), "the buffer is closed")
@@ -100,11 +109,8 @@ function M.save(params)
   if failure then
     vim.cmd.redraw() -- Or that question would wait for Enter.
   end
-  -- Tell the language's own server of the save, which the skipped autocommands would have done.
-  for _, other in ipairs(failure and {} or vim.lsp.get_clients({ bufnr = buf, method = "textDocument/didSave" })) do
-    local wants_text = vim.tbl_get(other.server_capabilities, "textDocumentSync", "save", "includeText")
-    local text = wants_text and buffers.text_from(buf, 0) or nil
-    other:notify("textDocument/didSave", { textDocument = { uri = params.uri }, text = text })
+  if not failure then
+    M.tell_of_save(buf)
   end
   return answer(failure)
 end
@@ -186,7 +192,7 @@ end
 
 ---Reads a file again if it has changed. Unlike 'autoread', this detects its line endings and encoding anew.
 ---@return string? failure
-local function read_again(buf)
+function M.read_again(buf)
   local choice = api.nvim_create_autocmd("FileChangedShell", { buffer = buf, command = "let v:fcs_choice = 'edit'" })
   local encodings, encoding = vim.o.fileencodings, vim.bo[buf].fileencoding
   if encoding ~= "" and not vim.list_contains(vim.split(encodings, ","), encoding) then
@@ -213,7 +219,7 @@ function M.reload(params)
     return vim.NIL
   end
   local tick = api.nvim_buf_get_changedtick(buf)
-  local failure = read_again(buf)
+  local failure = M.read_again(buf)
   if not failure and tick == api.nvim_buf_get_changedtick(buf) then
     return buffers.text_from(buf, 0)
   end

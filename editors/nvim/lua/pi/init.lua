@@ -11,6 +11,14 @@ local function show(chat)
   require("pi.panel").show(chat, true)
 end
 
+---Lines are those of the present window. With none, the panel stands for the window that the user came from.
+local function here(lines, with_diagnostics)
+  if not lines and require("pi.panel").owns(vim.api.nvim_get_current_win()) then
+    require("pi.documents").leave_panel()
+  end
+  return require("pi.context").here(lines, with_diagnostics)
+end
+
 function M.open()
   require("pi.chats").with_current(show)
 end
@@ -61,8 +69,7 @@ function M.attach(options)
   options = options or {}
   local item = options.file and { uri = vim.uri_from_fname(vim.fn.fnamemodify(options.file, ":p")) }
   if not item then
-    require("pi.documents").leave_panel()
-    item = require("pi.context").here(options.lines, options.diagnostics)
+    item = here(options.lines, options.diagnostics)
   end
   require("pi.chats").with_current(function(chat)
     chat.composer:attach(item)
@@ -79,8 +86,8 @@ for _, name in ipairs({ "ask", "explain", "edit", "fix" }) do
     end
     local argument = {}
     if lines or name ~= "ask" then
-      require("pi.documents").leave_panel()
-      argument = require("pi.context").here(lines, name == "fix")
+      local item = here(lines, name == "fix")
+      argument = vim.tbl_extend("error", item, { cursor = { line = vim.fn.line(".") - 1, character = 0 } })
     end
     local client = require("pi.client")
     client.when_ready(function()

@@ -14,6 +14,9 @@
 ---@field arguments any[]
 ---@field kind? "rewind" | "fork"
 
+---@class pi.ActivePlaceParams
+---@field item? pi.ContextItem
+
 ---@class pi.Anchor
 ---@field uri string
 ---@field range pi.Range
@@ -35,11 +38,21 @@
 ---@field uri? string
 ---@field range? pi.Range
 ---@field diagnostics? pi.Diagnostic[]
+---@field text? string
+---@field name? string
+---@field cursor? pi.Position
 ---@field message? string
 ---@field chat? string
 
+---@class pi.AskLanguageServersParams
+---@field method string
+---@field params table<string, any>
+---@field written string[]
+---@field uri? string
+---@field position? pi.Columns
+
 ---@class pi.Attachment
----@field kind "file" | "diagnostics" | "image" | "note" | "skill"
+---@field kind "file" | "diagnostics" | "image" | "note" | "skill" | "place"
 ---@field label string
 ---@field uri? string
 ---@field line? integer
@@ -70,6 +83,17 @@
 ---@field durationText? string
 ---@field added? integer
 ---@field removed? integer
+
+---@class pi.Cell
+---@field kind "code" | "markdown" | "raw"
+---@field source string
+---@field id? string
+
+---@class pi.CellEdit
+---@field index integer
+---@field old pi.Cell[]
+---@field new pi.Cell[]
+---@field inPlace boolean
 
 ---@class pi.ChangedFile
 ---@field uri string
@@ -104,12 +128,39 @@
 ---@field statuses string[]
 ---@field widgets pi.Widget[]
 ---@field composer? pi.ComposerDraft
+---@field activePlace? pi.Chip
+---@field chipsSerial integer
 ---@field anchors pi.Anchor[]
 ---@field review pi.ReviewTotals
 ---@field undo? "undo" | "redo"
 ---@field nextUndo? pi.NextStep
 ---@field nextRedo? pi.NextStep
 ---@field problem? pi.Problem
+
+---@class pi.CheckFilesParams
+---@field uris string[]
+---@field written string[]
+---@field milliseconds integer
+
+---@class pi.Checked
+---@field files pi.FileProblems[]
+
+---@class pi.Chip
+---@field label string
+---@field kind "file" | "diagnostics" | "image" | "cursor" | "selection"
+---@field warning? string
+---@field item? pi.ContextItem
+
+---@class pi.Chips
+---@field context pi.Chip[]
+---@field mentions pi.Chip[]
+---@field imageWarning? string
+
+---@class pi.ChipsParams
+---@field chat string
+---@field message? string
+---@field context? pi.ContextItem[]
+---@field hasImages? boolean
 
 ---@class pi.Choice
 ---@field label string
@@ -124,6 +175,12 @@
 ---@class pi.ChoicesParams
 ---@field chat string
 ---@field topic "model" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke" | "jobs"
+
+---@class pi.Columns
+---@field line integer
+---@field utf8 integer
+---@field utf16 integer
+---@field utf32 integer
 
 ---@class pi.Completion
 ---@field kind "command" | "argument" | "file"
@@ -144,6 +201,9 @@
 ---@field uri string
 ---@field range? pi.Range
 ---@field diagnostics? pi.Diagnostic[]
+---@field text? string
+---@field name? string
+---@field id? string
 
 ---@class pi.ContextParams
 ---@field chat string
@@ -165,6 +225,10 @@
 ---@field context pi.ContextItem[]
 ---@field images pi.Image[]
 
+---@class pi.EditNotebookParams
+---@field uri string
+---@field edits pi.CellEdit[]
+
 ---@class pi.Environment
 ---@field variables table<string, string | nil>
 
@@ -173,6 +237,14 @@
 ---@class pi.FileEncoding
 ---@field uri string
 ---@field encoding string
+
+---@class pi.FileProblems
+---@field uri string
+---@field status "checked" | "pending" | "unserved"
+---@field diagnostics pi.Diagnostic[]
+
+---@class pi.GetNotebookParams
+---@field uri string
 
 ---@class pi.Grant
 ---@field id string
@@ -202,6 +274,14 @@
 ---@field chat? string
 ---@field question? string
 
+---@class pi.LanguageAnswer
+---@field result any
+---@field encoding string
+---@field error? string
+
+---@class pi.LanguageAnswers
+---@field answers pi.LanguageAnswer[]
+
 ---@class pi.ListSessionsParams
 ---@field cwd? string
 
@@ -214,6 +294,10 @@
 ---@field step string
 ---@field label string
 ---@field detail string
+
+---@class pi.Notebook
+---@field isModified boolean
+---@field cells pi.Cell[]
 
 ---@class pi.Nothing
 
@@ -295,6 +379,9 @@
 ---@class pi.RejectResult
 ---@field conflicts string[]
 
+---@class pi.ReleaseFiles
+---@field uris string[]
+
 ---@class pi.ReloadParams
 ---@field uri string
 
@@ -345,6 +432,7 @@
 ---@class pi.ShowChat
 ---@field chat string
 ---@field focus boolean
+---@field atTheCode boolean
 
 ---@class pi.Snapshot
 ---@field chat string
@@ -371,6 +459,8 @@
 ---@field modified string
 ---@field age string
 ---@field name? string
+
+---@class pi.TerminalTextParams
 
 ---@class pi.TextInput
 ---@field multiline boolean

@@ -1,0 +1,114 @@
+-- Closed files that are loaded only for the language servers. To pi-bridge they stay closed, until the user takes one.
+local api = vim.api
+local buffers = require("pi.buffers")
+local M = {}
+
+---By buffer: whether there was one of that name before, which is then unloaded in the end, and not wiped out.
+---@type table<integer, boolean>
+local existed = {}
+
+local function is_hidden(buf)
+  return existed[buf] ~= nil and api.nvim_buf_is_loaded(buf) and vim.b[buf].pi_hidden
+end
+
+local function drop(buf)
+  pcall(api.nvim_buf_delete, buf, { unload = existed[buf] })
+  if api.nvim_buf_is_valid(buf) then
+    vim.b[buf].pi_hidden = nil
+  end
+  existed[buf] = nil
+end
+
+---Makes it an ordinary buffer, as the user has opened or changed it.
+local function reveal(buf)
+  if is_hidden(buf) then
+    existed[buf], vim.b[buf].pi_hidden = nil, nil
+    if not vim.bo[buf].modified then
+      require("pi.edits").read_again(buf)
+    end
+    pcall(api.nvim_set_option_value, "swapfile", vim.go.swapfile, { buf = buf })
+    buffers.open(buf)
+  end
+end
+
+local function watch(buf)
+  local function reveal_soon()
+    vim.schedule(function()
+      if is_hidden(buf) and (vim.bo[buf].modified or #vim.fn.win_findbuf(buf) > 0) then
+        reveal(buf)
+      end
+    end)
+    return not is_hidden(buf)
+  end
+  api.nvim_create_autocmd("BufWinEnter", { buffer = buf, callback = reveal_soon })
+  api.nvim_buf_attach(buf, false, { on_lines = reveal_soon, on_reload = function() end })
+end
+
+local function find(uri)
+  local name = vim.uri_to_fname(uri)
+  return vim.fn.bufexists(name) == 1 and vim.fn.bufadd(name) or nil
+end
+
+---The buffer of a file, loaded if need be: with no window, no swap file, and no place in the buffer list.
+---@return integer?
+function M.load(uri)
+  local buf = buffers.find(uri) or find(uri)
+  if buf and api.nvim_buf_is_loaded(buf) then
+    return buf
+  end
+  local is_known = buf ~= nil
+  buf = buf or vim.fn.bufadd(vim.fn.fnamemodify(vim.uri_to_fname(uri), ":."))
+  existed[buf], vim.b[buf].pi_hidden = is_known, true
+  pcall(vim.api.nvim_command, ("silent noswapfile call bufload(%d)"):format(buf))
+  if not api.nvim_buf_is_loaded(buf) then
+    return drop(buf)
+  end
+  watch(buf)
+  return buf
+end
+
+---Reading the file again would close it for its servers, and their answer to that looks like "no problems".
+local function update(buf)
+  local is_plain = vim.list_contains({ "", "utf-8" }, vim.bo[buf].fileencoding) and vim.bo[buf].modifiable
+  local is_read, lines = pcall(vim.fn.readfile, api.nvim_buf_get_name(buf))
+  if not is_plain or not is_read then
+    require("pi.edits").read_again(buf)
+  elseif not vim.deep_equal(#lines > 0 and lines or { "" }, api.nvim_buf_get_lines(buf, 0, -1, false)) then
+    vim.bo[buf].readonly = false
+    api.nvim_buf_set_lines(buf, 0, -1, false, lines)
+    vim.bo[buf].modified = false
+  end
+end
+
+---Brings those of these files that are loaded up to date with the disk. Returns their buffers.
+---@param uris string[]
+function M.refresh(uris)
+  local refreshed = {}
+  for _, uri in ipairs(uris) do
+    local buf = find(uri)
+    if buf and is_hidden(buf) and not vim.uv.fs_stat(vim.uri_to_fname(uri)) then
+      drop(buf)
+    elseif buf and is_hidden(buf) then
+      local tick = api.nvim_buf_get_changedtick(buf)
+      update(buf)
+      table.insert(refreshed, tick ~= api.nvim_buf_get_changedtick(buf) and buf or nil)
+    end
+  end
+  return refreshed
+end
+
+---@param params pi.ReleaseFiles
+function M.release(params)
+  for _, uri in ipairs(params.uris) do
+    local buf = find(uri)
+    if buf and is_hidden(buf) then
+      (#vim.fn.win_findbuf(buf) > 0 and reveal or drop)(buf)
+    end
+  end
+end
+
+function M.release_all()
+  M.release({ uris = vim.tbl_map(vim.uri_from_bufnr, vim.tbl_filter(is_hidden, vim.tbl_keys(existed))) })
+end
+
+return M
