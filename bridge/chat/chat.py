@@ -21,7 +21,6 @@ from bridge.chat.completion import Completer, Completions
 from bridge.chat.context.active import ChatsActivePlace
 from bridge.chat.context.chips import Chips
 from bridge.chat.context.context import Context
-from bridge.chat.context.sources import Sources
 from bridge.chat.going_back import GoingBack, Scope
 from bridge.chat.picking import Picker
 from bridge.chat.planning import Planning
@@ -71,9 +70,7 @@ class Chat:
         )
 
         active = ChatsActivePlace(cwd, lambda: services.active_place, lambda: services.settings.active_file)
-        self._context = context = Context(
-            cwd, files, changes, Sources(cwd, editor), active, lambda: conversation.facts.takes_images
-        )
+        self._context = context = Context(cwd, files, changes, editor, active, lambda: conversation.facts.takes_images)
         self._choices = choices = ChoiceLists(cwd, conversation, permissions, tools.running, pool.launcher.arguments)
         self._completer = Completer(index, conversation, choices)
         self._going_back = GoingBack(cwd, conversation, changes, panel)

@@ -101,8 +101,10 @@ class LspEditor:
             return {}
         return wire.from_json(await self._client.call(messages.EnvironmentParams()), messages.Environment).variables
 
-    async def terminal_text(self) -> str | None:
-        text = await self._client.call(messages.TerminalTextParams()) if self._client.abilities.terminal else None
+    async def terminal_text(self, *, is_preview: bool) -> str | None:
+        if not self._client.abilities.terminal:
+            return None
+        text = await self._client.call(messages.TerminalTextParams(is_preview))
         return text if isinstance(text, str) else None
 
     async def show_dialog(self, chat_id: str, question: Block) -> str | None:

@@ -428,6 +428,9 @@ class ReleaseFiles:
 class TerminalTextParams:
     """The end of the last used terminal's output, or null. For clients that declare `terminal`."""
 
+    is_preview: bool
+    """It is only for a chip, so any text will do if there is a terminal."""
+
 
 @sent("pi/getNotebook", is_request=True, result=Notebook | None)
 @frozen

@@ -77,6 +77,10 @@ class ScriptedModel:
         """The texts of one role's messages, as the model received them."""
         return texts(self.requests[request], role)
 
+    def typed(self):
+        """The user's messages in the last request, without what was attached to them."""
+        return [text.partition("\n\n<attachment ")[0] for text in self.said("user")]
+
     def close(self):
         self._closed = True
         self._server.shutdown()

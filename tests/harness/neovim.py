@@ -11,6 +11,19 @@ from scripts import toolchain
 from tests.harness.terminal import Terminal
 
 
+def with_python_servers(sandbox, ruff=""):
+    """The arguments for a Neovim that has the real ruff and ty. `ruff` is more of its configuration."""
+    sandbox.env["PATH"] += f"{os.pathsep}{toolchain.conda('ty')}"
+    sandbox.write("pyproject.toml", "")
+    common = "filetypes = { 'python' }, root_markers = { 'pyproject.toml' }"
+    servers = [
+        f"vim.lsp.config('{name}', {{ cmd = {{ '{name}', 'server' }}, {common}, {extra} }})"
+        for name, extra in (("ruff", ruff), ("ty", ""))
+    ]
+    script = sandbox.write(sandbox.home / "servers.lua", "\n".join([*servers, "vim.lsp.enable({ 'ruff', 'ty' })"]))
+    return "--cmd", f"luafile {script}"
+
+
 class Neovim(Terminal):
     def __init__(self, sandbox, *arguments, config="{ settings = { spare = false } }", **size):
         self._sockets = tempfile.TemporaryDirectory()  # A socket's path has to be short.
@@ -47,6 +60,9 @@ class Neovim(Terminal):
 
     def until_idle(self):
         self.until(lambda: self.lua("require('pi').status()") == "")
+
+    def until_questions_take_keys(self):
+        self.until(lambda: self.lua("vim.uv.now() - require('pi.chats').current.transcript.questions_changed_at") > 400)
 
     def choose(self, text):
         """In the stock vim.ui.select."""

@@ -125,7 +125,9 @@ class VSCode:
         self.page = browser.new_page(*size)
         self._cleanup.callback(self.page.close)
         self.page.set_default_timeout(30_000)
-        self.panel = self.page.frame_locator("iframe.webview.ready").frame_locator("#active-frame")
+        self.panel = self.page.frame_locator('iframe.webview.ready[src*="purpose=webviewView"]').frame_locator(
+            "#active-frame"
+        )
         self.composer = self.panel.get_by_label("Message to pi")
         self.editor = self.page.locator(".editor-instance .view-lines").last
         url = wait_for(lambda: re.search(r"http://127\.0\.0\.1:\d+/", log.read_text()), log.read_text, 60)[0]

@@ -49,8 +49,8 @@ def test_keeping_or_rejecting_a_file_and_all_leaves_another_chat_s_newer_changes
 
 def test_asking_goes_to_the_chat_on_screen(two_chats, model):
     two_chats.run("Pi ask more")
-    two_chats.until(lambda: model.said("user")[-1] == "more")
-    assert model.said("user") == ["the first", "more"]
+    two_chats.until(lambda: model.typed()[-1] == "more")
+    assert model.typed() == ["the first", "more"]
 
 
 def test_a_snapshot_that_fails_is_asked_for_again(sandbox, start_nvim, model):

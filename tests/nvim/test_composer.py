@@ -110,7 +110,7 @@ def test_a_question_takes_no_keys_from_someone_typing(sandbox, nvim, model):
     nvim.until(lambda: nvim.api.current.buffer.options["filetype"] == "pi-chat")
     assert nvim.text_of("a.py").startswith("value_1 = 1 1   \n1\ny\n") and nvim.draft == "a draft "
     nvim.until(lambda: nvim.lua("require('pi').status()") == "pi: Waiting for you")
-    nvim.until(lambda: nvim.lua("vim.uv.now() - require('pi.chats').current.transcript.questions_changed_at") > 400)
+    nvim.until_questions_take_keys()
     nvim.keys("1")
     nvim.see("(allowed, outside)")
     nvim.see_no("Run this command")
@@ -153,7 +153,7 @@ def test_plan_mode_the_present_variables_and_a_returned_message_after_a_command(
     nvim.keys("!ls<C-c>")
     nvim.until(lambda: "prose" in nvim.draft)
     nvim.keys("<CR>")
-    nvim.until(lambda: model.said("user")[-1] == " !ls\n\ntouch prose")
+    nvim.until(lambda: model.typed()[-1] == " !ls\n\ntouch prose")
     assert not (sandbox.project / "prose").exists()
 
 

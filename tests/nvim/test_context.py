@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from scripts import toolchain
 from tests.harness.model import Gate, call, edit
+from tests.harness.neovim import with_python_servers
 
 # This one only pushes its diagnostics, as most servers do.
 PUSHING = "before_init = function(params) params.capabilities.textDocument.diagnostic = nil end"
@@ -15,18 +15,11 @@ USER = 'from library import total\n\nprint("😀 é", total([1]))\n'
 
 @pytest.fixture
 def start_with_servers(sandbox, start_nvim):
-    sandbox.env["PATH"] += f"{os.pathsep}{toolchain.conda('ty')}"
-    for name, text in {"library.py": LIBRARY, "user.py": USER, "pyproject.toml": "", "notes.txt": "notes\n"}.items():
+    for name, text in {"library.py": LIBRARY, "user.py": USER, "notes.txt": "notes\n"}.items():
         sandbox.write(name, text)
 
     def start(*files, ruff=""):
-        common = "filetypes = { 'python' }, root_markers = { 'pyproject.toml' }"
-        servers = [
-            f"vim.lsp.config('{name}', {{ cmd = {{ '{name}', 'server' }}, {common}, {extra} }})"
-            for name, extra in (("ruff", ruff), ("ty", ""))
-        ]
-        script = sandbox.write(sandbox.home / "servers.lua", "\n".join([*servers, "vim.lsp.enable({ 'ruff', 'ty' })"]))
-        return start_nvim("--cmd", f"luafile {script}", "--cmd", "set updatecount=200", *files)
+        return start_nvim(*with_python_servers(sandbox, ruff), "--cmd", "set updatecount=200", *files)
 
     return start
 

@@ -154,6 +154,7 @@ def test_rewind_from_a_prompt(nvim, model):
     nvim.keys("<C-w>l?change it<CR>r")
     nvim.choose("Rewind")
     nvim.see("[1] Conversation and files")
+    nvim.until_questions_take_keys()
     nvim.keys("G1")
     nvim.until(lambda: nvim.draft == "change it" and "three" not in nvim.text_of("a.py"))
 
@@ -161,7 +162,9 @@ def test_rewind_from_a_prompt(nvim, model):
 def test_explain_fix_and_a_code_action(nvim, model):
     nvim.lua("vim.diagnostic.set(vim.api.nvim_create_namespace('lint'), 0, {{ lnum = 1, col = 0, message = 'wrong' }})")
     finished(nvim, model, call("diagnostics"), command="2Pi fix")
-    assert "a.py:2: error: wrong" in model.said("user")[0] and model.said("tool") == ["a.py:2: error: wrong"]
+    assert "a.py:2: error: wrong" in model.said("user")[0] and model.said("tool")[0].startswith(
+        "a.py:2: error: wrong\n"
+    )
     finished(nvim, model, command="3,4Pi explain")
     assert 'lines="3-4"' in model.said("user")[-1]
     nvim.keys("5Ggra")

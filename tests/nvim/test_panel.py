@@ -43,7 +43,7 @@ def test_tools_and_thinking_fold_and_diffs_are_coloured(nvim, model):
     nvim.run("enew")
     nvim.open_panel()
     nvim.keys("go<CR>")
-    nvim.see("✓ Thinking  ▸", "✓ read a.py", "s ▸", "✓ edit a.py  +1 −1", "-value_9 = 9", "done")
+    nvim.see("✓ Thinking  ▸", "✓ read a.py", "s ▸", "✓ edit a.py  (not checked) +1 −1", "-value_9 = 9", "done")
     nvim.until(lambda: len({nvim.cell(text).fg for text in ("-value_9", "+nine", "value_8")}) == 3)
     assert "private thought" not in nvim.text and "value_20" not in nvim.text
     nvim.keys("<Esc><C-w>k?Thinking<CR><Tab>")
@@ -55,7 +55,7 @@ def test_tools_and_thinking_fold_and_diffs_are_coloured(nvim, model):
 def test_a_long_diff_starts_folded_with_its_counts(nvim, model):
     model.script(call("write", path="long.txt", content="".join(LONG)), "done")
     nvim.run("Pi ask go")
-    nvim.see("✓ write long.txt  +100 −0", "done")
+    nvim.see("✓ write long.txt  (not checked) +100 −0", "done")
     assert "+row" not in nvim.text
 
 

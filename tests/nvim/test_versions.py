@@ -30,7 +30,7 @@ def test_an_old_server_on_path_gives_way_to_the_plugin_s_own(sandbox, start_nvim
     nvim.kill_server()
     nvim.keys("<CR>")
     nvim.until(lambda: len(model.requests) == 2)
-    assert model.said("user") == ["one", "my draft"] and old.starts == 1 and not old.work
+    assert model.typed() == ["one", "my draft"] and old.starts == 1 and not old.work
 
 
 def test_a_configured_server_that_is_too_new_leaves_its_arguments_and_the_prompt(sandbox, start_nvim, model, own):
@@ -40,7 +40,7 @@ def test_a_configured_server_that_is_too_new_leaves_its_arguments_and_the_prompt
     nvim.run("Pi ask my question")
     nvim.see("│ ok", "Plain ·")
     assert "g:pi's pi-bridge is too new for this plugin. Using its own." in nvim.api.command_output("messages")
-    assert model.said("user") == ["my question"] and new.starts == 1 and not new.work
+    assert model.typed() == ["my question"] and new.starts == 1 and not new.work
 
 
 def without_server_on_path(sandbox, uv):
@@ -60,7 +60,7 @@ def test_an_old_private_install_is_installed_again(sandbox, start_nvim, model, o
     nvim.run("Pi ask my question")
     nvim.see("the installed pi-bridge is too old for this plugin. Installing its own.")
     nvim.until(lambda: "│ ok" in nvim.text, seconds=150)
-    assert model.said("user") == ["my question"] and old.starts == 1 and not old.work
+    assert model.typed() == ["my question"] and old.starts == 1 and not old.work
 
 
 def test_if_installing_does_not_help_it_says_so_and_stops(sandbox, start_nvim, own):

@@ -95,7 +95,7 @@ def test_whatever_is_typed_is_parsed_into_parts_of_itself(text):
     assert parsed is None or (text[0] in "/!" and parsed[0] and parsed[0] in text)
     assert all(reading.name in text for readings in draft_syntax.mentions(text) for reading in readings)
     assert text.endswith(draft_syntax.unfinished_mention(text) or "")
-    assert draft_syntax.place_in_prose(text).name in text
+    assert all(place.name in text for place in draft_syntax.places_in_prose(text))
 
 
 @pytest.mark.parametrize(

@@ -79,9 +79,14 @@ def test_the_cursor_a_moving_selection_a_terminal_and_an_edit_at_the_code(sandbo
     assert run(code, model) == "go"
 
 
-def test_a_terminal_the_output_and_a_new_file_with_a_path(sandbox, start_vscode, model):
+def test_a_terminal_and_the_old_side_of_a_diff(sandbox, start_vscode, model):
+    sandbox.write("a.txt", "before\n")
     code = start_vscode(
-        settings={"terminal.integrated.defaultProfile.linux": "bash", "terminal.integrated.gpuAcceleration": "off"}
+        settings={
+            "terminal.integrated.defaultProfile.linux": "bash",
+            "terminal.integrated.gpuAcceleration": "off",
+            "diffEditor.useInlineViewWhenSpaceIsLimited": False,
+        }
     )
     code.open_panel()
     code.run("Terminal: Create New Terminal")
@@ -93,6 +98,13 @@ def test_a_terminal_the_output_and_a_new_file_with_a_path(sandbox, start_vscode,
     code.run("Pi: Attach the Terminal's Selection")
     expect(code.panel.locator(".composer .chip")).to_contain_text("terminal bash")
     assert "printed-42" in run(code, model)
+    run(code, model, edit("a.txt", "before", "after"))
+    code.panel.get_by_title("Compare a.txt").click()
+    code.page.locator(".editor.original .view-line", has_text="before").click(position={"x": 5, "y": 5}, force=True)
+    code.keys("Home", "Shift+End")
+    code.run("Pi: Ask About Selection")
+    expect(code.panel.locator(".composer .chip").last).to_contain_text("a.txt (pi-bridge):1")
+    assert "```\nbefore\n```" in run(code, model)
 
 
 CELLS = [

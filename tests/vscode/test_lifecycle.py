@@ -56,7 +56,7 @@ def test_an_old_server_on_path_gives_way_to_the_carried_one_and_typing_is_kept(s
     expect(code.button("Model: Scripted")).to_be_visible(timeout=150_000)
     code.composer.press("Enter")
     expect(code.panel.locator(".answer")).to_have_text("ok")
-    assert model.said("user") == ["typed during the install"] and old.starts == 1 and not old.work
+    assert model.typed() == ["typed during the install"] and old.starts == 1 and not old.work
 
 
 @pytest.mark.installs
@@ -89,7 +89,7 @@ def test_a_snapshot_that_fails_is_asked_for_again_and_a_server_that_restarts_as_
     code.composer.press_sequentially(", and more")
     # Until the chat is back, Enter is refused and the draft stays.
     code.until(lambda: code.composer.press("Enter") or len(model.requests) == 3, seconds=150)
-    assert model.said("user") == ["two", "my draft, and more"]
+    assert model.typed() == ["two", "my draft, and more"]
     assert proxy.starts == 2 and proxy.work == work
 
 
@@ -140,7 +140,7 @@ def test_chats_and_drafts_survive_a_reload_and_a_crash(sandbox, code, model):
     expect(code.button("Model: Scripted")).to_be_visible()
     expect(code.composer).to_have_value("first draft")
     code.composer.press("Enter")
-    code.until(lambda: model.said("user") == ["first chat", "first draft"])
+    code.until(lambda: model.typed() == ["first chat", "first draft"])
     code.button("Close second chat").click()
     expect(code.panel.get_by_label("Chats")).to_have_count(0)
 

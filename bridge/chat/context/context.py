@@ -14,7 +14,7 @@ from bridge.chat.context.active import ActivePlace, ChatsActivePlace
 from bridge.chat.context.anchors import Selection
 from bridge.chat.context.attaching import Part, Wanted
 from bridge.chat.context.chips import Chip, Chips
-from bridge.chat.context.sources import Sources
+from bridge.chat.context.sources import SourceEditor, Sources
 from bridge.chat.context.user_changes import UserChanges
 from bridge.panel.drafts import ContextItem, Draft
 from bridge.pi.commands import Image
@@ -46,7 +46,7 @@ class Context:
         cwd: Path,
         files: Files,
         changes: Changes,
-        sources: Sources,
+        editor: SourceEditor,
         active: ChatsActivePlace,
         takes_images: Callable[[], bool],
     ) -> None:
@@ -56,7 +56,7 @@ class Context:
         self._cwd = cwd
         self._changes = changes
         self._takes_images = takes_images
-        self._sources = sources
+        self._sources, self._previews = Sources(cwd, editor), Sources(cwd, editor, is_preview=True)
         self._user_changes = UserChanges(files, cwd, changes.seen)
         # The selections in the composer, by the id that their item was given.
         self._followed: dict[str, Selection] = {}
@@ -67,7 +67,7 @@ class Context:
         context = [self._as_it_is_now(self._follow(item, documents), documents) for item in draft.context]
         wanted = attaching.wanted_by(evolve(draft, context=context), self._cwd, documents)
         self._shown_paths = {uris.to_path(one.uri) for one in wanted if isinstance(one, ContextItem)}
-        chips = list(map(self._chip, await attaching.read(wanted, self._cwd, documents, self._sources)))
+        chips = list(map(self._chip, await attaching.read(wanted, self._cwd, documents, self._previews)))
         warning = _NO_IMAGES if has_images and not self._takes_images() else None
         return Chips(chips[: len(context)], chips[len(context) :], warning)
 

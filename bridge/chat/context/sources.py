@@ -45,11 +45,13 @@ class SourceEditor(Protocol):
 
     async def diagnostics(self) -> list[ContextItem]: ...
 
-    async def terminal_text(self) -> str | None: ...
+    async def terminal_text(self, *, is_preview: bool) -> str | None: ...
 
 
 class Sources:
-    def __init__(self, cwd: Path, editor: SourceEditor) -> None:
+    def __init__(self, cwd: Path, editor: SourceEditor, *, is_preview: bool = False) -> None:
+        """`is_preview` says that they are read only for chips."""
+        self._is_preview = is_preview
         self._cwd = cwd
         self._editor = editor
 
@@ -64,8 +66,8 @@ class Sources:
                 describe_all(await shown_by_editor(self._editor.diagnostics, self._cwd), self._cwd) or "There are none."
             )
         elif name == "terminal":
-            if (output := await self._editor.terminal_text()) is None:
-                raise Refusal("Cannot attach @terminal: the editor has no terminal whose output it can read.")
+            if (output := await self._editor.terminal_text(is_preview=self._is_preview)) is None:
+                raise Refusal("Cannot attach @terminal: the editor has no terminal.")
             text = _TERMINAL.tail(plain(output).rstrip())
         else:
             names = await asyncio.to_thread(file_names, uris.resolve(name, self._cwd))

@@ -1,7 +1,7 @@
 // Where the user is, and what they can attach: a selection in any editor or terminal, and a terminal's output.
 import * as vscode from "vscode";
 import { wireDiagnostic, wireRange } from "./buffers";
-import type { ContextItem } from "./protocol";
+import type { ContextItem, TerminalTextParams } from "./protocol";
 import { type Server, SYNCED } from "./server";
 
 const PLACE_DELAY_MS = 50;
@@ -31,14 +31,19 @@ export function here({ whole = false, withDiagnostics = false } = {}): ContextIt
   };
 }
 
-/** No API gives a terminal's selection, so it goes through the clipboard, whose text is put back. */
-export async function terminalSelection(): Promise<ContextItem> {
+/** No API gives a terminal's text, so it goes through the clipboard, whose own text is put back. */
+async function copiedBy(...commands: string[]): Promise<string> {
   const { clipboard } = vscode.env;
   const before = await clipboard.readText();
   await clipboard.writeText("");
-  await vscode.commands.executeCommand("workbench.action.terminal.copySelection");
+  for (const command of commands) await vscode.commands.executeCommand(`workbench.action.terminal.${command}`);
   const text = await clipboard.readText();
   await clipboard.writeText(before);
+  return text;
+}
+
+export async function terminalSelection(): Promise<ContextItem> {
+  const text = await copiedBy("copySelection");
   if (!text) throw new Error("Select some text in the terminal first.");
   return { uri: "terminal:", name: `terminal ${vscode.window.activeTerminal?.name ?? ""}`.trim(), text };
 }
@@ -68,18 +73,14 @@ function reportPlace(server: Server): vscode.Disposable {
   );
 }
 
-/** Only shell integration lets an extension read a terminal, and only what its commands print from now on. */
-function followTerminals(server: Server): vscode.Disposable {
-  const outputs = new WeakMap<vscode.Terminal, string>();
-  const add = (terminal: vscode.Terminal, text: string) =>
-    outputs.set(terminal, ((outputs.get(terminal) ?? "") + text).slice(-TERMINAL_CHARACTERS));
-  server.on({
-    "pi/terminalText": () => (vscode.window.activeTerminal && outputs.get(vscode.window.activeTerminal)) ?? null,
-  });
-  return vscode.window.onDidStartTerminalShellExecution(async ({ terminal, execution }) => {
-    add(terminal, `\n$ ${execution.commandLine.value}\n`);
-    for await (const text of execution.read()) add(terminal, text);
-  });
+async function terminalText({ isPreview }: TerminalTextParams): Promise<string | null> {
+  if (!vscode.window.activeTerminal) return null;
+  return isPreview
+    ? ""
+    : (await copiedBy("selectAll", "copySelection", "clearSelection")).trimEnd().slice(-TERMINAL_CHARACTERS);
 }
 
-export const serveContext = (server: Server) => vscode.Disposable.from(reportPlace(server), followTerminals(server));
+export function serveContext(server: Server): vscode.Disposable {
+  server.on({ "pi/terminalText": terminalText });
+  return reportPlace(server);
+}

@@ -800,7 +800,10 @@ export interface SwitchSessionParams {
   sessionPath: string;
 }
 
-export type TerminalTextParams = Record<string, never>;
+export interface TerminalTextParams {
+  /** It is only for a chip, so any text will do if there is a terminal. */
+  isPreview: boolean;
+}
 
 export interface TextInput {
   multiline: boolean;

@@ -461,6 +461,7 @@
 ---@field name? string
 
 ---@class pi.TerminalTextParams
+---@field isPreview boolean
 
 ---@class pi.TextInput
 ---@field multiline boolean
