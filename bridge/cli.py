@@ -9,6 +9,7 @@ from pathlib import Path
 from bridge import __version__
 from bridge.base.deadlines import DEFAULT_DEADLINES, Deadlines
 from bridge.base.errors import Refusal
+from bridge.lasting.link import Link, detach
 from bridge.pi.launch import SESSION_CHOOSING_FLAGS, Launched, Launcher
 
 _BY_HAND = """\
@@ -16,6 +17,7 @@ pi-bridge is a language server that puts the pi coding agent into your editor.
 Your editor starts it and talks to it on stdin, so there is nothing to do here.
 
   pi-bridge doctor    checks that pi, Node and your login work
+  pi-bridge status    lists the runs that go on with no editor
   pi-bridge --help    lists the options
 """
 
@@ -31,23 +33,41 @@ def main(deadlines: Deadlines = DEFAULT_DEADLINES) -> None:
         from bridge.doctor import run
 
         sys.exit(run(launcher))
+    if options.command:
+        from bridge.lasting import visiting
+
+        if options.command == "status":
+            return visiting.print_status()
+        return visiting.stop(options.folder and options.folder.resolve())
     if sys.stdin.isatty():
-        print(_BY_HAND, end="")
-        return
-    prestarted = None
+        return print(_BY_HAND, end="")
+    if options.log:
+        try:
+            options.log.touch(mode=0o600)
+        except OSError as error:
+            sys.exit(f"pi-bridge: cannot write the log {options.log}: {error.strerror}")
+    link, prestarted = detach(), None
     if options.prestart:
         with contextlib.suppress(Refusal):  # The first chat will report it.
             prestarted = launcher.launch(Path.cwd().resolve())
-    sys.exit(_serve(launcher, prestarted, options.log, deadlines))
+    from bridge.lasting.visiting import hand_over
+
+    if own := hand_over(link, launcher.flags):
+        sys.exit(_serve(own, launcher, prestarted, options.log, deadlines))
+    if prestarted:
+        prestarted.child.kill()
+    return None
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="pi-bridge",
-        usage="%(prog)s [doctor] [--pi COMMAND] [--prestart] [--log FILE] [-- PI_ARGS...]",
+        usage="%(prog)s [doctor | status | stop [FOLDER]] [--pi COMMAND] [--prestart] [--log FILE] [-- PI_ARGS...]",
         description="A language server that puts the pi coding agent into your editor. It speaks LSP on stdio.",
     )
-    parser.add_argument("command", nargs="?", choices=["doctor"], help="check the set-up, and exit")
+    meanings = "check the set-up, list the runs that go on with no editor, or stop those"
+    parser.add_argument("command", nargs="?", choices=["doctor", "status", "stop"], help=meanings)
+    parser.add_argument("folder", nargs="?", type=Path, metavar="FOLDER", help="for stop: only those of this workspace")
     parser.add_argument("--pi", metavar="COMMAND", help="how to start pi (default: look for it)")
     parser.add_argument("--prestart", action="store_true", help="start pi at once, in the working directory")
     parser.add_argument("--log", metavar="FILE", type=Path, help="append the log to FILE (default: stderr)")
@@ -57,9 +77,11 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _serve(launcher: Launcher, prestarted: Launched | None, log: Path | None, deadlines: Deadlines) -> int | str:
+def _serve(
+    link: Link, launcher: Launcher, prestarted: Launched | None, log: Path | None, deadlines: Deadlines
+) -> int | str:
     gc.disable()  # The imports make a great many objects, and none of them is garbage.
-    sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio would load it: 4 MB, and we have no socket.
+    sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio would load it: 4 MB, and we use no TLS.
     import asyncio
 
     from bridge.base import logs
@@ -76,6 +98,6 @@ def _serve(launcher: Launcher, prestarted: Launched | None, log: Path | None, de
         return f"pi-bridge: cannot write the log {log}: {error.strerror}"
 
     async def serve() -> int:
-        return await Server(Pool(launcher, prestarted, deadlines)).serve()
+        return await Server(Pool(launcher, prestarted, deadlines)).serve(link)
 
     return asyncio.run(serve())

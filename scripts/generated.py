@@ -11,11 +11,11 @@ from typing import Any, Literal, NamedTuple
 
 import attrs
 
+from bridge import PROTOCOL_VERSION
 from bridge.base.naming import camel
 from bridge.chat import slash_commands
 from bridge.chat.settings import Settings
 from bridge.lsp import handlers, registry  # noqa: F401 (importing the handlers fills the registry)
-from bridge.lsp.capabilities import PROTOCOL_VERSION
 from bridge.lsp.messages import ChatParams
 from bridge.tools.policy import APPROVAL_LEVELS
 from scripts.toolchain import ROOT

@@ -54,7 +54,7 @@ def sandbox(tmp_path, model, brief_node):
     (compiled := tmp_path.parent / "jiti").mkdir(exist_ok=True)
     (box.root / "tmp" / "jiti").symlink_to(compiled)
     yield box
-    left = box.wait_for_no_process()
+    left = box.wait_for_no_process(stops_runs=True)
     described = [process.info["cmdline"] for process in left]
     for process in left:
         with contextlib.suppress(psutil.Error):
@@ -74,6 +74,7 @@ async def start(sandbox):
 
     yield start_editor
     await asyncio.gather(*(editor.stop() for editor in editors))
+    sandbox.stop_unattended()
     for editor in editors:
         assert editor.faults == []
         assert "Traceback" not in editor.log and " ERROR " not in editor.log, editor.log

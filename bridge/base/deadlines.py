@@ -29,6 +29,10 @@ class Deadlines(NamedTuple):
     # For the language servers to check a batch of edits, while pi waits, and then while it goes on.
     check: float = 2.0
     late_check: float = 30.0
+    # For an editor to come back, before the runs that go on without one are stopped.
+    unattended: float = 3600.0
+    # Between two looks at whether such runs have ended.
+    unattended_poll: float = 0.2
     # Between two looks at whether a background job is still running.
     job_poll: float = 0.5
 

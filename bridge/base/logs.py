@@ -26,8 +26,6 @@ class _Handler(logging.Handler):
 
 
 def start(file: Path | None) -> None:
-    if file:
-        file.touch(mode=0o600)
     pipe = open(file or sys.stderr.fileno(), "ab", buffering=0, closefd=bool(file))  # noqa: SIM115
     layout = "%(asctime)s %(levelname)s %(message)s"
     logging.basicConfig(handlers=[_Handler(PipeWriter(pipe))], format=layout, level=logging.WARNING)

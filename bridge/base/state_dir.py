@@ -23,3 +23,12 @@ def state_dir() -> Path:
         blocker = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
         raise Refusal(f"{cause} Make sure that {blocker} is a folder that you can write to.") from error
     return folder
+
+
+def sockets_path() -> Path:
+    """Where the servers that have no editor listen."""
+    return state_path() / "servers"
+
+
+def open_chats_path() -> Path:
+    return state_path() / "open-chats"

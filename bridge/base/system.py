@@ -11,10 +11,16 @@ import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from socket import socket
 
 _IS_WINDOWS = os.name == "nt"
 
 HAS_SANDBOX = sys.platform == "linux"
+# It takes fork, and sockets that can pass pipes on.
+CAN_OUTLIVE_EDITOR = not _IS_WINDOWS
 # Programs that print the image on the clipboard, as a PNG.
 _FROM_WINDOWS_CLIPBOARD = (
     "Add-Type -AssemblyName System.Windows.Forms; $stream = New-Object IO.MemoryStream; "
@@ -56,6 +62,44 @@ def session_of(pid: int) -> int | None:
         return os.getsid(pid)
     except OSError:
         return None
+
+
+def is_running(pid: int) -> bool:
+    """One that has exited and waits for its parent to notice is not."""
+    import psutil
+
+    try:
+        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
+    except psutil.Error:
+        return psutil.pid_exists(pid)
+
+
+def try_lock(file: Path) -> int | None:
+    """Lock a file, unless someone else has. Closing the descriptor that is returned, or exiting, frees it."""
+    descriptor = os.open(file, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def is_peer_the_same_user(connection: "socket") -> bool:
+    """Of a Unix socket. Where the system is not asked, the permissions of the socket's folder have seen to it."""
+    if sys.platform != "linux":
+        return True
+    from socket import SO_PEERCRED, SOL_SOCKET
+
+    _, user, _ = struct.unpack("iII", connection.getsockopt(SOL_SOCKET, SO_PEERCRED, 12))
+    return bool(user == os.getuid())
 
 
 def copy_metadata(source: Path, target: Path) -> bool:

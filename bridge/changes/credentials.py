@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from bridge.base.errors import Refusal
-from bridge.base.state_dir import state_path
+from bridge.base.state_dir import open_chats_path, sockets_path, state_path
 from bridge.pi.config import agent_dir
 from bridge.workspace import disk, uris
 
@@ -67,7 +67,7 @@ def logins_in(path: Path) -> list[str]:
 def places_of_credentials() -> list[Path]:
     """The files and folders that hold some wherever the user works. Our own has copies of `.env` files."""
     home, of_pi, own = Path.home(), agent_dir(), state_path()
-    copies = [own / "snapshots", own / "held", *own.glob("journal*")]
+    copies = [own / "snapshots", own / "held", sockets_path(), open_chats_path(), *own.glob("journal*")]
     return [home / name for name in _IN_HOME] + [of_pi / name for name in _OF_PI] + copies
 
 

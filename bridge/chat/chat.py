@@ -5,7 +5,7 @@ first await, so prompts, commands and stops are carried out in the order of the 
 """
 
 import asyncio
-import os
+import time
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from pathlib import Path
@@ -16,28 +16,36 @@ from bridge.changes.changed_files import ChangedFile
 from bridge.changes.changes import Changes
 from bridge.changes.decisions import RejectResult
 from bridge.changes.undo import UndoResult
+from bridge.chat.attention import STANDING_TEXTS, Attention
 from bridge.chat.choices import ChoiceLists, Choices, Topic
 from bridge.chat.completion import Completer, Completions
 from bridge.chat.context.active import ChatsActivePlace
 from bridge.chat.context.chips import Chips
 from bridge.chat.context.context import Context
 from bridge.chat.going_back import GoingBack, Scope
+from bridge.chat.lasting import Lasting
+from bridge.chat.leaving import Leaving
 from bridge.chat.picking import Picker
 from bridge.chat.planning import Planning
 from bridge.chat.publisher import Publisher
 from bridge.chat.services import Services
 from bridge.chat.slash_commands import SlashCommands
 from bridge.chat.state import ChatState, Queued, Snapshot
+from bridge.chat.stored.folders import ChatFolder
+from bridge.chat.stored.keeper import Keeper
+from bridge.chat.stored.record import ChatRecord
 from bridge.chat.submitting import Submission, Submitter
 from bridge.conversation import events
 from bridge.conversation.agent import LaunchSettings
 from bridge.conversation.conversation import Conversation
 from bridge.conversation.run import PromptResult
-from bridge.panel.drafts import Draft, joined
+from bridge.panel.composer import ComposerDraft
+from bridge.panel.drafts import ContextItem, Draft, joined
 from bridge.panel.history import Page
 from bridge.panel.panel import Panel
 from bridge.panel.questions import Answer
 from bridge.pi import commands, replies, sessions
+from bridge.pi.commands import Image
 from bridge.tools.commands.jobs import Jobs
 from bridge.tools.permissions import Grant, Permissions
 from bridge.tools.policy import ApprovalLevel
@@ -49,13 +57,18 @@ from bridge.workspace.frozen import FrozenDocuments
 
 class Chat:
     def __init__(
-        self, services: Services, cwd: Path, index: FileIndex, is_open_in_a_chat: Callable[[Path], bool]
+        self, services: Services, cwd: Path, folder: ChatFolder, index: FileIndex, chat_on: Callable[[Path], str | None]
     ) -> None:
-        self.id = os.urandom(4).hex()
+        """`chat_on` gives the id of the chat that has a session open."""
+        self.id = folder.chat_id
+        # It has come back from an earlier editor, and has not been used since.
+        self.is_dormant = False
         self.cwd = cwd
         self._services = services
         editor, files, pool = services.editor, services.files, services.pool
 
+        self._keeper = Keeper(folder, lambda: self._lasting.record(), self._report_not_stored)
+        self._attention = attention = Attention(self.id, partial(editor.shows, self.id), editor.tell)
         self._panel = panel = Panel(self.id, cwd, self._show_dialog, editor.notify, self.state_may_have_changed)
         self._publisher = Publisher(editor, panel, self.state)
         self._jobs = jobs = Jobs(panel, pool.deadlines)
@@ -66,7 +79,7 @@ class Chat:
         self._planning = planning = Planning(permissions, panel)
         setup = LaunchSettings(cwd, pool, services.trust, editor.has_diagnostics, editor.languages is not None)
         self._conversation = conversation = Conversation(
-            setup, panel, changes, lambda file: is_open_in_a_chat(file) and not self.is_on(file), self._on_event
+            setup, panel, changes, lambda file: chat_on(file) not in (None, self.id), self._on_event
         )
 
         active = ChatsActivePlace(cwd, lambda: services.active_place, lambda: services.settings.active_file)
@@ -74,8 +87,10 @@ class Chat:
         self._choices = choices = ChoiceLists(cwd, conversation, permissions, tools.running, pool.launcher.arguments)
         self._completer = Completer(index, conversation, choices)
         self._going_back = GoingBack(cwd, conversation, changes, panel)
+        self._lasting = Lasting(cwd, conversation, changes, permissions, active, attention, panel)
+        self._leaving = leaving = Leaving(cwd, conversation, services, panel, chat_on)
         slash_commands = SlashCommands(
-            cwd, conversation, changes, permissions, tools, context, panel, choices, self._going_back
+            cwd, conversation, changes, permissions, tools, context, panel, choices, self._going_back, leaving
         )
         picker = Picker(choices, panel.questions, partial(editor.open_picker, self.id))
         self._submitter = Submitter(
@@ -108,14 +123,16 @@ class Chat:
             case events.RunStarted():
                 self._changes.run_started()
                 self._planning.run_started()
+                self._attention.run_started()
             case events.ToolCallBegan():
                 self._changes.prepare_for_commands()
             case events.RunEnded():
                 self._tools.run_ended()
                 self._changes.run_ended()
-                self._planning.run_ended(has_answered=event.has_answered)
+                self._planning.run_ended(has_answered=event.outcome == "completed")
+                self._attention.run_ended(event.outcome, self.title)
                 self._submitter.anchors.clear()
-                if event.pi_is_alive and self._services.settings.spare:
+                if event.pi_is_alive and self._services.settings.spare and not self._lasting.left_to:
                     self._services.pool.prepare_spare(self.cwd)
             case events.PiLost():
                 self._tools.pi_lost()
@@ -128,26 +145,110 @@ class Chat:
 
     # Opening and closing
 
-    async def open(self, stored: tuple[Path, sessions.Header] | None = None) -> None:
+    async def open(self, stored: tuple[Path, sessions.Header] | None = None, *, needs_pi: bool = True) -> None:
         """Show a stored session, if one is given, and start pi without waiting for it. Raises if there is no pi."""
         try:
             if stored:
                 await self._conversation.session.open(*stored)
-            await self._conversation.agent.launch()
+            await self._conversation.agent.launch(must_succeed=needs_pi)
         except BaseException:
             self._panel.close()
             raise
+        self._keeper.start()
 
-    async def close(self) -> None:
+    async def restore(self, record: ChatRecord) -> None:
+        """Come back as an earlier server has stored it. No pi is started."""
+        try:
+            if record.session_file and (file := Path(record.session_file)).exists():
+                await self._conversation.session.open(file, await asyncio.to_thread(sessions.read_header, file))
+        except Refusal as error:
+            self.report(error, "This is a new chat. The earlier one could not be opened")
+        self._lasting.restore(record)
+        self.is_dormant = True
+        await self._changes.wait_until_listed()
+        self._keeper.start()
+
+    def wake(self) -> None:
+        """The user has turned to it. If it has come back with no pi, that is started now."""
+        if self.is_dormant:
+            self.is_dormant = False
+            self.spawn(self._conversation.agent.ready())
+
+    def note_used(self) -> None:
+        self._lasting.used_at = time.time()
+
+    async def close(self, *, is_for_good: bool = True) -> None:
+        """Unless it is for good, the chat stays stored for the next editor, with its queue in the composer."""
         await asyncio.gather(self._conversation.close(), self._tools.stop_jobs())
         self._panel.questions.withdraw_for_good()
         await self._tools.close()
         self._changes.jobs_changed()
         await self._changes.wait_until_listed()
         self._changes.close()
+        await self._keeper.close(is_for_good=is_for_good)
         self._publisher.close()
         self._services.editor.chat_closed(self.id)
         self._panel.close()
+
+    async def may_close(self) -> bool:
+        """Ask the user, if closing would lose something."""
+        return await self._leaving.confirm("Close this chat?", self._close_warning(), "Close")
+
+    async def editor_left(self, version: str) -> None:
+        """`version` is this server's, for another that finds the chat taken."""
+        self._lasting.left_to = version
+        await self._keeper.store()
+
+    def forget_editor(self) -> None:
+        self._publisher.editor_left()
+        self._panel.composer.editor_left()
+
+    def editor_came(self) -> None:
+        self._lasting.left_to = None
+        self.state_may_have_changed()
+
+    async def stop_unattended(self, reason: str) -> None:
+        if self.is_working:
+            self._lasting.stop_reason = reason
+            await self.stop()
+
+    @property
+    def is_working(self) -> bool:
+        """Whether there is a run, or one is about to begin. A job or a command of the user's is none."""
+        is_sending = self._submitter.prompts_under_way > 0 or bool(self._conversation.outbox.held)
+        return self._conversation.status.is_working or is_sending or any(job.is_agent for job in self._jobs)
+
+    @property
+    def is_pending(self) -> bool:
+        return self._lasting.record().is_pending
+
+    @property
+    def has_content(self) -> bool:
+        return self._conversation.session.stored_file is not None or self._panel.composer.has_draft
+
+    @property
+    def opened_at(self) -> float:
+        return self._lasting.opened_at
+
+    async def store(self) -> None:
+        """Return once the chat as it is now would outlast a kill."""
+        await self._keeper.store()
+
+    def _report_not_stored(self, error: Refusal) -> None:
+        self._panel.report(error, "This chat will not come back after a restart")
+
+    def _close_warning(self) -> str | None:
+        losses = [
+            *(["Its run will be stopped."] if self.is_working else []),
+            *(["Its draft will be lost."] if self._panel.composer.has_draft or self._conversation.queued else []),
+        ]
+        return " ".join(losses) if losses and self._services.settings.keep_running else None
+
+    async def follow_session_file(self) -> None:
+        await self._conversation.follow_session_file()
+
+    async def offer_to_continue(self, session_file: Path) -> None:
+        await self._leaving.resume(session_file)
 
     def release_idle_pi(self) -> None:
         """End pi if it has nothing to do, to free its memory. The next prompt starts it again."""
@@ -169,6 +270,9 @@ class Chat:
         except Refusal as error:
             self._panel.report(error)
 
+    def notice(self, title: str, body: str) -> None:
+        self._panel.notice(title, body)
+
     def report(self, error: Refusal, title: str) -> None:
         self._panel.report(error, title)
 
@@ -178,17 +282,32 @@ class Chat:
     def transcript_uri(self) -> str:
         return self._panel.links.transcript_uri
 
+    @property
+    def title(self) -> str:
+        conversation = self._conversation
+        return (
+            conversation.facts.session_name
+            or self._panel.extension_ui.title
+            or conversation.session.first_message
+            or "New chat"
+        )
+
     def state(self) -> ChatState:
         conversation, ui, questions = self._conversation, self._panel.extension_ui, len(self.open_questions())
         status, facts, session = conversation.status, conversation.facts, conversation.session
+        standing = self._attention.standing(is_working=status.is_working, needs_answer=questions > 0)
         return ChatState(
             phase=status.phase,
-            title=facts.session_name or ui.title or session.first_message or "New chat",
+            title=self.title,
             cwd=str(self.cwd),
             approval=self._permissions.level,
             activity="Waiting for you" if questions else status.activity,
             questions=questions,
             needs_answer=questions > 0,
+            standing=standing,
+            standing_text=STANDING_TEXTS[standing],
+            close_warning=self._close_warning(),
+            outlives_editor=self.is_working and self._services.keeps_running,
             session_file=str(session.file) if session.file else None,
             model=facts.model,
             thinking_level=facts.thinking_level,
@@ -225,6 +344,11 @@ class Chat:
 
     def state_may_have_changed(self) -> None:
         self._publisher.schedule()
+        self._keeper.schedule()
+
+    def note_seen(self) -> None:
+        self._attention.is_unread = False
+        self.state_may_have_changed()
 
     def settings_changed(self) -> None:
         self._permissions.note_change()
@@ -248,6 +372,7 @@ class Chat:
 
     async def submit(self, submission: Submission) -> PromptResult:
         """Carry out what the user typed, and return when its run has ended."""
+        self.is_dormant = False
         return await self._submitter.submit(submission)
 
     async def submit_or_put_in_composer(self, submission: Submission) -> None:
@@ -289,6 +414,24 @@ class Chat:
     def put_in_composer(self, draft: Draft) -> None:
         self._panel.composer.add(draft)
 
+    @property
+    def saved_draft(self) -> ComposerDraft:
+        return self._panel.composer.saved
+
+    def save_draft(
+        self, message: str, context: list[ContextItem] | None, images: list[Image] | None, serial: int
+    ) -> None:
+        """See `Composer.save`."""
+        if message.strip() not in self.saved_draft.draft.message:
+            self.wake()
+        self._panel.composer.save(message, context, images, serial)
+
+    def note_draft_accepted(self, draft: Draft) -> None:
+        self._panel.composer.note_accepted(draft)
+
+    def save_answer(self, question_id: str, typed: str) -> None:
+        self._panel.questions.save_answer(question_id, typed)
+
     async def chips(self, draft: Draft, has_images: bool, documents: FrozenDocuments) -> Chips:
         return await self._context.chips(draft, has_images, documents)
 
@@ -324,6 +467,7 @@ class Chat:
 
     async def _show_dialog(self, question: Block) -> str | None:
         self._publisher.send_now()  # The block goes out before the dialog that names it.
+        self._attention.question_asked(self.title)
         return await self._services.editor.show_dialog(self.id, question)
 
     # Review and undo

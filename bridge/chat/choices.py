@@ -92,7 +92,7 @@ class ChoiceLists:
         stored = await list_sessions(self._cwd, self._pi_arguments)
         now = str(self._conversation.session.file)
         return [
-            Choice(one.name or one.first_message, f"/{topic} {one.session_file}", one.age, one.session_file == now)
+            Choice(one.name or one.first_message, f"/{topic} {one.session_file}", one.detail, one.session_file == now)
             for one in stored
         ]
 

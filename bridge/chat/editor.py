@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from bridge.changes.changed_files import ChangedFile
+from bridge.chat.attention import News
 from bridge.chat.choices import Topic
 from bridge.chat.context.sources import SourceEditor
 from bridge.chat.state import ChatState
@@ -31,6 +32,16 @@ class Editor(SourceEditor, Protocol):
         """`gone` has the URIs of the files that have nothing left to review."""
 
     def chat_closed(self, chat_id: str) -> None: ...
+
+    def chats_changed(self) -> None:
+        """A chat has come or gone, and not on the editor's request."""
+
+    def shows(self, chat_id: str) -> bool:
+        """Whether the user can see a chat."""
+
+    def bring_into_view(self, chat_id: str) -> None: ...
+
+    def tell(self, news: News) -> None: ...
 
     async def show_dialog(self, chat_id: str, question: Block) -> str | None:
         """Ask, and return the answer, or None if it was dismissed. Cancelling closes the dialog. Raises NoDialog."""

@@ -54,6 +54,11 @@ class Publisher:
             self._panel.transcript.take_patches()
             self.schedule()
 
+    def editor_left(self) -> None:
+        """The next one begins with a snapshot."""
+        self._unschedule()
+        self._editor_knows_chat, self._sent_state = False, None
+
     def close(self) -> None:
         if self._editor_knows_chat:
             self._send()

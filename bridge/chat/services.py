@@ -4,6 +4,7 @@ from pathlib import Path
 
 from attrs import Factory, define
 
+from bridge.base.system import CAN_OUTLIVE_EDITOR
 from bridge.chat.context.active import ActivePlace
 from bridge.chat.editor import Editor
 from bridge.chat.settings import Settings
@@ -25,6 +26,10 @@ class Services:
     trust: Trust = Factory(Trust)
     # The file tools whose replacement by an extension the user has been told of.
     mentioned_tools: set[str] = Factory(set)
+
+    @property
+    def keeps_running(self) -> bool:
+        return self.settings.keep_running and CAN_OUTLIVE_EDITOR
 
     def policy(self) -> Policy:
         return Policy(self.settings.approval, self.settings.allow, self.settings.deny, self.roots)

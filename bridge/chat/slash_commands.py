@@ -10,6 +10,7 @@ from bridge.changes.changes import Changes
 from bridge.chat.choices import ChoiceLists
 from bridge.chat.context.context import Context
 from bridge.chat.going_back import GoingBack, Scope
+from bridge.chat.leaving import Leaving
 from bridge.conversation.conversation import Conversation
 from bridge.conversation.outbox import Ticket
 from bridge.panel.drafts import Draft, joined
@@ -36,6 +37,9 @@ TERMINAL_ONLY = (
     "settings",
     "share",
 )
+
+
+_LEAVE_THE_SESSION = ("new", "resume", "clone", "fork")
 
 
 class BuiltinCommand(NamedTuple):
@@ -71,7 +75,9 @@ class SlashCommands:
         panel: Panel,
         choices: ChoiceLists,
         going_back: GoingBack,
+        leaving: Leaving,
     ) -> None:
+        self._leaving = leaving
         self._cwd = cwd
         self._conversation = conversation
         self._pi = conversation.commands
@@ -86,6 +92,10 @@ class SlashCommands:
     async def run(self, name: str, argument: str) -> None:
         command = COMMANDS[name]
         outbox = self._conversation.outbox
+        if name == "resume" and self._leaving.show_chat_on(self._cwd / os.path.expanduser(argument)):
+            return
+        if name in _LEAVE_THE_SESSION and self._leaving.would_end_run and not await self._leaving.may_end_run(name):
+            return
 
         async def run_in_line(ticket: Ticket) -> None:
             await outbox.wait(ticket)
@@ -152,7 +162,7 @@ class SlashCommands:
 
     @_command("Resume another session", "[file]", is_in_line=True)
     async def _resume(self, file: str, ticket: Ticket) -> None:
-        await self._pi.switch_session(commands.SwitchSession(os.path.expanduser(file)), ticket)
+        await self._leaving.resume(self._cwd / os.path.expanduser(file), ticket)
 
     @_command("Continue in a copy of this session", is_in_line=True)
     async def _clone(self, _: str, ticket: Ticket) -> None:

@@ -6,6 +6,7 @@ from attrs import Factory, frozen
 
 from bridge.changes.changed_files import ChangedFile, ReviewTotals
 from bridge.changes.steps import NextStep
+from bridge.chat.attention import Standing
 from bridge.chat.context.anchors import Anchor
 from bridge.chat.context.chips import Chip
 from bridge.conversation.facts import Model, Problem, Usage
@@ -37,6 +38,13 @@ class ChatState:
     """How many are open."""
     needs_answer: bool = False
     """pi cannot go on until the user has answered a question."""
+    standing: Standing = "idle"
+    """For a list of chats. "unread" needs `pi/setVisibleChats`, and "failed" lasts until the next run."""
+    standing_text: str = ""
+    close_warning: str | None = None
+    """Set if the user should be asked before the chat is closed: what would be lost."""
+    outlives_editor: bool = False
+    """It is working, and would go on if the editor closed now."""
     session_file: str | None = None
     model: Model | None = None
     thinking_level: str = "off"

@@ -30,6 +30,7 @@ from bridge.pi.commands import Delivery
 from bridge.pi.process import PiGone
 from bridge.pi.replies import Disposition
 from bridge.transcript.attachments import Attached
+from bridge.workspace.disk import require_folder
 from bridge.workspace.files import Files
 from bridge.workspace.frozen import FrozenDocuments
 
@@ -79,6 +80,8 @@ class Submitter:
     ) -> None:
         # The selections that the current run is about.
         self.anchors: list[LiveAnchor] = []
+        # Those that are being prepared or sent, or whose run has not ended.
+        self.prompts_under_way = 0
         self._cwd = cwd
         self._files = files
         self._conversation = conversation
@@ -95,7 +98,7 @@ class Submitter:
     async def submit(self, submission: Submission) -> PromptResult:
         """Carry a draft out, and return when its run has ended. Raises Refusal only while it is not accepted."""
         draft = submission.draft
-        if not (draft.message.strip() or draft.context or draft.images):
+        if draft.is_empty:
             raise BadInput("The message is empty.")
         self._recent.appendleft(draft.message)
         try:
@@ -135,7 +138,15 @@ class Submitter:
         if isinstance(parsed, Slash) and (message := self._planning.prompt_for(parsed)):
             submission.draft, parsed = attrs.evolve(submission.draft, message=message), None
         if parsed is None or (isinstance(parsed, Slash) and parsed.name not in COMMANDS):
-            return await self._outbox.run(partial(self._prompt, submission, parsed))
+            require_folder(self._cwd)
+            if parsed:  # An extension's command can last for as long as it likes.
+                return await self._outbox.run(partial(self._prompt, submission, parsed))
+            self.prompts_under_way += 1
+            try:
+                return await self._outbox.run(partial(self._prompt, submission, None))
+            finally:
+                self.prompts_under_way -= 1
+                self._panel.changed()
         try:
             if isinstance(parsed, Shell):
                 await self.run_shell(commands.Bash(parsed.command, parsed.excluded_from_context), submission.accept)

@@ -70,9 +70,17 @@ class Agent:
         self._start: asyncio.Task[PiProcess]
         self._slash_commands: list[replies.SlashCommand] | None = None
 
-    async def launch(self) -> None:
-        """Start the first process, and return long before it is ready. Raises Refusal if there is no pi at all."""
-        self._begin_start(await self._new_process())
+    async def launch(self, *, must_succeed: bool = True) -> None:
+        """Start the first process, and return long before it is ready.
+
+        If there is no pi at all, it raises Refusal, or without `must_succeed` leaves that to the chat's state.
+        """
+        try:
+            self._begin_start(await self._new_process())
+        except Refusal as error:
+            if must_succeed:
+                raise
+            self.facts.problem = Problem.of(error)
 
     async def ready(self) -> PiProcess:
         """The process, started if need be, with its companion in place."""
@@ -158,7 +166,8 @@ class Agent:
         cwd, pool, trust, has_diagnostics_tool, has_language_tools = self._setup
         process, switch_to = launched or await self._new_process()
         handshake = Handshake(process, self._panel, self._listener.on_event)
-        hello, state = await handshake.complete(switch_to, pool.deadlines.slow_start)
+        first = [] if self._session_file() else self.facts.commands_to_restore()
+        hello, state = await handshake.complete(switch_to, first, pool.deadlines.slow_start)
         self.facts.take_state(state)
         if not is_retry and await trust.must_restart(cwd, self._panel, process, hello):
             self.release()

@@ -20,7 +20,7 @@ from bridge.conversation.events import (
     ToolsReplaced,
 )
 from bridge.conversation.other_writers import OtherWriters
-from bridge.conversation.outbox import Outbox
+from bridge.conversation.outbox import Outbox, Ticket
 from bridge.conversation.pi_commands import PiCommands
 from bridge.conversation.prompts import NoteSource, Prompts
 from bridge.conversation.queue import PiQueue, QueuedDraft
@@ -29,7 +29,7 @@ from bridge.conversation.session import Session
 from bridge.conversation.session_switch import SessionSwitch
 from bridge.conversation.status import ConversationStatus, StatusMachine, Trigger
 from bridge.conversation.stopping import Stopping
-from bridge.panel.drafts import joined
+from bridge.panel.drafts import Draft, joined
 from bridge.panel.panel import Panel
 from bridge.pi import channel, events
 from bridge.pi.messages import Role
@@ -71,6 +71,24 @@ class Conversation:
     def queued(self) -> list[QueuedDraft]:
         """The messages that were accepted and have not reached the model: those in pi's queue, then those held."""
         return self._queue.messages + self.outbox.held
+
+    @property
+    def undelivered(self) -> list[Draft]:
+        """All that was accepted and is not in the session yet, so that it would be lost with the server."""
+        run = self.status.run
+        return [*([run.unstored_draft] if run and run.unstored_draft else []), *(one.draft for one in self.queued)]
+
+    async def follow_session_file(self) -> None:
+        """Show what another pi has added to the session, if this one is at rest."""
+
+        async def reload(ticket: Ticket) -> None:
+            await self.outbox.wait(ticket)
+            if self.status.phase == "exited":
+                await self.session.read_again()
+            elif self.status.phase == "idle":
+                await self._other_writers.reload_if_extended(await self.agent.ready())
+
+        await self.outbox.run(reload)
 
     async def take_queue(self) -> list[QueuedDraft]:
         """Take every queued message back, and leave the run as it is."""
@@ -150,6 +168,7 @@ class Conversation:
     def _on_hello(self, hello: channel.Hello, is_new_process: bool) -> None:
         if not is_new_process and hello.session_id != self.session.id:  # pi has dropped its queue without a word.
             self._panel.composer.add(joined(self._queue.take_lost() + self.outbox.take_held()))
+            self.facts.is_chosen = False
         self.session.follow(hello, is_new_process=is_new_process)
         self._other_writers.reset(hello.leaf)
         if hello.replaced_tools:
@@ -181,5 +200,5 @@ class Conversation:
 
     def _end_run(self, run: Run, result: PromptResult) -> None:
         self._status.fire(Trigger.RUN_ENDED)
-        self._emit(RunEnded(pi_is_alive=self.agent.process is not None, has_answered=result.outcome == "completed"))
+        self._emit(RunEnded(pi_is_alive=self.agent.process is not None, outcome=result.outcome))
         run.ended.set_result(result)

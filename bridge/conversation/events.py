@@ -67,8 +67,8 @@ class ToolCallBegan:
 class RunEnded:
     # False if it ended because its pi went.
     pi_is_alive: bool
-    # It was neither stopped nor did it fail.
-    has_answered: bool
+    # As in `PromptResult`.
+    outcome: str
 
 
 @frozen

@@ -1,6 +1,7 @@
 """What pi says of itself when it is asked: its model, its usage and the session's name, and why it cannot work."""
 
 import contextlib
+from typing import cast
 
 from attrs import frozen
 
@@ -62,6 +63,8 @@ class Facts:
         self.takes_images = True
         self.thinking_level = "off"
         self.session_name: str | None = None
+        # The user has set the model, the thinking level or the name. pi stores these only from the first prompt on.
+        self.is_chosen = False
         self.usage = Usage()
         self.problem: Problem | None = None
 
@@ -71,6 +74,16 @@ class Facts:
         self.model = Model(model.provider, model.id, model.name or model.id) if model and model.exists else None
         self.problem = None if self.model else Problem(diagnose.LOGIN, "pi")
         self.thinking_level, self.session_name = state.thinking_level, state.session_name
+
+    def commands_to_restore(self) -> list[commands.Command]:
+        """For a pi that has started on a new session, in place of one that was never stored."""
+        if not self.is_chosen:
+            return []
+        return [
+            *([commands.SetModel(self.model.provider, self.model.id)] if self.model else []),
+            commands.SetThinkingLevel(cast(commands.ThinkingLevel, self.thinking_level)),
+            *([commands.SetSessionName(self.session_name)] if self.session_name else []),
+        ]
 
     async def refresh(self, process: PiProcess) -> None:
         """Ask pi again. It sends no event when the usage changes, and few when the model does."""

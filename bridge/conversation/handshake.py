@@ -1,6 +1,7 @@
 """Waiting for a new pi to be usable, and finding out why if it never is."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from bridge.pi import commands, diagnose, replies
 from bridge.pi.channel import Hello
 from bridge.pi.events import Event, UiRequest
 from bridge.pi.locate import INSTALL
-from bridge.pi.process import Exited, PiGone, PiProcess
+from bridge.pi.process import CommandFailed, Exited, PiGone, PiProcess
 from bridge.transcript.blocks import Action, Block
 
 
@@ -34,11 +35,13 @@ class Handshake:
         self._slow_notice: Block | None = None
         process.listen(self._on_event)
 
-    async def complete(self, switch_to: Path | None, slow_seconds: float) -> tuple[Hello, replies.State]:
-        """Wait until pi answers, with the companion in place. `switch_to` is a session for it to go to first."""
+    async def complete(
+        self, switch_to: Path | None, first: list[commands.Command], slow_seconds: float
+    ) -> tuple[Hello, replies.State]:
+        """Wait until pi answers, with the companion in place. It first goes to `switch_to`, and is sent `first`."""
         slow = asyncio.get_running_loop().call_later(slow_seconds, self._warn_of_slow_start)
         try:
-            state = await self._get_state(switch_to)
+            state = await self._get_state(switch_to, first)
         except PiGone as gone:
             if self._early_dialog is not None:
                 raise Refusal(f"{diagnose.blocked_by_dialog(self._early_dialog)} {gone}") from gone
@@ -52,12 +55,16 @@ class Handshake:
             raise SetupProblem(too_old, INSTALL)
         return self._hello, replies.read(state, replies.State)
 
-    async def _get_state(self, switch_to: Path | None) -> replies.Data:
+    async def _get_state(self, switch_to: Path | None, first: list[commands.Command]) -> replies.Data:
         state: replies.Data = await self._process.request(commands.GetState(), has_deadline=False)
         if self._hello and switch_to:
             switched = await self._process.request(commands.SwitchSession(str(switch_to)))
             if replies.read(switched, replies.Replaced).cancelled:
                 raise Refusal("An extension cancelled the switch to this session.")
+        for command in first:
+            with contextlib.suppress(CommandFailed):  # The model may have lost its login.
+                await self._process.request(command)
+        if self._hello and (switch_to or first):
             state = await self._process.request(commands.GetState())
         return state
 

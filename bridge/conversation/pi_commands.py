@@ -118,6 +118,7 @@ class PiCommands:
             data = await self._switch.send(command, ticket)
         else:
             data = await self._configure(command, ticket)
+            self._agent.facts.is_chosen = True
         await self._agent.refresh_facts()
         return data
 

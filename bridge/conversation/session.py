@@ -11,7 +11,7 @@ from bridge.conversation.events import SessionChanged, SessionForked
 from bridge.conversation.facts import Facts
 from bridge.panel.panel import Panel
 from bridge.pi import commands, replies, sessions
-from bridge.pi.channel import Hello
+from bridge.pi.channel import Hello, StoreAgain
 from bridge.pi.messages import Entry
 from bridge.pi.process import CommandFailed, PiProcess
 from bridge.transcript import attachments
@@ -46,7 +46,7 @@ class Session:
         self._emit = emit
         # The newest message in the transcript when there was last no pi. A new pi that agrees needs no new transcript.
         self._newest_message_id: str | None = None
-        self._is_leaving_to_another_pi = False
+        self._is_leaving_to_another_pi = self._is_storing_again = False
 
     @property
     def stored_file(self) -> Path | None:
@@ -60,6 +60,13 @@ class Session:
         self._newest_message_id = newest.id if newest else None
         self._show_history(None)
         self._emit(SessionChanged(self.id, is_stored=True))
+
+    async def read_again(self) -> None:
+        """With no pi, show the session anew if its file has other messages by now."""
+        if file := self.stored_file:
+            newest = await asyncio.to_thread(sessions.newest_message, file)
+            if newest and newest.id != self._newest_message_id:
+                await self.open(file, await asyncio.to_thread(sessions.read_header, file))
 
     def follow(self, hello: Hello, *, is_new_process: bool) -> None:
         """Go to the session, and the point in it, that pi says it is on."""
@@ -75,7 +82,7 @@ class Session:
                 self._panel.replace_transcript(None)
         elif is_other and self.has_our_entries and self.first_message:
             self._panel.notice("pi has started afresh. The messages above were not stored, and it does not know them.")
-        if is_other and hello.is_fork:
+        if is_other and (hello.is_fork or self._is_storing_again):
             self._emit(SessionForked(self.id, original_is_in_use=self._is_leaving_to_another_pi))
         elif is_other or not is_new_process:
             self._emit(SessionChanged(self.id, is_stored=self.stored_file is not None))
@@ -96,6 +103,14 @@ class Session:
             await process.request(commands.Clone())
         finally:
             self._is_leaving_to_another_pi = False
+
+    async def store_again(self, process: PiProcess) -> None:
+        """Continue in a copy of what pi has in memory, because the file was deleted."""
+        self._is_storing_again = True
+        try:
+            await process.command_companion(StoreAgain())
+        finally:
+            self._is_storing_again = False
 
     async def tree(self) -> Tree:
         process = await self._ready_process()

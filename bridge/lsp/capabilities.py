@@ -1,15 +1,15 @@
 """What the client can do, resolved once, and what it is offered. Nothing is ever decided by an editor's name."""
 
+import os
 from collections.abc import Iterable
 
 from attrs import frozen
 from lsprotocol import types
 
+from bridge import PROTOCOL_VERSION
 from bridge.panel.links import SCHEME
 from bridge.workspace.positions import Encoding
 
-# Raised whenever a plugin comes to need something that an earlier server lacks. A server that names none has 1.
-PROTOCOL_VERSION = 3
 FIX, REWRITE, OTHER = "quickfix.pi", "refactor.rewrite.pi", "refactor.pi"
 
 
@@ -94,5 +94,5 @@ def server_capabilities(client: Abilities, commands: Iterable[str]) -> types.Ser
             workspace_folders=types.WorkspaceFoldersServerCapabilities(True, True),
             text_document_content=types.TextDocumentContentOptions([SCHEME]),
         ),
-        experimental={"pi": {"protocolVersion": PROTOCOL_VERSION}},
+        experimental={"pi": {"protocolVersion": PROTOCOL_VERSION, "processId": os.getpid()}},
     )

@@ -50,7 +50,7 @@ class ChatDraft:
         self._chat = chat
         self._on_change = on_change
         self._sent: list[_SentText] = []
-        self._last_serial = 0
+        self._last_serial = self._written_serial = 0
         self._to_add: list[Draft] = []
         # The images of drafts that came back. No text in the file stands for them.
         self._images: list[Image] = []
@@ -61,6 +61,20 @@ class ChatDraft:
             self._last_serial = given.serial
             self._to_add.append(given.draft)
 
+    def restore(self, saved: ComposerDraft, in_file: str) -> None:
+        """Add what an earlier editor has saved, unless the file has it."""
+        self._last_serial = self._written_serial = saved.serial
+        if self._as_text(saved.draft).strip() not in in_file:
+            self._to_add.append(saved.draft)
+        else:
+            self._images = list(saved.draft.images)
+
+    def save(self, text: str) -> None:
+        """Have the server keep the file's draft, less what has been sent."""
+        if not self._to_add:
+            typed = DraftEdit(self._sent, [one for one in self._sent if one.is_accepted], [], "").applied_to(text)
+            self._chat.save_draft(typed.strip("\n"), [], self._images, self._written_serial)
+
     def pending_edit(self) -> DraftEdit:
         accepted = [sent for sent in self._sent if sent.is_accepted]
         return DraftEdit(list(self._sent), accepted, list(self._to_add), self._as_text(joined(self._to_add)))
@@ -68,7 +82,9 @@ class ChatDraft:
     def note_written(self, edit: DraftEdit) -> None:
         self._sent = [sent for sent in self._sent if sent not in edit.accepted]
         del self._to_add[: len(edit.added)]
-        self._images += joined(edit.added).images
+        self._images = self._images + joined(edit.added).images
+        if not self._to_add:
+            self._written_serial = self._last_serial
 
     async def send(self, text: str, documents: FrozenDocuments, delivery: Delivery) -> None:
         """Send what is new in the draft's text, or answer the open question with it."""
@@ -80,6 +96,7 @@ class ChatDraft:
 
         def accept() -> None:
             new.is_accepted = True
+            self._chat.note_draft_accepted(Draft(new.text))
             self._on_change()
 
         self._sent.append(new)
@@ -93,7 +110,7 @@ class ChatDraft:
             await self._chat.submit(Submission(Draft(new.text, [], images), documents, delivery, accept))
         except Refusal:
             self._sent.remove(new)
-            self._images[:0] = images
+            self._images = images + self._images
             raise
 
     def _as_text(self, draft: Draft) -> str:

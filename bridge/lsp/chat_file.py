@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from bridge.base.errors import Refusal
 from bridge.base.state_dir import state_dir
 from bridge.chat.chat import Chat
 from bridge.chat.state import ChatState
@@ -35,10 +36,11 @@ class ChatFile:
         self._marker = f"<!-- pi {chat.id}: type below, then code action Send -->\n"
         # The page as it was last written.
         self._top = ""
-        self._was_running = False
+        self._was_running = self._is_closed = False
         self._opening_until = 0.0
         self._lock = asyncio.Lock()
         documents.listeners.append(self._on_document)
+        self._draft.restore(chat.saved_draft, self._text_left_in_file())
         self.state_changed(chat.state())
 
     @property
@@ -90,13 +92,23 @@ class ChatFile:
 
     def close(self) -> None:
         """Delete the file, unless the user has saved a draft in it. The conversation is in pi's session."""
+        self._is_closed = True
         self._documents.listeners.remove(self._on_document)
         with contextlib.suppress(OSError):
             if not self._draft_in(self.path.read_bytes()).strip():
                 self.path.unlink()
 
+    def _text_left_in_file(self) -> str:
+        """The chat may have had this file under an earlier editor."""
+        document = self._documents.at(self.path)
+        with contextlib.suppress(Refusal):
+            return self._draft_in(document.data if document else disk.read(self.path).data)
+        return ""
+
     def _on_document(self, path: Path) -> None:
         if path == self.path:
+            if document := self._documents.at(path):
+                self._draft.save(self._draft_in(document.data))
             self._opening_until = 0.0
             self.update()
             # Closing the file is all that many users will do about a chat. Its next prompt starts pi again.
@@ -107,7 +119,7 @@ class ChatFile:
         # While the editor is opening the file, writing to it would make the editor's copy look stale.
         while time.monotonic() < self._opening_until:
             await asyncio.sleep(0.02)
-        if self.chat.state().phase != "closed":
+        if not self._is_closed:
             await self._write()
 
     async def _write(self) -> None:
@@ -124,6 +136,8 @@ class ChatFile:
             else:
                 self._top = top
                 self._draft.note_written(edit)
+                if edit.added:
+                    self._draft.save(await self._draft_text())
 
     async def _replace(self, rewritten: Callable[[bytes | None], bytes]) -> None:
         document = self._documents.at(self.path)

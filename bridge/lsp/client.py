@@ -1,4 +1,4 @@
-"""The client, for those who need only to send to it. It is also the workspace's `BufferHost`."""
+"""The client, for those who need only to send to it."""
 
 import asyncio
 import contextlib

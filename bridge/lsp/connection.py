@@ -51,7 +51,7 @@ class Connection:
         self.outlet = outlet
         self._ids = (f"pi-{number}" for number in itertools.count(1))
         self._awaited: dict[int | str, asyncio.Future[Any]] = {}
-        self._has_hung_up = False
+        self.has_hung_up = False
 
     def receive(self, body: bytes | stdio.Skipped) -> Incoming | None:
         """Read one message, and return it if it needs a handler. Answers and malformed messages end here."""
@@ -84,7 +84,7 @@ class Connection:
 
     async def call(self, method: str, params: object = None, seconds: float | None = None) -> Any:
         """Send a request, and return the client's result as JSON. Cancelling this cancels the request."""
-        if self._has_hung_up:
+        if self.has_hung_up:
             raise ClientError(_GONE)
         request_id = next(self._ids)
         answer = self._awaited[request_id] = asyncio.get_running_loop().create_future()
@@ -106,7 +106,7 @@ class Connection:
 
     def hang_up(self) -> None:
         """The client has gone. Whoever waits for it, now or later, gets an error."""
-        self._has_hung_up = True
+        self.has_hung_up = True
         for request_id in list(self._awaited):
             self._resolve(request_id, error=_GONE)
 

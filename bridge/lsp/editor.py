@@ -1,13 +1,16 @@
-"""The chats' `Editor`: what they have to say, in whichever form this client takes."""
+"""What the chats have to say, in whichever form one client takes."""
 
+import asyncio
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from lsprotocol import types
 
 from bridge.changes.changed_files import ChangedFile
+from bridge.chat.attention import News
 from bridge.chat.chat import Chat
+from bridge.chat.chats import Chats
 from bridge.chat.choices import Topic
 from bridge.chat.state import ChatState
 from bridge.lsp import messages, wire
@@ -15,10 +18,8 @@ from bridge.lsp.chat_file import ChatFile
 from bridge.lsp.client import Client
 from bridge.lsp.connection import ClientError
 from bridge.lsp.hints import Hints, question_line
-from bridge.lsp.languages import RelayedLanguages
 from bridge.lsp.progress import Progress
 from bridge.panel.drafts import ContextItem
-from bridge.panel.extension_ui import Level
 from bridge.panel.links import Links
 from bridge.panel.questions import NoDialog
 from bridge.tools.commands.environment import Variables
@@ -27,16 +28,14 @@ from bridge.workspace.documents import Documents
 
 
 class LspEditor:
-    def __init__(self, client: Client, documents: Documents, find_chat: Callable[[str], Chat]) -> None:
-        self.has_diagnostics = client.abilities.diagnostics
-        self.languages = RelayedLanguages(client) if client.abilities.languages else None
+    def __init__(self, client: Client, documents: Documents, chats: Chats) -> None:
         self.progress = Progress(client.connection, can_create=client.abilities.progress)
         self.chat_files: dict[str, ChatFile] = {}
         # A client that sends `pi/` requests can be sent `pi/` notifications.
         self.speaks_pi = client.abilities.speaks_pi
         self._client = client
         self._documents = documents
-        self._find_chat = find_chat
+        self._chats = chats
         self._hints = Hints(client, documents)
         # The virtual documents that the client has read, and so wants refreshed: its spelling, by their folder.
         self._read_uris: dict[str, str] = {}
@@ -44,15 +43,38 @@ class LspEditor:
         self._shown: set[str] = set()
         # The chats whose run is shown only at the code, until it has a question.
         self._at_the_code: set[str] = set()
+        # The chats that the user can see. None if the client does not say.
+        self.visible_chats: set[str] | None = None
+        # Nothing may be asked of a client before it has had the answer to `initialize`.
+        self._is_ready = asyncio.Event()
 
-    def is_congested(self) -> bool:
-        return self._client.connection.outlet.writer.is_congested()
+    def start(self) -> None:
+        """Show a new client what the chats have from an earlier one."""
+        if not self._is_ready.is_set():
+            self._is_ready.set()
+            for chat in self._chats:
+                if changes := chat.changes():
+                    self.review_changed(chat.id, changes, [])
+                if chat.is_working and not self.speaks_pi:
+                    self.show(chat, focus=False)
 
-    async def drain(self) -> None:
-        await self._client.connection.outlet.drain()
+    def close(self) -> None:
+        self._is_ready.set()
+        for chat_id in list(self.chat_files):
+            self.chat_files.pop(chat_id).close()
 
-    def notify(self, level: Level, message: str) -> None:
-        self._client.notify(level, message)
+    def shows(self, chat_id: str) -> bool:
+        return self.visible_chats is None or chat_id in self.visible_chats or chat_id in self._at_the_code
+
+    def bring_into_view(self, chat_id: str) -> None:
+        self.show(self._chats.use(chat_id), focus=True)
+
+    def tell(self, news: News) -> None:
+        self._client.send(messages.ChatNews(news.chat, news.message, news.level, self._chats.settings.sound))
+
+    def chats_changed(self) -> None:
+        if self._client.abilities.transcript:
+            self._client.send(messages.ChatsChanged())
 
     def transcript_changed(self, chat_id: str, version: int, patches: list[Patch], *, reset: bool) -> None:
         if self._client.abilities.transcript:
@@ -68,7 +90,7 @@ class LspEditor:
         if file := self.chat_files.get(chat_id):
             file.state_changed(state)
         if state.needs_answer and chat_id in self._at_the_code:
-            self.show(self._find_chat(chat_id), focus=False)
+            self.show(self._chats.get(chat_id), focus=False)
         self.progress.update(chat_id, state.activity)
         self._hints.state_changed(chat_id, state)
 
@@ -94,6 +116,8 @@ class LspEditor:
         return self._client.abilities.pick
 
     async def diagnostics(self) -> list[ContextItem]:
+        if not self._client.abilities.diagnostics:
+            return []
         return wire.from_json(await self._client.call(messages.DiagnosticsParams()), messages.Diagnosed).items
 
     async def environment(self) -> Variables:
@@ -110,10 +134,11 @@ class LspEditor:
     async def show_dialog(self, chat_id: str, question: Block) -> str | None:
         if self._client.abilities.cards:
             raise NoDialog
+        await self._is_ready.wait()
         try:
             return await self._dialog(chat_id, question)
         except (ClientError, NoDialog):
-            if not self.speaks_pi:
+            if not self.speaks_pi and not self._client.connection.has_hung_up:
                 self._ask_in_chat_file(chat_id, question)
             raise NoDialog from None
 
@@ -122,6 +147,7 @@ class LspEditor:
         abilities = self._client.abilities
         self._at_the_code.discard(chat.id)
         chat.start_publishing()
+        chat.wake()
         if abilities.transcript:
             self._client.send(messages.ShowChat(chat.id, focus))
         elif focus or chat.id in self.chat_files or not abilities.virtual_documents:
@@ -170,8 +196,8 @@ class LspEditor:
 
     def _ask_in_chat_file(self, chat_id: str, question: Block) -> None:
         if chat_id in self.chat_files:  # It may be hidden, or scrolled away.
-            self.notify("info", f"pi asks: {question_line(question)} (answer with a code action)")
-        self._client.tasks.spawn(self._chat_file(self._find_chat(chat_id)).show(focus=False))
+            self._client.notify("info", f"pi asks: {question_line(question)} (answer with a code action)")
+        self._client.tasks.spawn(self._chat_file(self._chats.get(chat_id)).show(focus=False))
 
     def _chat_file(self, chat: Chat) -> ChatFile:
         if chat.id not in self.chat_files:

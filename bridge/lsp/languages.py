@@ -1,7 +1,10 @@
 """The editor's language servers, as a plugin relays them."""
 
+import contextlib
+from collections.abc import Callable
 from typing import Any
 
+from bridge.base.errors import Refusal
 from bridge.lsp import messages, wire
 from bridge.lsp.client import Client
 from bridge.tools.languages.servers import Columns, FileProblems, LanguageAnswer
@@ -11,8 +14,16 @@ _ANSWER_SECONDS = 45
 
 
 class RelayedLanguages:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, present_client: Callable[[], Client]) -> None:
+        """`present_client` raises Refusal if there is none."""
+        self._present_client = present_client
+
+    @property
+    def _client(self) -> Client:
+        client = self._present_client()
+        if not client.abilities.languages:
+            raise Refusal("The editor that has taken this chat over does not share its language servers.")
+        return client
 
     async def check_files(self, files: list[str], written: list[str], seconds: float) -> list[FileProblems]:
         answer = await self._client.call(messages.CheckFilesParams(files, written, int(seconds * 1000)), None)
@@ -27,4 +38,5 @@ class RelayedLanguages:
         return wire.from_json(answer, messages.LanguageAnswers).answers
 
     def release_files(self, files: list[str]) -> None:
-        self._client.send(messages.ReleaseFiles(files))
+        with contextlib.suppress(Refusal):
+            self._client.send(messages.ReleaseFiles(files))

@@ -10,7 +10,9 @@ from bridge.chat.going_back import Scope
 from bridge.chat.state import ChatState
 from bridge.chat.stored_sessions import StoredSession
 from bridge.lsp.registry import sent
+from bridge.panel.composer import ComposerDraft
 from bridge.panel.drafts import ContextItem, Diagnostic
+from bridge.panel.extension_ui import Level
 from bridge.pi.commands import Delivery, Image
 from bridge.tools.languages.servers import Columns, FileProblems, LanguageAnswer
 from bridge.tools.permissions import Grant
@@ -37,6 +39,10 @@ class OpenChatParams:
     session_file: str | None = None
     or_new: bool = False
     """Open a new chat if the session or the folder is no longer there. For bringing back a chat with its draft."""
+    continue_here: bool = False
+    """The session is another folder's. Go on in a copy of it in `cwd`."""
+    needs_pi: bool = True
+    """If false, a chat opens even if there is no pi, with that as its `problem`, so that it can keep a draft."""
 
 
 @frozen
@@ -55,17 +61,68 @@ class OlderBlocks:
 @frozen
 class OpenChat:
     chat: str
+    uri: str
+    """As in a snapshot."""
     state: ChatState
+    changes: list[ChangedFile]
+    draft: ComposerDraft
+    """From the last `pi/saveDraft`, of any editor. Start its composer with this, unless you have a draft for it."""
+    opened_at: float
+    """In seconds since 1970, to order tabs by."""
 
 
 @frozen
 class OpenChats:
     chats: list[OpenChat]
+    current: str | None
+    """The one that a command goes to if it names none. An earlier editor's chat is that only if it has news."""
+
+
+@frozen
+class SaveDraftParams:
+    chat: str
+    message: str
+    serial: int = 0
+    """That of the last `ComposerDraft` which is in it."""
+    context: list[ContextItem] | None = None
+    images: list[Image] | None = None
+    """Leave these two out while they stay the same."""
+
+
+@frozen
+class SaveAnswerParams:
+    chat: str
+    question: str
+    text: str
+
+
+@frozen
+class VisibleChatsParams:
+    chats: list[str]
+
+
+@frozen
+class SessionParams:
+    session_file: str
+
+
+@frozen
+class RenameSessionParams(SessionParams):
+    name: str
+
+
+@frozen
+class Deleted:
+    is_in_trash: bool
 
 
 @frozen
 class ListSessionsParams:
     cwd: str | None = None
+    query: str = ""
+    """Words that must all be in a session's name or prompts."""
+    everywhere: bool = False
+    """Also those of other folders."""
 
 
 @frozen
@@ -281,6 +338,24 @@ class PromptAccepted:
 
     chat: str
     draft_id: str | None
+
+
+@sent("pi/chatsChanged")
+@frozen
+class ChatsChanged:
+    """A chat has come or gone, and not on your request. Ask for `pi/listChats`."""
+
+
+@sent("pi/chatNews")
+@frozen
+class ChatNews:
+    """A chat that is out of sight has ended, has failed or has a question. It follows `pi/setVisibleChats`."""
+
+    chat: str
+    message: str
+    """It has the chat's title in it, which can be any text."""
+    level: Level
+    sound: bool
 
 
 @sent("pi/showChat")

@@ -1,13 +1,13 @@
-"""LSP's framing on stdin and stdout, with a size limit, and with no write that blocks the event loop."""
+"""LSP's framing on the editor's pipes, with a size limit, and with no write that blocks the event loop."""
 
 import asyncio
+import contextlib
 import functools
-import os
+import io
 import re
-import sys
 import threading
 from collections.abc import AsyncIterator, Iterator
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from bridge.base.limits import EDITOR_MESSAGE_BYTES, KIB, MIB
 from bridge.base.pipes import call_in_loop, start_thread
@@ -23,29 +23,39 @@ class Skipped(NamedTuple):
     cause: str
 
 
-def claim_stdout() -> BinaryIO:
-    """Take stdout for the protocol alone. From here on, a stray print goes to stderr and cannot corrupt it."""
-    private = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    return private
-
-
 def frame(body: bytes) -> bytes:
     return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
 
 
-async def incoming() -> AsyncIterator[bytes | Skipped]:
-    """The editor's messages, until stdin ends. Only a few are read ahead of the one being handled."""
+class _Input(io.RawIOBase):
+    """A pipe, of which the start has been read already."""
+
+    def __init__(self, start: bytes, descriptor: int) -> None:
+        self._start = io.BytesIO(start)
+        self._rest = io.FileIO(descriptor)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int | None:
+        return self._start.readinto(buffer) or self._rest.readinto(buffer)
+
+    def close(self) -> None:
+        self._rest.close()
+
+
+async def incoming(start: bytes, descriptor: int) -> AsyncIterator[bytes | Skipped]:
+    """The editor's messages, until its pipe ends. Only a few are read ahead of the one being handled."""
     loop = asyncio.get_running_loop()
     queue: asyncio.Queue[bytes | Skipped | None] = asyncio.Queue()
     room = threading.Semaphore(4)
 
     def read() -> None:
         try:
-            # Not sys.stdin, whose lock a daemon thread must not hold when the interpreter ends.
-            for message in read_messages(open(sys.stdin.fileno(), "rb", closefd=False)):  # noqa: SIM115
-                room.acquire()
-                call_in_loop(loop, functools.partial(queue.put_nowait, message))
+            with contextlib.suppress(OSError), io.BufferedReader(_Input(start, descriptor)) as stream:
+                for message in read_messages(stream):
+                    room.acquire()
+                    call_in_loop(loop, functools.partial(queue.put_nowait, message))
         finally:
             call_in_loop(loop, lambda: queue.put_nowait(None))
 

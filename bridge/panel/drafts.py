@@ -43,6 +43,10 @@ class Draft:
     context: list[ContextItem] = Factory(list)
     images: list[Image] = Factory(list)
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.message.strip() or self.context or self.images)
+
 
 def as_ordinary(message: str) -> str:
     """A message to which more text can be added, without that becoming part of a `!command` or a `/command`."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
 from bridge.panel.composer import Composer
+from bridge.panel.drafts import Draft
 from bridge.panel.extension_ui import ExtensionUi, Notify
 from bridge.panel.history import History, Source
 from bridge.panel.links import Links
@@ -48,8 +49,10 @@ class Panel:
         surroundings = _Surroundings(cwd, self.links, self.outputs)
         self.fold = Fold(self.transcript, surroundings)
         self.history = History(self.transcript, surroundings)
-        self.questions = Questions(self.links, self.transcript, show_dialog, self.tasks)
-        self.composer = Composer(cwd, on_change)
+        self.composer = composer = Composer(cwd, on_change)
+        self.questions = Questions(
+            self.links, self.transcript, show_dialog, self.tasks, lambda text: composer.add(Draft(text))
+        )
         self.extension_ui = ExtensionUi(self.questions, self.composer, notify)
 
     def notice(self, title: str, body: str = "", status: Status = "done", actions: Iterable[Action] = ()) -> Block:

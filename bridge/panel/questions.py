@@ -55,7 +55,16 @@ class _OpenQuestion(NamedTuple):
 
 
 class Questions:
-    def __init__(self, links: Links, transcript: Transcript, show_dialog: ShowDialog, tasks: Tasks) -> None:
+    def __init__(
+        self,
+        links: Links,
+        transcript: Transcript,
+        show_dialog: ShowDialog,
+        tasks: Tasks,
+        keep_text: Callable[[str], None],
+    ) -> None:
+        """`keep_text` gets what the user had typed into a question that is withdrawn."""
+        self._keep_text = keep_text
         self._links = links
         self._transcript = transcript
         self._show_dialog = show_dialog
@@ -108,11 +117,15 @@ class Questions:
         block = self._open[question_id].block
         options = [action.title for action in block.actions]
         if answer.value is None:
-            self._withdraw(question_id, "Dismissed")
+            self._close(question_id, answer, "Dismissed")
         elif block.input or answer.value in options:
             self._close(question_id, answer, f"{answer.value}: {answer.reason}" if answer.reason else answer.value)
         else:
             raise BadInput(f"The answer must be one of: {', '.join(options)}.")
+
+    def save_answer(self, question_id: str, typed: str) -> None:
+        if question_id in self._open:
+            self._open[question_id].block.typed = typed
 
     def withdraw_all(self) -> None:
         for question_id in list(self._open):
@@ -135,6 +148,7 @@ class Questions:
 
     def _withdraw(self, question_id: str, why: str = "Withdrawn") -> None:
         if question_id in self._open:
+            self._keep_text(self._open[question_id].block.typed or "")
             self._close(question_id, Answer(None), why)
 
     def _close(self, question_id: str, answer: Answer, shown: str) -> None:
@@ -142,7 +156,7 @@ class Questions:
         for wait in waits:
             wait.cancel()
         block.status = "cancelled" if answer.value in (None, block.reason_for) else "done"
-        block.answer, block.actions, block.input, block.reason_for = shown, [], None, None
+        block.answer, block.actions, block.input, block.reason_for, block.typed = shown, [], None, None, None
         if goes:
             self._transcript.remove(block)
         else:

@@ -270,6 +270,10 @@ class Reload(CompanionCommand, tag="reload"):
     pass
 
 
+class StoreAgain(CompanionCommand, tag="storeAgain"):
+    """Have pi make a new session file from what it has in memory, and go on in that."""
+
+
 class Navigate(CompanionCommand, tag="navigate"):
     entry: str
 

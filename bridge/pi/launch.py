@@ -24,6 +24,8 @@ class Options(NamedTuple):
     is_trusted: bool = False
     has_extensions: bool = True
     is_stored: bool = True
+    # A session of another folder, of which pi is to make a copy in its own.
+    fork: Path | None = None
 
     @property
     def flags(self) -> list[str]:
@@ -33,7 +35,8 @@ class Options(NamedTuple):
             "--no-session": not self.is_stored,
         }
         session = ["--session", str(self.session)] if self.session else []
-        return [flag for flag, is_on in switches.items() if is_on] + session
+        fork = ["--fork", str(self.fork)] if self.fork else []
+        return [flag for flag, is_on in switches.items() if is_on] + session + fork
 
 
 USUAL = Options()
@@ -51,6 +54,10 @@ class Launcher(NamedTuple):
 
     command: str | None = None
     arguments: Sequence[str] = ()
+
+    @property
+    def flags(self) -> list[str | None]:
+        return [self.command, *self.arguments]
 
     def launch(self, cwd: Path, options: Options = USUAL) -> Launched:
         marker = os.urandom(8).hex()

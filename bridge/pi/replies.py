@@ -63,6 +63,7 @@ class State(Wire):
     model: Model | None = None
     thinking_level: str = "off"
     session_name: str | None = None
+    session_file: str | None = None
 
 
 class ContextUsage(Wire):

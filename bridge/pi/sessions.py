@@ -2,7 +2,6 @@
 
 import contextlib
 import mmap
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +23,9 @@ class Header(Wire):
     id: str
     cwd: str = ""
     version: int = 1
+    timestamp: str = ""
+    # Set in a fork or a copy.
+    parent_session: str | None = None
 
 
 class _Link(Wire):
@@ -36,6 +38,8 @@ class Summary(NamedTuple):
     name: str | None
     first_message: str
     modified: float
+    size: int
+    header: Header
 
 
 _HEADER = msgspec.json.Decoder(Header)
@@ -84,46 +88,69 @@ def read_backwards(file: Path) -> Iterator[Entry]:
 
 def mentions(file: Path, size: int, text: str) -> bool:
     """Whether a text occurs anywhere in the first `size` bytes of a session."""
-    with (
-        contextlib.suppress(OSError, ValueError),
-        file.open("rb") as opened,
-        mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data,
-    ):
+    with contextlib.suppress(OSError, ValueError), _mapped(file) as data:
         return data.find(jsontext.encode(text)[1:-1], 0, size) >= 0
     return False
 
 
-def list_sessions(folder: Path, cwd: Path) -> list[Summary]:
-    """The sessions of `cwd`, newest first. The folder can hold others too, as its name is a lossy encoding."""
-    found = filter(None, (summarize(file, cwd) for file in folder.glob("*.jsonl")))
-    return sorted(found, key=lambda summary: summary.modified, reverse=True)
+def list_sessions(folder: Path, cwd: Path | None) -> list[Summary]:
+    """Those in a folder of sessions. With `cwd` only its own: the folder's name is a lossy encoding of that."""
+    return list(filter(None, (summarize(file, cwd) for file in folder.glob("*.jsonl"))))
 
 
-def summarize(file: Path, cwd: Path) -> Summary | None:
-    """A session's name and first prompt, or None if the file is not a session of that folder."""
+def summarize(file: Path, cwd: Path | None) -> Summary | None:
+    """A session's name and first prompt, or None if the file is no session, or one of another folder."""
     with contextlib.suppress(OSError, ValueError):
         return _summarize(file, cwd)
     return None
 
 
-def _summarize(file: Path, cwd: Path) -> Summary | None:
-    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        folder = _header(data.readline()).cwd
-        if folder != str(cwd) and Path(folder).resolve() != cwd:
+def prompts(file: Path) -> Iterator[str]:
+    """Those of all branches, oldest first. Only their own lines are parsed."""
+    with contextlib.suppress(OSError, ValueError), _mapped(file) as data:
+        yield from _prompts(data)
+
+
+def last_prompt(file: Path) -> str:
+    with contextlib.suppress(OSError, ValueError), _mapped(file) as data:
+        return next((one.message.text for one in _with(b'"user"', data) if one.message and one.role == Role.USER), "")
+    return ""
+
+
+def _prompts(data: mmap.mmap) -> Iterator[str]:
+    while (found := data.find(b'"user"')) >= 0:
+        data.seek(data.rfind(b"\n", 0, found) + 1)
+        if (entry := parse_entry(data.readline())) and entry.message and entry.role == Role.USER:
+            yield entry.message.text
+
+
+def _summarize(file: Path, cwd: Path | None) -> Summary | None:
+    with _mapped(file) as data:
+        header = _header(data.readline())
+        if cwd and header.cwd != str(cwd) and Path(header.cwd).resolve() != cwd:
             return None
-        entries = (parse_entry(line) for line in iter(data.readline, b"") if b'"user"' in line)
-        first = next((e.message.text for e in entries if e and e.message and e.role == Role.USER), "")
-        return Summary(file, _name(data), first, os.fstat(opened.fileno()).st_mtime)
+        first = next(_prompts(data), "")
+        return Summary(file, _name(data), first, file.stat().st_mtime, len(data), header)
 
 
 def _name(data: mmap.mmap) -> str | None:
+    return next((entry.name or None for entry in _with(_NAME_ENTRY, data) if entry.type == EntryType.NAME), None)
+
+
+def _with(text: bytes, data: mmap.mmap) -> Iterator[Entry]:
+    """The entries whose line has a text, newest first."""
     end = len(data)
-    while (found := data.rfind(_NAME_ENTRY, 0, end)) >= 0:
+    while (found := data.rfind(text, 0, end)) >= 0:
         end = data.rfind(b"\n", 0, found) + 1
         data.seek(end)
-        if (entry := parse_entry(data.readline())) and entry.type == EntryType.NAME:
-            return entry.name or None
-    return None
+        if entry := parse_entry(data.readline()):
+            yield entry
+
+
+@contextlib.contextmanager
+def _mapped(file: Path) -> Iterator[mmap.mmap]:
+    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        yield data
 
 
 def _header(line: bytes) -> Header:

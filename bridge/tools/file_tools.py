@@ -63,6 +63,8 @@ class FileTools:
         if not request.for_edit and request.call_id not in self._approved_reads:
             await self._approvals.approve_read(request.call_id, [request.path])
             self._approved_reads.add(request.call_id)
+        if request.for_edit:
+            await self._files.left_behind.wait_for(path)
         try:
             data = await self._files.read_text(path)
         except Refusal:
@@ -90,6 +92,7 @@ class FileTools:
         if len(wanted) > FILE_BYTES:
             raise disk.TooLarge(path)
         read_for_edit = self._read_for_edit.pop(request.call_id, None)
+        await self._files.left_behind.wait_for(path)
         name, now = uris.display(path, self._cwd), await self._files.read_text(path)
         if read_for_edit is None and now and await self._changes.seen.is_forgotten(path):
             raise Refusal(f"{name} may have changed since you read it. Nothing was written. Read it again first.")

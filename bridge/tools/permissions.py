@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from bridge.base.errors import BadInput, Refusal
 from bridge.tools import grants
@@ -25,6 +25,15 @@ class Grant:
     label: str
     """What is allowed."""
     scope: Scope
+
+
+@frozen
+class OwnPermissions:
+    """What has been switched and allowed in one chat."""
+
+    level: ApprovalLevel | None = None
+    level_before_plan: ApprovalLevel = "auto"
+    rules: list[Rule] = Factory(list)
 
 
 class Permissions:
@@ -45,6 +54,13 @@ class Permissions:
     @property
     def roots(self) -> list[Path]:
         return [self._cwd, *self._policy().roots]
+
+    @property
+    def own(self) -> OwnPermissions:
+        return OwnPermissions(self._own_level, self._level_before_plan, self._chat_rules)
+
+    def restore(self, own: OwnPermissions) -> None:
+        self._own_level, self._level_before_plan, self._chat_rules = own.level, own.level_before_plan, own.rules
 
     def set_level(self, level: ApprovalLevel) -> None:
         if self.level != "plan":

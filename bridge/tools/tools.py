@@ -26,6 +26,7 @@ from bridge.tools.problems import GetDiagnostics
 from bridge.tools.temp_files import TempFiles
 from bridge.tools.unsaved import UnsavedFiles
 from bridge.tools.writing_risk import WritingRisk
+from bridge.workspace.disk import require_folder
 from bridge.workspace.files import Files
 from bridge.workspace.journal import Step
 
@@ -156,6 +157,8 @@ class Tools:
     async def _serve(self, request: channel.Request, step: Step, reply: channel.Reply) -> None:
         try:
             await self._changes.wait_until_recorded()
+            if not isinstance(request, channel.Result):
+                require_folder(self._place.cwd)
             reply(await self._answer(request, step))
         except Refusal as error:
             reply(error=str(error))

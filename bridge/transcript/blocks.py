@@ -72,6 +72,8 @@ class Block:
     """Set on an open question that is answered with text."""
     reason_for: str | None = None
     """The answer to an open question that may carry a `reason`."""
+    typed: str | None = None
+    """What the user has typed into an open question so far, from `pi/saveAnswer`. Only a snapshot has it."""
     answer: str | None = None
     """How a question was answered, or why it was not."""
     detail: str | None = None

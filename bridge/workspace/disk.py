@@ -57,6 +57,12 @@ def stamp(path: Path | str) -> Stamp | None:
     return Stamp(status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino, status.st_mode)
 
 
+def require_folder(cwd: Path) -> None:
+    """pi would make it again, and work there."""
+    if not cwd.is_dir():
+        raise Refusal(f"This chat's folder {cwd} was moved or deleted. Open the project where it is now.")
+
+
 def read(path: Path) -> Stored:
     """Read a whole file. The stamp is taken first, so a write during the read shows as a later change."""
     if not path.is_absolute() or not (found := stamp(path)):

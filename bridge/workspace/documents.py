@@ -114,6 +114,10 @@ class Documents:
     def __iter__(self) -> Iterator[Document]:
         return iter(list(self._by_path.values()))
 
+    def count_as(self, encoding: Encoding, *, lf_only: bool) -> None:
+        """Count columns and lines as a new editor does, which has no document open yet."""
+        self.encoding, self._lf_only, self._codecs = encoding, lf_only, {}
+
     def all(self) -> list[Document]:
         """Every open document. Iterating gives only one for each file, and none that is no file."""
         return list(self._by_uri.values())

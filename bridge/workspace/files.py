@@ -18,11 +18,12 @@ from bridge.workspace.contents import Applied, FilePlan, OpenFile, Plan, with_ch
 from bridge.workspace.documents import Document, Documents
 from bridge.workspace.editing import BufferHost
 from bridge.workspace.journal import Journal, Step
+from bridge.workspace.left_behind import LeftBehind, LeftUnsaved
 from bridge.workspace.saving import Saving
 from bridge.workspace.syncing import Syncing
 from bridge.workspace.text import to_bytes
 from bridge.workspace.tracking import Tracker
-from bridge.workspace.writing import Request, Writing
+from bridge.workspace.writing import Request, Writing, merge_into_file
 
 __all__ = ["Applied", "FilePlan", "Files", "Plan"]
 
@@ -43,6 +44,21 @@ class Files:
         self._writing = Writing(documents, host, journal, self._tracker, self._syncing, self._saving)
         self._locks: weakref.WeakValueDictionary[Path, asyncio.Lock] = weakref.WeakValueDictionary()
         self._tasks = Tasks()
+        self.left_behind = LeftBehind(documents, lambda one, path: self._look_at(one, path, OpenFile.is_modified))
+
+    def editor_left(self) -> None:
+        """From now on all files are closed ones. The edits that only a buffer has go to the disk."""
+
+        async def write(document: Document, path: Path) -> None:
+            async with self._lock(path):
+                await self._tracker.wait_for_reports(document)
+                if (sync := document.sync).has_unwritten_edits:
+                    await asyncio.to_thread(merge_into_file, path, Applied(sync.saved.data, sync.edited))
+
+        for document in self.documents:
+            if document.path:
+                self._tasks.spawn(write(document, document.path))
+        self.left_behind.editor_left()
 
     async def read(self, path: Path) -> bytes | None:
         """A file's content, or None. An open buffer is first given what other programs wrote to its file."""
@@ -111,7 +127,10 @@ class Files:
 
     async def change_text(self, path: Path, plan: Plan, step: Step) -> Applied:
         """Like `change`, for pi's edit of the text. It saves the buffer, in the file's encoding and line endings."""
-        return await self._tasks.complete(self._change(Request(path, plan, step, None, None)))
+        while True:
+            await self.left_behind.wait_for(path)
+            with contextlib.suppress(LeftUnsaved):
+                return await self._tasks.complete(self._change(Request(path, plan, step, None, None)))
 
     async def write_unsaved_edits(self) -> None:
         """Put on disk the edits that only a buffer has, for a program that is about to read them."""
@@ -165,6 +184,8 @@ class Files:
     async def _change(self, request: Request) -> Applied:
         async with self._lock(request.path):
             for _ in range(_ATTEMPTS):
+                if request.file_plan is None and await self.left_behind.has_unsaved_changes(request.path):
+                    raise LeftUnsaved
                 await self._merge_file(request.path)
                 with contextlib.suppress(disk.ChangedMeanwhile):
                     applied = await self._writing.attempt(request)

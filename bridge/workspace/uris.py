@@ -28,6 +28,12 @@ def as_named(uri: str) -> str:
     return "" if "\0" in path else path
 
 
+def notebook_of(uri: str) -> Path | None:
+    """The notebook's file, if this is one of its cells."""
+    scheme, _, rest = uri.partition(":")
+    return to_path(f"file:{rest.partition('#')[0]}") if scheme.endswith("notebook-cell") else None
+
+
 def to_uri(path: Path) -> str:
     return str(path) if is_untitled(path) else path.as_uri()
 

@@ -172,7 +172,9 @@ class Writing:
             may_wait = not self._host.can_save and await asyncio.to_thread(_may_stay_in_buffer, file, planned)
             is_saved = await self._saving.save(document, file.path, planned.form, planned.waiting if may_wait else None)
         if not is_saved:
-            await asyncio.to_thread(_merge_into_file, file.path, planned)
+            await asyncio.to_thread(
+                merge_into_file, file.path, planned.on_disk or planned.applied, planned.form is None
+            )
 
     def _record(
         self, request: Request, applied: Applied, stored: disk.Stored, on_disk: Applied | None = None
@@ -206,12 +208,13 @@ def _may_stay_in_buffer(file: OpenFile, planned: Planned) -> bool:
     return planned.text is not None and in_form_of(planned.text, saved, file.codec) == planned.applied.after
 
 
-def _merge_into_file(path: Path, planned: Planned) -> None:
-    before, after = planned.on_disk or planned.applied
+def merge_into_file(path: Path, change: Applied, has_unnamed_encoding: bool = False) -> None:
+    """Make in a file the change that its buffer had when it closed. It blocks."""
+    before, after = change
     for _ in range(_ATTEMPTS):
         stored = disk.read(path)
         merged = after if stored.data in (None, before, after) else merge(before, after, stored.data or b"")
-        if planned.form is None:
+        if has_unnamed_encoding:
             require_one_encoding(stored.data or b"", merged or b"")
         with contextlib.suppress(disk.ChangedMeanwhile):
             disk.replace(path, merged, stored.stamp)

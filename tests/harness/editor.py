@@ -102,7 +102,7 @@ class Buffer:
 class Chat:
     def __init__(self, editor, snapshot):
         self.editor, self.id = editor, snapshot["chat"]
-        self.changes = {}
+        self.changes = {file["path"]: file for file in snapshot["changes"]}
         self.show(snapshot)
 
     def show(self, snapshot):
@@ -238,14 +238,40 @@ class Editor:
             forked = await ForkedServer.start(arguments, sandbox.env, sandbox.project, deadlines or {})
             with mock.patch("asyncio.create_subprocess_exec", return_value=forked):
                 await self.client.start_io("pi-bridge")
-        self.process = psutil.Process(self.client._server.pid)
         if encoding:
             capabilities = {**capabilities, "general": {"positionEncodings": [encoding]}}
         params = {"processId": None, "rootUri": sandbox.project.as_uri(), "capabilities": capabilities, **initialize}
         self.offered = (await self.request("initialize", **params))["capabilities"]
+        self.process = psutil.Process(self.offered["experimental"]["pi"]["processId"])
         self.encoding = self.offered["positionEncoding"]
         self.notify("initialized")
         return self
+
+    async def vanish(self):
+        """As an editor that is killed, and takes along the process that it has started with all below that."""
+        started = psutil.Process(self.client._server.pid)
+        self._forget_requests()
+        for process in [*started.children(recursive=True), started]:
+            process.kill()
+        await self.client._server.wait()
+
+    async def kill_server(self):
+        self._forget_requests()
+        self.process.kill()
+        await self.client._server.wait()
+
+    def _forget_requests(self):
+        """pygls cannot fail the server's requests that it is still answering. Ours will never be answered."""
+        self.protocol.writer = None
+        self.protocol._request_futures.clear()
+
+    async def list_chats(self):
+        """Each with a snapshot, as a plugin gets them when it starts."""
+        listed = (await self.request("pi/listChats"))["chats"]
+        for one in listed:
+            await self.request("pi/getSnapshot", chat=one["chat"])
+            self.chats[one["chat"]].saved = one["draft"]["draft"]
+        return [self.chats[one["chat"]] for one in listed]
 
     async def stop(self):
         if self.client._server.returncode is None:

@@ -1,6 +1,5 @@
 """A real Neovim with the plugin, in a terminal."""
 
-import contextlib
 import os
 import tempfile
 
@@ -71,11 +70,9 @@ class Neovim(Terminal):
         self.keys(line.partition(":")[0] + "<CR>")
 
     def server(self):
-        for child in psutil.Process(self.process.pid).children(recursive=True):
-            with contextlib.suppress(psutil.NoSuchProcess):
-                if "--prestart" in child.cmdline():
-                    return child
-        return None
+        lsp = "(package.loaded['pi.client'] or {}).lsp"
+        pid = self.lua(f"{lsp} and {lsp}.server_capabilities.experimental.pi.processId")
+        return psutil.Process(pid) if pid else None
 
     def kill_server(self):
         """From the composer, and back to it."""

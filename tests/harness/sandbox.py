@@ -131,9 +131,23 @@ class Sandbox:
     def running(self, text):
         return [process for process in self.processes() if text in " ".join(process.info["cmdline"] or [])]
 
-    def wait_for_no_process(self):
+    def bridge(self, *arguments):
+        return subprocess.check_output([BRIDGE, *arguments], cwd=self.project, env=self.env, text=True)
+
+    @property
+    def unattended(self):
+        """The sockets of the servers that have no editor."""
+        return list(self.state.glob("servers/*/*.sock"))
+
+    def stop_unattended(self):
+        if self.unattended:
+            self.bridge("stop")
+
+    def wait_for_no_process(self, *, stops_runs=False):
         """Returns those that are still there after a long wait."""
         deadline = time.monotonic() + 15
         while (left := self.processes()) and time.monotonic() < deadline:
+            if stops_runs:
+                self.stop_unattended()
             time.sleep(0.02)
         return left

@@ -220,3 +220,38 @@ async def test_a_state_folder_that_cannot_be_made_is_named_with_the_fix(sandbox,
     model.script(edit("a.txt", "one", "1"))
     await chat.prompt()
     assert path.read_text() == "1\n"
+
+
+@pytest.mark.timeout(3600)
+async def test_editors_come_and_go_among_kills(sandbox, start, model, long):
+    """Each accepted message reaches the model once, or is in the composer in the end."""
+    dice, accepted, heard = random.Random(16), [], []
+
+    def note_and_reply(request):
+        if request["messages"][-1]["role"] == "user":
+            heard.append(texts(request, "user")[-1].split()[0])
+        return ["slow ", Pause(0.05), "ly"] if "hang" in texts(request, "user")[-1] else reply(request)
+
+    model.fallback = note_and_reply
+    for visit in range(100 if long else 8):
+        editor = await start()
+        chat = next(iter(await editor.list_chats()), None) or await editor.open_chat()
+        for number in range(dice.randint(1, 4)):
+            name = f"draft-{visit}-{number}."
+            text = f"{name} {dice.choice(['say', 'write', 'command', 'hang'])}"
+            await chat.request("saveDraft", message=text)
+            result = chat.prompt(text, draftId=name, streamingBehavior=dice.choice(["steer", "followUp"]))
+            result.add_done_callback(lambda request: request.cancelled() or request.exception())
+            is_accepted = {"chat": chat.id, "draftId": name}
+            await until(lambda: result.done() or is_accepted in editor.received("pi/promptAccepted"))  # noqa: B023
+            accepted += [name] if is_accepted in editor.received("pi/promptAccepted") else []
+            await chat.request("saveDraft", message="")
+            for process in editor.pis() if dice.random() < 0.15 else []:
+                process.kill()
+        await getattr(editor, dice.choice(["vanish", "vanish", "stop", "kill_server"]))()
+        await until(lambda: sandbox.unattended or not sandbox.processes())
+    await until(lambda: not sandbox.processes())
+    (chat,) = await (await start()).list_chats()
+    stored = "".join(file.read_text() for file in sandbox.agent.rglob("*.jsonl"))
+    assert [name for name in accepted if name not in stored + str(chat.offered)] == [] and len(accepted) > 8
+    assert len(heard) == len(set(heard)) and all(stored.count(f'"text":"{name}') <= 1 for name in accepted)

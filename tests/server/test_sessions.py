@@ -142,16 +142,14 @@ async def test_review_and_undo_come_along_to_the_copy(sandbox, chat, model):
     assert path.read_text() == "one\n"
 
 
-async def test_a_session_whose_other_pi_died_in_mid_run_can_be_continued_in_place(sandbox, editor, model):
+async def test_a_session_whose_other_pi_died_in_mid_run_is_continued_in_place(sandbox, editor, model):
     file, gate = sandbox.session(2), Gate()
     chat = await (await editor.open_chat(sessionFile=str(file))).ready()
     model.script(gate, when="theirs")
     with terminal_pi(sandbox, "--session", str(file), "theirs") as other:
         await until(lambda: gate.reached)
         other.kill()
-    result = chat.prompt("mine")
-    await chat.answer("Reload and continue here")
-    await result
+    await chat.prompt("mine")
     assert model.said("user") == ["message 0", "theirs", "mine"]
     assert chat.state["sessionFile"] == str(file) and is_one_line(file)
 

@@ -42,7 +42,7 @@ class ListeningEditor:
     def ignore(self, *_):
         pass
 
-    review_changed = chat_closed = open_picker = notify = ignore
+    review_changed = chat_closed = open_picker = notify = shows = tell = ignore
 
 
 @pytest.fixture

@@ -57,7 +57,7 @@ class ChatsActivePlace:
         self._place = place
         self._is_on_by_default = is_on
         # Set once the user has switched it for this chat.
-        self._is_on: bool | None = None
+        self.is_on: bool | None = None
         # The URI of the file whose chip was removed from the next prompt.
         self._removed: str | None = None
         self._chip: tuple[ActivePlace, Chip] | None = None
@@ -71,7 +71,7 @@ class ChatsActivePlace:
         return self._chip[1]
 
     def switch(self, is_on: bool) -> None:
-        self._is_on, self._removed = is_on, None
+        self.is_on, self._removed = is_on, None
 
     def remove(self) -> None:
         """Leave it out of the next prompt, unless the user goes to another file first."""
@@ -87,5 +87,5 @@ class ChatsActivePlace:
         return None if any(one.start <= lines.start and lines.stop <= one.stop for one in same) else place
 
     def _present(self) -> ActivePlace | None:
-        place, is_on = self._place(), self._is_on_by_default() if self._is_on is None else self._is_on
+        place, is_on = self._place(), self._is_on_by_default() if self.is_on is None else self.is_on
         return place if place and is_on and place.item.uri != self._removed else None

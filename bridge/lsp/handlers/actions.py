@@ -32,6 +32,7 @@ async def code_actions(
     if file := server.editor.chat_file_at(path):
         actions = list(_in_chat_file(file))
     else:
+        await server.chats.wait_until_restored()
         changes = await server.chats.changes_in(path)
         actions = [*_on_hunks(changes, _lines_now(params, documents), params), *_on_selection(params)]
         if not server.client.abilities.transcript:  # A plugin has its own buttons for these.
@@ -41,6 +42,11 @@ async def code_actions(
                 *actions,
                 *_on_changes(chat),
                 (OTHER, button("pi: Open chat", "pi.open")),
+                *(
+                    [(OTHER, button("pi: Continue the last chat", "pi.continue"))]
+                    if not chat and list(server.chats)
+                    else []
+                ),
             ]
     actions = [(kind, one) for kind, one in actions if any(_is_of(kind, only) for only in params.context.only or [""])]
     if not server.client.abilities.code_action_literals:

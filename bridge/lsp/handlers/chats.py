@@ -7,6 +7,7 @@ from typing import Any
 
 from lsprotocol import types
 
+from bridge.base.errors import BadInput
 from bridge.base.naming import camel
 from bridge.chat import draft_syntax
 from bridge.chat.choices import Choices
@@ -28,27 +29,75 @@ from bridge.workspace.frozen import FrozenDocuments
 @request("pi/openChat")
 async def open_chat(server: ServerState, params: m.OpenChatParams) -> Snapshot:
     """Opens a new or a stored session, without waiting for pi. One that is open already gives its chat."""
-    opening = server.chats.open_or_new if params.or_new else server.chats.open
-    chat = await opening(_path(params.cwd), _path(params.session_file))
+    cwd, file = _path(params.cwd), _path(params.session_file)
+    if params.continue_here and file:
+        chat = await server.chats.continue_here(cwd, file)
+    elif params.or_new:
+        chat = await server.chats.open_or_new(cwd, file, needs_pi=params.needs_pi)
+    else:
+        chat = await server.chats.open(cwd, file, needs_pi=params.needs_pi)
     return await chat.snapshot()
 
 
 @request("pi/closeChat")
 async def close_chat(server: ServerState, params: m.ChatParams) -> None:
-    """Ends the chat's run and its pi. The session stays on disk."""
+    """Ends the chat's run and its pi, and drops its draft. The session stays on disk. See `closeWarning`."""
     await server.chats.close(server.chats.get(params.chat))
 
 
 @request("pi/listChats")
 async def list_chats(server: ServerState, params: m.Nothing) -> m.OpenChats:
-    """The open chats, the most recently used last."""
-    return m.OpenChats([m.OpenChat(chat.id, chat.state()) for chat in server.chats])
+    """The open chats, the most recently used last. Those that an earlier editor has left are among them."""
+    await server.chats.wait_until_restored()
+    chats = [
+        m.OpenChat(chat.id, chat.transcript_uri, chat.state(), chat.changes(), chat.saved_draft, chat.opened_at)
+        for chat in server.chats
+    ]
+    for chat in server.chats:
+        chat.start_publishing()
+    return m.OpenChats(chats, current.id if (current := server.chats.latest()) else None)
+
+
+@request("pi/saveDraft")
+async def save_draft(server: ServerState, params: m.SaveDraftParams) -> None:
+    """Says what a composer holds, whenever that changes. It answers once that is stored."""
+    chat = server.chats.get(params.chat)
+    chat.save_draft(params.message, params.context, params.images, params.serial)
+    await chat.store()
+
+
+@request("pi/saveAnswer")
+async def save_answer(server: ServerState, params: m.SaveAnswerParams) -> None:
+    """Likewise for the text in an open question. If that is withdrawn, the text goes to the composer."""
+    chat = server.chats.get(params.chat)
+    chat.save_answer(params.question, params.text)
+    await chat.store()
+
+
+@request("pi/setVisibleChats")
+def set_visible_chats(server: ServerState, params: m.VisibleChatsParams) -> None:
+    """Says which chats the user can see, whenever that changes. Until it is first sent, all count as visible."""
+    server.editor.visible_chats = set(params.chats)
+    for chat in (chat for chat in server.chats if chat.id in params.chats):
+        chat.note_seen()
 
 
 @request("pi/listSessions")
 async def list_sessions(server: ServerState, params: m.ListSessionsParams) -> m.Sessions:
     """A folder's stored sessions, those made in pi's terminal too."""
-    return m.Sessions(await server.chats.list_sessions(_path(params.cwd)))
+    return m.Sessions(await server.chats.list_sessions(_path(params.cwd), params.query, everywhere=params.everywhere))
+
+
+@request("pi/renameSession")
+async def rename_session(server: ServerState, params: m.RenameSessionParams) -> None:
+    """Names a stored session, open or not."""
+    await server.chats.rename_session(_session_file(params), params.name)
+
+
+@request("pi/deleteSession")
+async def delete_session(server: ServerState, params: m.SessionParams) -> m.Deleted:
+    """Moves a session to the trash, or deletes it where there is none. Its undo goes for good, so ask first."""
+    return m.Deleted(await server.chats.delete_session(_session_file(params)))
 
 
 @request("pi/getSnapshot")
@@ -70,12 +119,16 @@ async def prompt(server: ServerState, params: m.PromptParams, documents: FrozenD
     draft = Draft(params.message, params.context, params.images)
 
     def accepted() -> None:
+        chat.note_draft_accepted(draft)
         server.client.send(m.PromptAccepted(chat.id, params.draft_id))
 
     try:
         with server.editor.progress.on_token(chat.id, params.work_done_token, chat.state().activity):
             try:
-                return await chat.submit(Submission(draft, documents, params.streaming_behavior, accepted))
+                result = await chat.submit(Submission(draft, documents, params.streaming_behavior, accepted))
+                if result.outcome in ("queued", "handled"):
+                    await chat.store()
+                return result
             except asyncio.CancelledError:
                 await chat.stop()
                 return PromptResult("aborted")
@@ -159,6 +212,12 @@ async def _pass_on(server: ServerState, params: tuple[str, commands.Command]) ->
 
 for _command in commands.ALL:
     REQUESTS.setdefault(f"pi/{camel(_command.type)}", Handled(_pass_on, ForChat(_command), Any))
+
+
+def _session_file(params: m.SessionParams) -> Path:
+    if not (file := _path(params.session_file)):
+        raise BadInput("Name a session's file.")
+    return file
 
 
 def _path(name: str | None) -> Path | None:

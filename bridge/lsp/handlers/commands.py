@@ -76,8 +76,25 @@ def open_(server: ServerState, params: m.OpenArguments) -> None:
 
 @command("pi.close")
 def close(server: ServerState, params: m.AnyChat) -> None:
-    """As `pi/closeChat`."""
-    server.client.tasks.spawn(server.chats.close(_open_chat(server, params.chat)))
+    """As `pi/closeChat`, but it asks first if the chat is working or has a draft."""
+    chat = _open_chat(server, params.chat)
+
+    async def work() -> None:
+        if await chat.may_close():
+            await server.chats.close(chat)
+            server.editor.chats_changed()
+
+    server.client.tasks.spawn(work())
+
+
+@command("pi.continue")
+def continue_(server: ServerState, params: m.Nothing) -> None:
+    """Shows the last used chat, an earlier editor's too, or else the folder's newest session."""
+
+    async def work() -> None:
+        server.editor.show(await server.chats.last_or_newest_session(), focus=True)
+
+    server.client.tasks.spawn(work())
 
 
 @command("pi.send")

@@ -60,7 +60,9 @@ async def rewind_to(server: ServerState, params: m.RewindParams) -> UndoResult:
 @request("pi/setApproval")
 async def set_approval(server: ServerState, params: m.SetApprovalParams) -> None:
     """Switches the approval level of one chat."""
-    server.chats.get(params.chat).set_approval_level(params.level)
+    chat = server.chats.get(params.chat)
+    chat.set_approval_level(params.level)
+    await chat.store()
 
 
 @request("pi/listApprovals")

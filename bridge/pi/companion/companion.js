@@ -1,8 +1,8 @@
 // Runs inside pi. It routes the file tools and bash through pi-bridge, and reports other tools before they run.
 // Every decision is the bridge's; ../channel.py is the other end.
 import { constants, createReadStream } from "node:fs";
-import { access, readFile } from "node:fs/promises";
-import { homedir } from "node:os";
+import { access, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { homedir, tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import * as sdk from "@earendil-works/pi-coding-agent";
 import { killGroup, run, withChanges } from "./commands.js";
@@ -121,6 +121,15 @@ export default function companion(pi) {
         trustStore().set(ctx.cwd, false);
     },
     reload: (_command, ctx) => ctx.reload(),
+    async storeAgain(_command, ctx) {
+      const session = ctx.sessionManager;
+      const folder = await mkdtemp(join(tmpdir(), "pi-"));
+      const lines = [session.getHeader(), ...session.getBranch()].map((entry) => `${JSON.stringify(entry)}\n`);
+      await writeFile(join(folder, "session.jsonl"), lines);
+      const copy = sdk.SessionManager.forkFrom(join(folder, "session.jsonl"), ctx.cwd, session.getSessionDir());
+      await rm(folder, { recursive: true });
+      await ctx.switchSession(copy.getSessionFile());
+    },
     async navigate({ entry }, ctx) {
       if ((await ctx.navigateTree(entry)).cancelled)
         throw new Error("An extension cancelled the move.");

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.base.errors import Refusal
+from bridge.base.state_dir import sockets_path, state_dir
 from bridge.changes.credentials import is_name_of_credentials, places_of_credentials
 from bridge.tools.known_text import KnownText
 from bridge.tools.rules import Rule
@@ -120,6 +121,8 @@ class Sandbox:
             if not found.is_complete:
                 raise Refusal(f"The workspace has more than {MOST_FOLDERS:,} folders, too many for the sandbox.")
             temp.make()
+            with contextlib.suppress(OSError, Refusal):  # Only what exists can be hidden, and a socket may come.
+                (state_dir() / sockets_path().name).mkdir(mode=0o700, exist_ok=True)
             caches.link_downloads(temp.base / "cache")
             repositories = self._repositories(found)
             mounts = self._replace_shared_folders(temp, needs, [*roots, *repositories])

@@ -227,6 +227,11 @@ class Journal:
                 sessions.copy(db, session, to)
                 sessions.delete(db, session)
 
+    def delete(self, session: str) -> None:
+        if self._has(session):
+            with self._writing(session) as db:
+                sessions.delete(db, session)
+
     def delete_expired(self) -> None:
         """Delete what belongs to sessions that have been gone for 30 days, and a journal of version 1 as old.
 

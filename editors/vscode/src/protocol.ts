@@ -1,6 +1,6 @@
 // Written by scripts/generate. Do not edit.
 
-export const PROTOCOL_VERSION = 3;
+export const PROTOCOL_VERSION = 4;
 
 export interface AbortBashParams {
   chat: string;
@@ -125,6 +125,8 @@ export interface Block {
   input?: TextInput;
   /** The answer to an open question that may carry a `reason`. */
   reasonFor?: string;
+  /** What the user has typed into an open question so far, from `pi/saveAnswer`. Only a snapshot has it. */
+  typed?: string;
   /** How a question was answered, or why it was not. */
   answer?: string;
   /** Lines of plain text to show under the body: why a question is asked, or the problems that an edit has brought. */
@@ -178,6 +180,14 @@ export interface ChangedFiles {
   files: ChangedFile[];
 }
 
+export interface ChatNews {
+  chat: string;
+  /** It has the chat's title in it, which can be any text. */
+  message: string;
+  level: "info" | "warning" | "error";
+  sound: boolean;
+}
+
 export interface ChatParams {
   chat: string;
 }
@@ -193,6 +203,13 @@ export interface ChatState {
   questions: number;
   /** pi cannot go on until the user has answered a question. */
   needsAnswer: boolean;
+  /** For a list of chats. "unread" needs `pi/setVisibleChats`, and "failed" lasts until the next run. */
+  standing: "idle" | "working" | "waiting" | "failed" | "unread";
+  standingText: string;
+  /** Set if the user should be asked before the chat is closed: what would be lost. */
+  closeWarning?: string;
+  /** It is working, and would go on if the editor closed now. */
+  outlivesEditor: boolean;
   sessionFile?: string;
   model?: Model;
   thinkingLevel: string;
@@ -216,6 +233,8 @@ export interface ChatState {
   nextRedo?: NextStep;
   problem?: Problem;
 }
+
+export type ChatsChanged = Record<string, never>;
 
 export interface CheckFilesParams {
   uris: string[];
@@ -337,6 +356,10 @@ export interface CycleModelParams {
 
 export interface CycleThinkingLevelParams {
   chat: string;
+}
+
+export interface Deleted {
+  isInTrash: boolean;
 }
 
 export interface Diagnosed {
@@ -500,6 +523,10 @@ export interface LanguageAnswers {
 
 export interface ListSessionsParams {
   cwd?: string;
+  /** Words that must all be in a session's name or prompts. */
+  query?: string;
+  /** Also those of other folders. */
+  everywhere?: boolean;
 }
 
 export interface Model {
@@ -547,7 +574,14 @@ export interface OpenArguments {
 
 export interface OpenChat {
   chat: string;
+  /** As in a snapshot. */
+  uri: string;
   state: ChatState;
+  changes: ChangedFile[];
+  /** From the last `pi/saveDraft`, of any editor. Start its composer with this, unless you have a draft for it. */
+  draft: ComposerDraft;
+  /** In seconds since 1970, to order tabs by. */
+  openedAt: number;
 }
 
 export interface OpenChatParams {
@@ -556,10 +590,16 @@ export interface OpenChatParams {
   sessionFile?: string;
   /** Open a new chat if the session or the folder is no longer there. For bringing back a chat with its draft. */
   orNew?: boolean;
+  /** The session is another folder's. Go on in a copy of it in `cwd`. */
+  continueHere?: boolean;
+  /** If false, a chat opens even if there is no pi, with that as its `problem`, so that it can keep a draft. */
+  needsPi?: boolean;
 }
 
 export interface OpenChats {
   chats: OpenChat[];
+  /** The one that a command goes to if it names none. An earlier editor's chat is that only if it has news. */
+  current?: string;
 }
 
 export interface Patch {
@@ -646,6 +686,11 @@ export interface ReloadParams {
   uri: string;
 }
 
+export interface RenameSessionParams {
+  sessionFile: string;
+  name: string;
+}
+
 export interface ReviewChanged {
   chat: string;
   changed: ChangedFile[];
@@ -680,6 +725,22 @@ export interface RewindParams {
   scope?: "both" | "conversation" | "files";
 }
 
+export interface SaveAnswerParams {
+  chat: string;
+  question: string;
+  text: string;
+}
+
+export interface SaveDraftParams {
+  chat: string;
+  message: string;
+  /** That of the last `ComposerDraft` which is in it. */
+  serial?: number;
+  context?: ContextItem[];
+  /** Leave these two out while they stay the same. */
+  images?: Image[];
+}
+
 export interface SaveParams {
   uri: string;
   /** The buffer has all that the file has. Otherwise, fail if the file has changed since the editor read it. */
@@ -696,6 +757,10 @@ export interface SendArguments {
 export interface SendDraftArguments {
   chat?: string;
   streamingBehavior?: "steer" | "followUp";
+}
+
+export interface SessionParams {
+  sessionFile: string;
 }
 
 export interface Sessions {
@@ -792,7 +857,17 @@ export interface StoredSession {
   modified: string;
   /** For display, such as "3 h ago". */
   age: string;
+  /** Of its file, in bytes. */
+  size: number;
+  /** For display: its age, branch and size, its folder if that is another, and what tells it from its copies. */
+  detail: string;
   name?: string;
+  /** The git branch that its folder was on when it was last written. */
+  branch?: string;
+  /** Set if it belongs to another folder. `pi/openChat` with `continueHere` goes on in a copy. */
+  otherFolder?: string;
+  /** Of the prompt in which the query was found, unless that is the first. */
+  excerpt?: string;
 }
 
 export interface SwitchSessionParams {
@@ -850,6 +925,10 @@ export interface Usage {
   contextText?: string;
 }
 
+export interface VisibleChatsParams {
+  chats: string[];
+}
+
 export interface Widget {
   key: string;
   lines: string[];
@@ -861,7 +940,12 @@ export interface Requests {
   "pi/openChat": { params: OpenChatParams; result: Snapshot };
   "pi/closeChat": { params: ChatParams; result: null };
   "pi/listChats": { params: Nothing; result: OpenChats };
+  "pi/saveDraft": { params: SaveDraftParams; result: null };
+  "pi/saveAnswer": { params: SaveAnswerParams; result: null };
+  "pi/setVisibleChats": { params: VisibleChatsParams; result: null };
   "pi/listSessions": { params: ListSessionsParams; result: Sessions };
+  "pi/renameSession": { params: RenameSessionParams; result: null };
+  "pi/deleteSession": { params: SessionParams; result: Deleted };
   "pi/getSnapshot": { params: ChatParams; result: Snapshot };
   "pi/getOlderBlocks": { params: OlderBlocksParams; result: OlderBlocks };
   "pi/prompt": { params: PromptParams; result: PromptResult };
@@ -922,6 +1006,7 @@ export interface Commands {
   "pi.fix": { params: AskArguments; result: null };
   "pi.open": { params: OpenArguments; result: null };
   "pi.close": { params: AnyChat; result: null };
+  "pi.continue": { params: Nothing; result: null };
   "pi.send": { params: SendArguments; result: null };
   "pi.sendDraft": { params: SendDraftArguments; result: null };
   "pi.showOlder": { params: AnyChat; result: null };
@@ -938,6 +1023,8 @@ export interface ServerMessages {
   "pi/stateChanged": { params: StateChanged; result: null };
   "pi/reviewChanged": { params: ReviewChanged; result: null };
   "pi/promptAccepted": { params: PromptAccepted; result: null };
+  "pi/chatsChanged": { params: ChatsChanged; result: null };
+  "pi/chatNews": { params: ChatNews; result: null };
   "pi/showChat": { params: ShowChat; result: null };
   "pi/pick": { params: Pick; result: null };
   "pi/input": { params: InputParams; result: string | null };

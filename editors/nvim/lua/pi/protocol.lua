@@ -75,6 +75,7 @@
 ---@field actions pi.Action[]
 ---@field input? pi.TextInput
 ---@field reasonFor? string
+---@field typed? string
 ---@field answer? string
 ---@field detail? string
 ---@field marks string[]
@@ -109,6 +110,12 @@
 ---@class pi.ChangedFiles
 ---@field files pi.ChangedFile[]
 
+---@class pi.ChatNews
+---@field chat string
+---@field message string
+---@field level "info" | "warning" | "error"
+---@field sound boolean
+
 ---@class pi.ChatParams
 ---@field chat string
 
@@ -120,6 +127,10 @@
 ---@field activity? string
 ---@field questions integer
 ---@field needsAnswer boolean
+---@field standing "idle" | "working" | "waiting" | "failed" | "unread"
+---@field standingText string
+---@field closeWarning? string
+---@field outlivesEditor boolean
 ---@field sessionFile? string
 ---@field model? pi.Model
 ---@field thinkingLevel string
@@ -136,6 +147,8 @@
 ---@field nextUndo? pi.NextStep
 ---@field nextRedo? pi.NextStep
 ---@field problem? pi.Problem
+
+---@class pi.ChatsChanged
 
 ---@class pi.CheckFilesParams
 ---@field uris string[]
@@ -208,6 +221,9 @@
 ---@class pi.ContextParams
 ---@field chat string
 ---@field context pi.ContextItem[]
+
+---@class pi.Deleted
+---@field isInTrash boolean
 
 ---@class pi.Diagnosed
 ---@field items pi.ContextItem[]
@@ -284,6 +300,8 @@
 
 ---@class pi.ListSessionsParams
 ---@field cwd? string
+---@field query? string
+---@field everywhere? boolean
 
 ---@class pi.Model
 ---@field provider string
@@ -315,15 +333,22 @@
 
 ---@class pi.OpenChat
 ---@field chat string
+---@field uri string
 ---@field state pi.ChatState
+---@field changes pi.ChangedFile[]
+---@field draft pi.ComposerDraft
+---@field openedAt number
 
 ---@class pi.OpenChatParams
 ---@field cwd? string
 ---@field sessionFile? string
 ---@field orNew? boolean
+---@field continueHere? boolean
+---@field needsPi? boolean
 
 ---@class pi.OpenChats
 ---@field chats pi.OpenChat[]
+---@field current? string
 
 ---@class pi.Patch
 ---@field op "put" | "append" | "status" | "remove"
@@ -385,6 +410,10 @@
 ---@class pi.ReloadParams
 ---@field uri string
 
+---@class pi.RenameSessionParams
+---@field sessionFile string
+---@field name string
+
 ---@class pi.ReviewChanged
 ---@field chat string
 ---@field changed pi.ChangedFile[]
@@ -409,6 +438,18 @@
 ---@field prompt string
 ---@field scope? "both" | "conversation" | "files"
 
+---@class pi.SaveAnswerParams
+---@field chat string
+---@field question string
+---@field text string
+
+---@class pi.SaveDraftParams
+---@field chat string
+---@field message string
+---@field serial? integer
+---@field context? pi.ContextItem[]
+---@field images? pi.Image[]
+
 ---@class pi.SaveParams
 ---@field uri string
 ---@field overwrite boolean
@@ -421,6 +462,9 @@
 ---@class pi.SendDraftArguments
 ---@field chat? string
 ---@field streamingBehavior? "steer" | "followUp"
+
+---@class pi.SessionParams
+---@field sessionFile string
 
 ---@class pi.Sessions
 ---@field sessions pi.StoredSession[]
@@ -458,7 +502,12 @@
 ---@field firstMessage string
 ---@field modified string
 ---@field age string
+---@field size integer
+---@field detail string
 ---@field name? string
+---@field branch? string
+---@field otherFolder? string
+---@field excerpt? string
 
 ---@class pi.TerminalTextParams
 ---@field isPreview boolean
@@ -494,9 +543,12 @@
 ---@field costText string
 ---@field contextText? string
 
+---@class pi.VisibleChatsParams
+---@field chats string[]
+
 ---@class pi.Widget
 ---@field key string
 ---@field lines string[]
 ---@field placement "aboveEditor" | "belowEditor"
 
-return { version = 3 }
+return { version = 4 }
