@@ -18,6 +18,8 @@ _IN_HOME = (
     *(".terraform.d/credentials.tfrc.json", ".config/rclone", ".config/sops"),
     *(".config/gh", "AppData/Roaming/GitHub CLI", ".config/glab-cli", ".config/git/credentials"),
     *(".docker/config.json", ".yarnrc.yml", ".cargo/credentials", ".cargo/credentials.toml"),
+    *(".config/pypoetry/auth.toml", ".config/composer/auth.json", ".composer/auth.json", ".bundle/config"),
+    *(".nuget/NuGet/NuGet.Config", ".config/hub", ".config/netlify", ".config/doctl", ".fly/config.yml", ".s3cfg"),
     *(".gem/credentials", ".m2/settings.xml", ".gradle/gradle.properties", ".cache/huggingface/token"),
     *(".claude/.credentials.json", ".codex/auth.json", ".config/github-copilot", ".my.cnf"),
     *(".mozilla", ".config/google-chrome", ".config/chromium", ".config/BraveSoftware", ".thunderbird"),
@@ -32,13 +34,15 @@ _NAME = re.compile(
     re.IGNORECASE,
 )
 # Tools need the other settings in these, which hold a login only sometimes.
-_SETTINGS = re.compile(
-    r"(?s).*/(?:\.npmrc|\.yarnrc\.yml|\.gitconfig|pip\.conf|uv\.toml|\.?git/config|\.git/modules/.+/config|[^/]+\.git/config)"
-)
-# A value that only names a variable is none.
+NAMES_OF_SETTINGS = (".npmrc", ".yarnrc.yml", "pip.conf", "uv.toml", "bunfig.toml")
+_OF_GIT = re.compile(r"(?s).*/(?:[^/]*gitconfig[^/]*|\.config/git/config[^/]*|(?:[^/]*\.git|\.git/modules/.+)/config)")
 _LOGIN = re.compile(
-    rb"""(?im)^.*(?:_auth|_password|npmAuth|extraheader|token|password)\w*[ \t]*[=:](?![ \t"']*\$\{\w+\}|//).*\n?"""
-    rb"|(?:(?<=https://)|(?<=http://))(?:[^\s/@:]*:[^\s/@]+|[^\s/@]{20,})@"
+    # A setting on one line. A value that only names a variable is no login.
+    rb"""(?im)^[ \t]*[^\s=]*(?:_auth|password|smtppass|npmAuth|extraheader|token)\w*["']?[ \t]*[=:]"""
+    rb"""(?![ \t"']*\$)(?!.*\\\r?$).*\n?"""
+    # In a URL: a name with a password, or a token in place of both.
+    rb"|(?<=://)(?:[^\s/@:]*:[^\s/@]+|(?=[a-z]*\d)[a-z\d]{32,})@"
+    rb"|\b(?:gh[pousr]_|github_pat_|glpat-)[\w-]{8,}"
 )
 # A process's variables, among which are the keys of model providers.
 _ENVIRONMENT = re.compile(r"/proc/.+/environ")
@@ -49,7 +53,7 @@ def is_name_of_credentials(name: str) -> bool:
 
 
 def is_settings(path: Path) -> bool:
-    return _SETTINGS.fullmatch(path.as_posix()) is not None
+    return path.name in NAMES_OF_SETTINGS or _OF_GIT.fullmatch(path.as_posix()) is not None
 
 
 def without_logins(settings: bytes) -> bytes:

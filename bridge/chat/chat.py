@@ -172,6 +172,7 @@ class Chat:
         """The user has turned to it. If it has come back with no pi, that is started now."""
         if self.is_dormant:
             self.is_dormant = False
+            self.note_used()
             self.spawn(self._conversation.agent.ready())
 
     def note_used(self) -> None:
@@ -348,6 +349,7 @@ class Chat:
 
     def note_seen(self) -> None:
         self._attention.is_unread = False
+        self.wake()
         self.state_may_have_changed()
 
     def settings_changed(self) -> None:
@@ -373,6 +375,7 @@ class Chat:
     async def submit(self, submission: Submission) -> PromptResult:
         """Carry out what the user typed, and return when its run has ended."""
         self.is_dormant = False
+        self.note_used()
         return await self._submitter.submit(submission)
 
     async def submit_or_put_in_composer(self, submission: Submission) -> None:

@@ -109,6 +109,7 @@ class Connection:
         self.has_hung_up = True
         for request_id in list(self._awaited):
             self._resolve(request_id, error=_GONE)
+            self.notify(types.CANCEL_REQUEST, {"id": request_id})
 
     def _resolve(self, request_id: int | str, result: object = None, *, error: str | None = None) -> None:
         answer = self._awaited.pop(request_id, None)

@@ -258,6 +258,11 @@ class OpenArguments:
 
 
 @frozen
+class ContinueArguments:
+    focus: bool = True
+
+
+@frozen
 class AskArguments:
     bare: ClassVar[str] = "message"
     uri: str | None = None

@@ -53,12 +53,18 @@ class FileTools:
         self._approved_reads.discard(call_id)
         self._read_for_edit.pop(call_id, None)
 
-    def is_open(self, request: channel.IsOpen) -> bool:
+    async def is_open(self, request: channel.IsOpen) -> bool:
+        """Whether we have a text for it, whatever the disk has."""
+        if await self._temp_files.before_reading(request.path):
+            return True
         return self._files.documents.at(uris.resolve(request.path, self._cwd)) is not None
 
     async def read(self, request: channel.Read) -> str | None:
         """The file's text, or None if pi is to read the disk itself, as it does for images and closed files."""
         path = uris.resolve(request.path, self._cwd)
+        if not request.for_edit and (own := await self._temp_files.before_reading(request.path)):
+            await self._approvals.approve_read(request.call_id, [request.path, str(own)])
+            return to_text(await self._files.read_text(own.resolve()) or b"")
         # An edit gives the model none of the text. One call can read its file more than once.
         if not request.for_edit and request.call_id not in self._approved_reads:
             await self._approvals.approve_read(request.call_id, [request.path])
@@ -87,7 +93,7 @@ class FileTools:
 
     async def write(self, request: channel.Write, step: Step) -> str | None:
         """Write a file once that is approved. Returns a note for the model if the result is not what it wrote."""
-        is_temporary = await self._temp_files.share(request.path, for_writing=True)
+        is_temporary = await self._temp_files.before_writing(request.path)
         path, wanted = uris.resolve(request.path, self._cwd), request.text.encode()
         if len(wanted) > FILE_BYTES:
             raise disk.TooLarge(path)
@@ -117,12 +123,14 @@ class FileTools:
         if self._checker:
             await self._checker.before_edits([path])
         applied = await self._changes.apply(path, plan, step)
+        if is_temporary:
+            await self._temp_files.after_writing(request.path)
+        if is_name_of_credentials(path.name):
+            self._known_text.add("".join(set(to_lines(wanted)) - set(to_lines(read_for_edit))))
         if self._checker:
             self._checker.edited(request.call_id, path, applied)
         if read_for_edit is None:
             self._changes.seen.remember(path, wanted)
-            if is_name_of_credentials(path.name):
-                self._known_text.add(request.text)
         else:  # An edit shows the model only its own change, and not all that the tool has read.
             self._changes.seen.remember(path, known or b"")
             await self._changes.seen.apply_change(path, read_for_edit, wanted)

@@ -12,6 +12,7 @@ from bridge.tools.permissions import Permissions
 
 if TYPE_CHECKING:
     from bridge.tools.sandbox.sandbox import Sandbox
+    from bridge.tools.sandbox.temp import TempFolder
 
 
 class TempFiles:
@@ -19,18 +20,27 @@ class TempFiles:
         self._permissions = permissions
         self._sandbox = sandbox
 
-    async def share(self, name: str, *, for_writing: bool = False) -> bool:
-        """Make a name lead to the sandbox's file, if it is one of its temp folder, and say whether it is."""
+    async def before_reading(self, name: str) -> Path | None:
+        """Returns the file to read in its place, if only the sandbox has what was last written under that name."""
+        temp = await self._shared(name)
+        return temp.newer_own(name) if temp else None
+
+    async def before_writing(self, name: str) -> bool:
+        """Says whether it is a temp file of pi's own."""
+        temp = await self._shared(name)
+        return temp is not None and self._permissions.level == "auto" and temp.is_for_file_tools(name)
+
+    async def after_writing(self, name: str) -> None:
+        """For a file of pi's own."""
+        await self._shared(name, is_pis=True)
+
+    async def _shared(self, name: str, *, is_pis: bool = False) -> "TempFolder | None":
         if not HAS_SANDBOX or not name.startswith(("/tmp/", os.path.join(tempfile.gettempdir(), ""))):
-            return False
+            return None
         if any(Path(name).is_relative_to(root) for root in self._permissions.roots):
-            return False
-        sandbox, is_new = self._sandbox(), for_writing and self._permissions.level == "auto"
-
-        def share() -> bool:
-            if sandbox.problem() or not sandbox.temp:
-                return False
-            sandbox.temp.share(name, is_new=is_new)
-            return sandbox.temp.holds(Path(os.path.realpath(name)))
-
-        return await asyncio.to_thread(share)
+            return None
+        sandbox = self._sandbox()
+        if await asyncio.to_thread(sandbox.problem) or not sandbox.temp:
+            return None
+        await asyncio.to_thread(sandbox.temp.share, [name], are_pis=is_pis)
+        return sandbox.temp

@@ -169,8 +169,7 @@ class Tools:
     async def _answer(self, request: channel.Request, step: Step) -> object:
         match request:
             case channel.IsOpen():
-                await self._temp_files.share(request.path)
-                return self._file_tools.is_open(request)
+                return await self._file_tools.is_open(request)
             case channel.Read():
                 await self._approve_logs(request.call_id, [request.path])
                 return await self._file_tools.read(request)
@@ -197,7 +196,7 @@ class Tools:
         command, may_write = request.call.command, not request.is_read_only
         if command is None:
             await self._approvals.approve_tool(request)
-            await self._temp_files.share(request.call.path)
+            await self._temp_files.before_reading(request.call.path)
         else:
             await self._commands.approve(request, command)
             if request.is_routed:  # It asks again when it is about to start.
@@ -231,6 +230,8 @@ class Tools:
                 outcome.notes = await self._commands.finish(request)
             except Refusal as error:
                 outcome = channel.Outcome([f"The command ran, but its output has credentials in it. {error}"], True)
+        if self._servers and call and call.name in SHELLS:
+            self._panel.tasks.spawn(self._servers.refresh())
         if call and not request.is_nested:
             if call.name in (*SHELLS, "grep", "codemode") and (note := await self._unsaved.note()):
                 outcome.notes.append(note)

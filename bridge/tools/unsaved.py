@@ -24,6 +24,7 @@ class UnsavedFiles:
                 is_same = path in known and known[path][0] == state and not known[path][1]
                 self._known[path] = state, False if is_same else await self._files.is_modified(path)
         unsaved = {path for path, (_, is_modified) in self._known.items() if is_modified}
+        unsaved |= (await self._files.unsaved_notebooks()).keys()
         has_news, self._told = not unsaved <= self._told, unsaved
         if not has_news:
             return None

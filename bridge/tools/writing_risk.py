@@ -7,7 +7,7 @@ program does.
 import contextlib
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -99,15 +99,23 @@ class WritingRisk:
             ]
         return places
 
+    def git_settings(self, folder: Path) -> list[Path]:
+        """The files that git's settings for a folder come from, or would."""
+        return [source for known in self._repositories_of(folder / "file") for source in known.sources]
+
     def _of_git(self, path: Path) -> list[Path]:
         """The hooks and the included settings of the repositories that a file is in."""
         places = []
+        for known in self._repositories_of(path):
+            places += [*known.sources, *known.hooks, *(link for one in known.hooks for link in _all_links_in(one))]
+        return places
+
+    def _repositories_of(self, path: Path) -> Iterator[_GitSettings]:
         for repository in (folder for folder in path.parents if os.path.lexists(folder / ".git")):
             known = self._git_settings.get(repository)
             if not known or any(disk.stamp(source) != stamp for source, stamp in known.sources.items()):
                 known = self._git_settings[repository] = _read_git_settings(repository)
-            places += [*known.sources, *known.hooks, *(link for one in known.hooks for link in _all_links_in(one))]
-        return places
+            yield known
 
 
 def _all_links_in(folder: Path) -> list[Path]:

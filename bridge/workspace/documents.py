@@ -26,6 +26,8 @@ class Document:
     def __init__(self, uri: str, version: int, buffer: Buffer, deadlines: Deadlines) -> None:
         self.uri = uri
         self.path = uris.to_path(uri)
+        # The notebook's file, if this is one of its cells.
+        self.notebook = uris.notebook_of(uri)
         self.version = version
         self.buffer = buffer
         self.deadlines = deadlines
@@ -197,6 +199,6 @@ class Documents:
 
     def _announce(self, document: Document) -> None:
         document.wake_waiters()
-        if document.path:
+        if path := document.path or document.notebook:
             for listener in self.listeners:
-                listener(document.path)
+                listener(path)

@@ -72,10 +72,23 @@ class Files:
             await self._merge_file(path)
         text = await self.peek_text(path)
         if text and path.suffix == notebooks.SUFFIX and not self.documents.at(path):
-            notebook = await self._host.notebook(path)
-            if notebook and notebook.is_modified:
-                return await asyncio.to_thread(notebooks.with_cells, text, notebook.cells)
+            return await self._with_unsaved_cells(path) or text
         return text
+
+    async def unsaved_notebooks(self) -> dict[Path, bytes]:
+        """The open notebooks that have unsaved changes, each with the text that its file would have."""
+        found = {}
+        for path in {document.notebook for document in self.documents.all() if document.notebook}:
+            with contextlib.suppress(Refusal):
+                if text := await self._with_unsaved_cells(path):
+                    found[path] = text
+        return found
+
+    async def _with_unsaved_cells(self, path: Path) -> bytes | None:
+        notebook = await self._host.notebook(path)
+        if not notebook or not notebook.is_modified:
+            return None
+        return await asyncio.to_thread(notebooks.with_cells, await self.peek_text(path) or b"", notebook.cells)
 
     async def peek(self, path: Path) -> bytes | None:
         """Like `read`, but it never changes a buffer nor waits for a write."""

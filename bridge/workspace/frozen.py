@@ -8,9 +8,11 @@ the buffer until that changes.
 from pathlib import Path
 from typing import NamedTuple
 
+from bridge.base.deadlines import DEFAULT_DEADLINES
 from bridge.workspace import uris
 from bridge.workspace.buffer import Buffer, Revision
 from bridge.workspace.documents import Document, Documents
+from bridge.workspace.text import to_text
 
 
 class FrozenDocument(NamedTuple):
@@ -33,6 +35,11 @@ class FrozenDocuments:
     def at(self, path: Path) -> FrozenDocument | None:
         return self._by_path.get(path)
 
+    def add(self, path: Path, text: bytes) -> None:
+        """Add a file of which the editor has no one document, such as a notebook."""
+        buffer = self.buffer_of(to_text(text))
+        self._by_path[path] = FrozenDocument(buffer, Document(uris.to_uri(path), 0, buffer, DEFAULT_DEADLINES))
+
     def paths(self) -> list[Path]:
         return [path for path in self._by_path if path]
 
@@ -47,6 +54,8 @@ class TrackedLines:
     def __init__(self, document: FrozenDocument, lines: range) -> None:
         self._revision = document.buffer.revision
         self._lines = lines
+        # They have all been deleted at some time, so that those in their place are others.
+        self.were_deleted = False
 
     @property
     def now(self) -> range:
@@ -59,5 +68,6 @@ class TrackedLines:
     def _follow(self, until: Revision | None) -> range:
         while self._revision.next and self._revision is not until:
             splice, self._revision = self._revision.next
+            self.were_deleted |= not splice.size and splice.start <= self._lines.start < self._lines.stop <= splice.end
             self._lines = splice.moved(self._lines)
         return self._lines

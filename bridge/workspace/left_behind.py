@@ -37,8 +37,8 @@ class LeftBehind:
         with_files = {document.path: document for document in self._documents if document.path}
         for document in self._documents.all():
             self._documents.closed(document.uri)
-            if document.changes_since_base and (notebook := uris.notebook_of(document.uri)):
-                self._left[notebook] = None
+            if document.changes_since_base and document.notebook:
+                self._left[document.notebook] = None
         self._left |= {path: document for path, document in with_files.items() if not uris.is_untitled(path)}
 
     def editor_came(self, seconds: float) -> None:

@@ -61,15 +61,33 @@ def with_cells(saved: bytes, cells: list[Cell]) -> bytes:
         same_place = stored[index] if len(stored) == len(cells) else None
         earlier = by_id.get(cell.id or "") or by_source.get(cell.source) or (None if by_id else same_place)
         if earlier and earlier.get("cell_type") == cell.kind:
-            return dict(earlier if _source(earlier) == cell.source else earlier | {"source": _lines(cell.source)})
+            if _source(earlier) == cell.source:
+                return dict(earlier)
+            count = {"execution_count": None} if cell.kind == "code" else {}  # The editor drops it as it saves.
+            return dict(earlier | count | {"source": _lines(cell.source)})
         of_code: dict[str, Any] = {"execution_count": None, "outputs": []} if cell.kind == "code" else {}
         fields = {"cell_type": cell.kind, "metadata": {}, "source": _lines(cell.source), **of_code}
         return dict(sorted((fields | ({"id": cell.id} if cell.id else {})).items()))
 
+    return _laid_out_like(saved, notebook | {"cells": [as_stored(index, cell) for index, cell in enumerate(cells)]})
+
+
+def as_the_editor_saves(before: bytes, after: bytes) -> bytes:
+    """A changed notebook in the layout that it would get with the user's next save, which would overlap the change."""
+    old, new = _parsed(before), _parsed(after)
+    if old is None or new is None or _laid_out_like(before, old) != before:
+        return after
+
+    def as_saved(cell: dict[str, Any]) -> dict[str, Any]:
+        return cell if cell in old["cells"] else dict(sorted((cell | {"source": _lines(_source(cell))}).items()))
+
+    return _laid_out_like(before, new | {"cells": list(map(as_saved, new["cells"]))})
+
+
+def _laid_out_like(saved: bytes, notebook: dict[str, Any]) -> bytes:
     second_line = saved.partition(b"\n")[2]
     indent = second_line[: len(second_line) - len(second_line.lstrip(b" \t"))].decode() or " "
-    present = notebook | {"cells": [as_stored(index, cell) for index, cell in enumerate(cells)]}
-    return f"{json.dumps(present, indent=indent, ensure_ascii=False)}\n".encode(errors="replace")
+    return f"{json.dumps(notebook, indent=indent, ensure_ascii=False)}\n".encode(errors="replace")
 
 
 def cell_edits(path: Path, before: bytes, after: bytes) -> list[CellEdit] | None:
@@ -95,12 +113,14 @@ def cell_edits(path: Path, before: bytes, after: bytes) -> list[CellEdit] | None
 
 
 def is_same(one: bytes, other: bytes) -> bool:
-    """Whether two files differ only in how their JSON is laid out."""
+    """Whether two notebooks differ only in how their JSON is laid out, and in the counts that an editor drops."""
 
-    def joined(notebook: dict[str, Any] | None) -> object:
-        return notebook and notebook | {"cells": [cell | {"source": _source(cell)} for cell in notebook["cells"]]}
+    def plain(notebook: dict[str, Any]) -> object:
+        cells = [cell | {"source": _source(cell), "execution_count": None} for cell in notebook["cells"]]
+        return notebook | {"cells": cells}
 
-    return joined(_parsed(one)) == joined(_parsed(other))
+    first, second = _parsed(one), _parsed(other)
+    return first is not None and second is not None and plain(first) == plain(second)
 
 
 def _parsed(data: bytes) -> dict[str, Any] | None:

@@ -68,6 +68,9 @@ class Writing:
                 raise Refusal(f"{path} has unsaved changes, and this editor takes no edits. Ask the user to save it.")
         plan = request.plan if request.file_plan else on_text(request.plan)
         applied = Applied(stored.data, await asyncio.to_thread(plan, stored.data))
+        if notebook and request.file_plan is None and applied.before and applied.after:
+            after = await asyncio.to_thread(notebooks.as_the_editor_saves, applied.before, applied.after)
+            applied = Applied(applied.before, after)
         if not (notebook and await self._change_notebook(request, applied, stored)):
             await self._change_file(document, request, applied, stored)
         return applied

@@ -37,7 +37,7 @@ def starting(sandbox):
         began = now()
         with kind(sandbox) as contender:
             yield "Process start to first token, ms", 1000 * (first_token(contender, contender.new_chat) - began)
-            at_rest(contender.child.pid)
+            at_rest(contender.process.pid)
             if kind is Bridge:
                 spare = max(contender.process.children(), key=lambda child: child.pid).memory_full_info()
                 yield "The spare pi's memory, MB", spare.rss / 1e6
@@ -57,7 +57,7 @@ def reopening(sandbox):
         if kind is not BarePi:
             file = stored_session(sandbox, 5000)
             with kind(sandbox) as contender:
-                at_rest(contender.child.pid)
+                at_rest(contender.process.pid)
                 chats, began = [], now()
                 shown = contender.time_of("LAST", lambda: chats.append(contender.reopen(file)))
                 yield "Reopen 5,000 messages, to the last answer, ms", 1000 * (shown - began)
@@ -74,7 +74,7 @@ def listing(sandbox):
     def measure(kind):
         if kind is not BarePi:
             with kind(sandbox) as contender:
-                at_rest(contender.child.pid)
+                at_rest(contender.process.pid)
                 began = now()
                 assert contender.list_sessions()
                 yield "List 300 sessions of 200 messages, first call, ms", 1000 * (now() - began)
@@ -88,14 +88,14 @@ def bursting(sandbox):
     def measure(kind):
         with kind(sandbox) as contender:
             chat = contender.new_chat()
-            at_rest(contender.child.pid)
+            at_rest(contender.process.pid)
             sandbox.model.script(burst)
             began, cpu, received = now(), cpu_seconds(contender.process), contender.received
             contender.prompt(chat)()
             yield "Burst of 50,000 deltas, ms", 1000 * (now() - began)
             if kind is not BarePi:
                 yield "the same: the bridge's own CPU, ms", 1000 * (cpu_seconds(contender.process) - cpu)
-                yield "the same: its peak memory, MB", peak_megabytes(contender.process)
+                yield "the same: its peak memory, MB", sum(map(peak_megabytes, contender.processes))
                 yield "the same: messages to the editor", contender.received - received
 
     return measure
@@ -110,7 +110,7 @@ def pacing(sandbox):
     def measure(kind):
         with kind(sandbox) as contender:
             chat, delays = contender.new_chat(), []
-            at_rest(contender.child.pid)
+            at_rest(contender.process.pid)
             sandbox.model.script(stamped())
             contender.on_text = lambda text: delays.extend(now() - float(w) for w in text.split() if w[0].isdigit())
             contender.prompt(chat)()

@@ -37,6 +37,11 @@ class Contender:
         self.child.wait()
         assert not self.sandbox.wait_for_no_process()
 
+    @property
+    def processes(self):
+        """Its own, without its pis. What pi-bridge's client has started is only the stand-in."""
+        return {self.process, psutil.Process(self.child.pid)}
+
     def time_of(self, marker, action):
         """When `marker` first appears in an answer."""
         seen = queue.SimpleQueue()
@@ -142,7 +147,8 @@ class Bridge(Contender):
         self.handlers = {"pi/environment": lambda _: {"variables": {}}}
         super().__init__(sandbox, [BRIDGE, "--prestart"])
         root = sandbox.project.as_uri()
-        self.request("initialize", rootUri=root, capabilities=PLUGIN)
+        capabilities = self.request("initialize", rootUri=root, capabilities=PLUGIN)["capabilities"]
+        self.process = psutil.Process(capabilities["experimental"]["pi"]["processId"])
 
     def frame(self, body):
         return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)

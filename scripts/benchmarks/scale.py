@@ -7,7 +7,7 @@ import threading
 
 from scripts.benchmarks.bench import Table, at_rest, peak_megabytes, sandboxed, stored_session, tokens
 from scripts.benchmarks.contenders import BarePi, Bridge, now
-from tests.harness.model import Pause, bash, call, edit
+from tests.harness.model import Gate, Pause, bash, call, edit
 
 TIME, BARE, HELD, MEMORY = "ms", "bare pi, ms", "longest wait for another request, ms", "peak MB"
 
@@ -21,7 +21,7 @@ def run(rounds):
                 for _ in range(rounds):
                     with Bridge(sandbox) as bridge:
                         chat = bridge.new_chat()
-                        at_rest(bridge.child.pid)
+                        at_rest(bridge.process.pid)
                         measure(bridge, chat, Timer(table, bridge))
     table.print()
 
@@ -51,14 +51,14 @@ class Timer:
             done.set()
             pinger.join()
         self.table.add(row, HELD, 1000 * max(waits))
-        self.table.add(row, MEMORY, peak_megabytes(self.bridge.process))
+        self.table.add(row, MEMORY, sum(map(peak_megabytes, self.bridge.processes)))
 
     def run_beside_bare_pi(self, row, chat, replies):
         sandbox = self.bridge.sandbox
         sandbox.model.script(*replies())
         with self(row):
             self.bridge.prompt(chat)()
-        at_rest(self.bridge.child.pid)
+        at_rest(self.bridge.process.pid)
         bare = BarePi(sandbox)
         bare.request("get_state")
         sandbox.model.script(*replies())
@@ -105,7 +105,7 @@ def long_session(sandbox, messages):
     def measure(bridge, _, timed):
         with timed(f"Reopen {messages:,} messages"):
             snapshot = bridge.request("pi/openChat", sessionFile=str(file))
-        at_rest(bridge.child.pid)
+        at_rest(bridge.process.pid)
         with timed(f"All {messages:,} messages as a document"):
             bridge.request("workspace/textDocumentContent", uri=snapshot["uri"])
         with timed(f"The tree picker for {messages:,} messages"):
@@ -122,6 +122,39 @@ def many_sessions(sandbox, count):
     def measure(bridge, _, timed):
         with timed(f"List {count:,} sessions"):
             assert len(bridge.list_sessions()) == count
+        with timed(f"Search the prompts of {count:,} sessions, and find nothing"):
+            assert not bridge.request("pi/listSessions", query="nothing_like_it")["sessions"]
+
+    return measure
+
+
+def drafts(_, kilobytes):
+    def measure(bridge, chat, timed):
+        bridge.request("pi/saveDraft", chat=chat, message="", images=[{"mimeType": "image/png", "data": data}])
+        with timed(f"Save a draft that has an image of {kilobytes:,} kB", 200):
+            for length in range(200):
+                bridge.request("pi/saveDraft", chat=chat, message="x" * length)
+        bridge.request("pi/closeChat", chat=chat)
+
+    data = "A" * (1000 * kilobytes)
+    return measure
+
+
+def take_over(sandbox, messages):
+    def measure(bridge, _, timed):
+        gate = Gate()
+        sandbox.model.script(["half", gate])
+        chat = bridge.reopen(stored_session(sandbox, messages))
+        bridge.time_of("half", lambda: bridge.prompt(chat))
+        bridge.child.stdin.close()
+        bridge.child.wait()
+        began, later = now(), Bridge(sandbox)
+        later.request("pi/listChats")
+        later.time_of("half", lambda: later.request("pi/getSnapshot", chat=chat))
+        timed.table.add(f"From a new process to the live run, in {messages:,} messages", TIME, 1000 * (now() - began))
+        later.request("pi/closeChat", chat=chat)
+        later.child.stdin.close()
+        later.child.wait()
 
     return measure
 
@@ -173,7 +206,7 @@ def large_file(sandbox, kilobytes):
         bridge.notify(
             "textDocument/didOpen", textDocument={"uri": uri, "languageId": "", "version": 1, "text": "".join(lines)}
         )
-        at_rest(bridge.child.pid)
+        at_rest(bridge.process.pid)
         with timed(f"A keystroke in a buffer of {kilobytes:,} kB", 500):
             for number in range(500):
                 place = {"line": 10 + number, "character": 44}
@@ -235,7 +268,7 @@ def many_chats(sandbox, size):
 
     def measure(bridge, chat, timed):
         chats = [chat, *(bridge.new_chat() for _ in range(count - 1))]
-        at_rest(bridge.child.pid)
+        at_rest(bridge.process.pid)
         with timed(f"{count} chats at once, each 3 s of 100 tokens a second"):
             for wait in [bridge.prompt(one) for one in chats]:
                 wait()
@@ -247,6 +280,8 @@ SCENARIOS = {
     completion: 10_000,
     long_session: 5000,
     many_sessions: 300,
+    drafts: 400,
+    take_over: 500,
     long_answer: 100,
     noisy_command: 10,
     large_file: 500,

@@ -277,6 +277,7 @@ class Editor:
         if self.client._server.returncode is None:
             await asyncio.wait_for(self.request("shutdown"), 20)
             self.notify("exit")
+            self.protocol._request_futures.clear()
         await self.client.stop()
 
     @property

@@ -1,6 +1,7 @@
 """A real Neovim with the plugin, in a terminal."""
 
 import os
+import re
 import tempfile
 
 import psutil
@@ -63,11 +64,14 @@ class Neovim(Terminal):
     def until_questions_take_keys(self):
         self.until(lambda: self.lua("vim.uv.now() - require('pi.chats').current.transcript.questions_changed_at") > 400)
 
-    def choose(self, text):
-        """In the stock vim.ui.select."""
-        self.see("Type number")
-        line = self.until(lambda: next((line for line in self.lines if line[:1].isdigit() and text in line), None))
-        self.keys(line.partition(":")[0] + "<CR>")
+    def choose(self, text, after=""):
+        """In the stock vim.ui.select. `after` is its title, for when an earlier one is still on the screen."""
+
+        def number():
+            shown = self.text.partition(after)[2] if after else self.text
+            return "Type number" in shown and re.search(rf"^(\d+):.*{re.escape(text)}", shown, re.MULTILINE)
+
+        self.keys(self.until(number)[1] + "<CR>")
 
     def server(self):
         lsp = "(package.loaded['pi.client'] or {}).lsp"
@@ -85,8 +89,13 @@ class Neovim(Terminal):
         self.server().kill()
         self.see("The server stopped")
 
+    def processes(self):
+        """The one that draws, and the editor proper."""
+        drawing = psutil.Process(self.process.pid)
+        return [drawing, *drawing.children()]
+
     def close(self):
-        for process in psutil.Process(self.process.pid).children() if self.process.poll() is None else []:
+        for process in self.processes() if self.process.poll() is None else []:
             process.kill()
         super().close()
         self.api.close()

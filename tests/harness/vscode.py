@@ -129,6 +129,7 @@ class VSCode:
             "#active-frame"
         )
         self.composer = self.panel.get_by_label("Message to pi")
+        self.dialog = self.page.locator(".monaco-dialog-box")
         self.editor = self.page.locator(".editor-instance .view-lines").last
         url = wait_for(lambda: re.search(r"http://127\.0\.0\.1:\d+/", log.read_text()), log.read_text, 60)[0]
         self.page.goto(f"{url}?folder={quote(str(sandbox.project))}")
@@ -159,6 +160,11 @@ class VSCode:
     def run(self, command):
         self.page.locator(".command-center-center").click()
         self.pick(command, f">{command}")
+
+    def reload(self):
+        self.run("Developer: Reload Window")
+        expect(self.composer).to_have_count(0)
+        expect(self.composer).to_be_visible(timeout=60_000)
 
     def open(self, name):
         self.page.locator(".command-center-center").click()

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.harness.model import Gate, call, edit
+from tests.harness.model import Gate, bash, call, edit
 from tests.harness.neovim import with_python_servers
 
 # This one only pushes its diagnostics, as most servers do.
@@ -80,6 +80,39 @@ def test_symbols_and_a_rename_over_unsaved_and_closed_files(sandbox, start_with_
     )
 
 
+def test_a_rename_and_a_check_cover_files_that_the_servers_have_not_seen(sandbox, start_with_servers, model):
+    sandbox.write("bom.py", "\ufefffrom library import total\r\ntotal([1])\r\n")
+    nvim = start_with_servers("notes.txt", "library.py")
+    rename = call("rename_symbol", path="library.py", line=4, name="total", newName="whole")
+    run(nvim, model, call("diagnostics", path="library.py"))
+    sandbox.write("by_hand.py", USER)
+    *_, renamed = run(nvim, model, call("diagnostics", path="user.py"), bash("cp user.py a_copy.py"), rename)
+    assert "no new problems" in renamed and "still in" not in renamed, renamed
+    assert (sandbox.project / "bom.py").read_bytes() == "\ufefffrom library import whole\r\nwhole([1])\r\n".encode()
+    assert {(sandbox.project / name).read_text() for name in ("a_copy.py", "by_hand.py")} == {
+        USER.replace("total", "whole")
+    }
+    run(
+        nvim,
+        model,
+        call("read", path="a_copy.py"),
+        [edit("a_copy.py", "[1]", "[2]"), edit("library.py", "whole", "gone")],
+    )
+    assert "a_copy.py:1: error: Module `library` has no member `whole`" in model.said("tool")[-1]
+    nvim.run("buffer library.py")
+    nvim.until(lambda: nvim.api.eval("[bufname(), &swapfile]") == ["library.py", 1])
+
+
+def test_the_user_s_own_change_to_a_loaded_file_starts_from_its_present_text(sandbox, start_with_servers, model):
+    nvim, gate = start_with_servers("notes.txt"), Gate()
+    model.script(edit("library.py", "Adds", "Sums"), bash("echo '# end' >> library.py"), [gate])
+    nvim.run("Pi ask go")
+    nvim.until(lambda: gate.reached and nvim.text_of("library.py").endswith("# end"))
+    nvim.run("call setbufline('library.py', 1, 'import sys') | wall")
+    expected = LIBRARY.replace("Adds", "Sums").replace("os", "sys") + "# end\n"
+    nvim.until(lambda: (sandbox.project / "library.py").read_text() == expected)
+
+
 def test_a_file_that_the_user_opens_while_it_is_loaded_is_an_ordinary_one(sandbox, start_with_servers, model):
     nvim, gate = start_with_servers("notes.txt"), Gate()
     model.script(edit("library.py", "Adds", "Sums"), [gate, edit("library.py", "import os\n", "")], "ended")
@@ -132,7 +165,9 @@ def test_the_cursor_a_moving_selection_and_what_is_no_file(sandbox, nvim, model)
     nvim.keys("@large.txt ")
     nvim.see("+ large.txt: over 256 KiB")
     assert "The user is at" not in sent("<CR>")
-    nvim.keys("<Esc><C-w>h:call setqflist([{'text': 'a listed thing'}]) | copen<CR>")
+    nvim.keys("<Esc><C-w>h2Gvjl<Esc>")
+    assert "```\nvalue_1 = 1\nvalue_2 = 2\n```" in sent(":2,3Pi ask why<CR>")
+    nvim.keys(":call setqflist([{'text': 'a listed thing'}]) | copen<CR>")
     assert 'title="quickfix list:1">\n```\n|| a listed thing' in sent("V:Pi ask why<CR>")
     nvim.keys(":cclose | 1wincmd w | terminal echo printed; cat<CR>")
     nvim.until(lambda: nvim.api.current.buffer[0] == "printed")

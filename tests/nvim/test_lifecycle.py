@@ -73,8 +73,8 @@ def test_after_the_server_dies_the_chat_comes_back(nvim, model):
     assert nvim.draft == ""
 
 
-def test_killing_neovim_during_a_command_leaves_no_process(sandbox, start_nvim, model):
-    nvim = start_nvim(config="{ settings = { approval = 'none' } }")
+def test_killing_neovim_during_a_command_leaves_no_process_if_runs_are_not_to_go_on(sandbox, start_nvim, model):
+    nvim = start_nvim(config="{ settings = { approval = 'none', keepRunning = false } }")
     model.script(bash("sleep 987; true"))
     nvim.run("Pi ask go")
     nvim.until(lambda: sandbox.running("sleep 987"))

@@ -79,7 +79,7 @@ async def test_stop_puts_the_queue_in_the_draft_and_sessions_resume(sandbox, edi
     await until(lambda: draft_of(file) == "later")
     await act(editor, file, "pi: Resume a session")
     await until(lambda: "Stored" in file.text)
-    await act(editor, file, "pi: Stored (just now)")
+    await act(editor, file, next(title for title in await editor.actions(file) if "Stored (just now · " in title))
     await until(lambda: "message 499" in file.text)
     await act(editor, file, "pi: Show earlier messages")
     await until(lambda: "> message 0\n" in file.text and draft_of(file) == "later")

@@ -87,6 +87,18 @@ async def test_a_selection_follows_edits_until_it_is_sent(sandbox, editor, chat,
     assert "line 5\nline 6" in await sent(chat, model, context=[chip["item"]])
 
 
+async def test_a_selection_whose_lines_are_moved_or_deleted_stays_those_lines(sandbox, editor, chat, model):
+    buffer = editor.open(sandbox.write("a.py", CODE))
+    (chip,) = (await chat.request("getChips", context=[{"uri": buffer.uri, "range": span(2, 0, 4, 0)}]))["context"]
+    buffer.replace("line 3\nline 4\n", "")
+    (cut,) = (await chat.request("getChips", context=[chip["item"]]))["context"]
+    assert cut["label"] == "a.py, deleted lines" and "line 3\nline 4\n```" in await sent(
+        chat, model, context=[cut["item"]]
+    )
+    buffer.type("line 10\n", "line 3\nline 4\n")
+    assert 'lines="9-10">\n```\nline 3\nline 4\n```' in await sent(chat, model, context=[cut["item"]])
+
+
 async def test_a_chip_says_what_is_left_out(sandbox, chat, model):
     files = {"large.txt": "x" * 400_000, "a.pdf": b"%PDF-1.7\n1 0 obj\n", "a.jpg": png(2), "half.txt": "y" * 200_000}
     context = [{"uri": sandbox.write(name, content).as_uri()} for name, content in files.items()]

@@ -109,7 +109,8 @@ async def test_such_a_reject_does_not_save_other_typing(editor, chat, model, pat
     buffer.type("line 4", " unsaved")
     model.script(bash("cat src/a.txt"))
     await chat.prompt()
-    assert model.said("tool")[-1] == path.read_text() == TEXT.replace("line 2", "two") and "unsaved" in buffer.text
+    assert model.said("tool")[-1].startswith(path.read_text())
+    assert path.read_text() == TEXT.replace("line 2", "two") and "unsaved" in buffer.text
 
 
 async def test_neither_a_redo_in_the_editor_nor_a_stash_is_a_reject(sandbox, editor, chat, model, path):
@@ -125,7 +126,7 @@ async def test_neither_a_redo_in_the_editor_nor_a_stash_is_a_reject(sandbox, edi
     sandbox.git("stash", "pop")
     editor.reload({"uri": buffer.uri})
     await until(lambda: removed(chat) == {"src/a.txt": BOTH})
-    assert model.said("user")[-2:] == ["after the redo", "after the stash"]
+    assert model.typed()[-2:] == ["after the redo", "after the stash"] and "rejected" not in str(model.said("user"))
 
 
 @pytest.fixture
@@ -166,7 +167,7 @@ async def test_a_tab_that_has_not_reloaded_after_a_stash_pop_rejects_nothing(san
     await until(lambda: not chat.changes)
     sandbox.git("stash", "pop")
     await chat.prompt("after the pop")
-    assert path.read_text() == EDITED and model.said("user")[-1] == "after the pop"
+    assert path.read_text() == EDITED and "rejected" not in model.said("user")[-1]
 
 
 @pytest.mark.parametrize("how", ["command", "button"])

@@ -96,7 +96,9 @@ async def test_a_prompt_right_behind_a_new_session_does_not_vanish(chat):
 async def test_a_new_session_during_a_run_gives_the_queue_back(chat, model):
     result = await streaming(chat, model)
     await chat.prompt("queued")
-    await chat.prompt("/new")
+    leaving = chat.prompt("/new")
+    await chat.answer("Stop it")
+    await leaving
     assert (await result)["outcome"] == "aborted"
     assert chat.offered["message"] == "queued"
 
@@ -179,6 +181,8 @@ async def test_killing_pi_ends_its_command(sandbox, editor, trusting, model):
 async def test_no_process_is_left_after_a_kill_during_a_command(sandbox, editor, trusting, model, how):
     result = await long_command(sandbox, trusting, model)
     ways = {"server killed": editor.process.kill, "server terminated": editor.process.terminate}
+    editor.notify("workspace/didChangeConfiguration", settings={"keepRunning": how != "editor gone"})
+    await editor.request("pi/listChats")
     ways.get(how, editor.client._server.stdin.close)()
     await asyncio.gather(result, editor.client._server.wait(), return_exceptions=True)
     await until(lambda: not sandbox.processes())

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from tests.harness.editor import until
-from tests.harness.model import bash, call
+from tests.harness.model import bash, call, edit
 from tests.harness.trees import GIT_IDENTITY, tree
 
 ALWAYS = "Always allow in this workspace"
@@ -40,6 +40,47 @@ async def test_a_temp_file_is_an_ordinary_file_to_the_user_and_stays_pi_s(sandbo
     assert not file.is_symlink() and file.read_text() == "print(2)\n"
 
 
+async def test_a_temp_name_that_is_taken_never_gives_an_old_file(sandbox, editor, chat, model):
+    temp = sandbox.root / "tmp"
+    sandbox.write("app.py", "monday\n")
+    await chat.output_of("cp app.py $TMPDIR/")
+    sandbox.write("app.py", "tuesday\n")
+    other = await editor.open_chat()
+    assert await other.output_of("cp app.py $TMPDIR/; echo x > app.py; cp $TMPDIR/app.py .; cat app.py") == "tuesday\n"
+    sandbox.write(temp / "report.txt", "the user's\n")
+    sandbox.write("report.sh", "echo new > $TMPDIR/report.txt")
+    steps = [bash("sh report.sh"), bash(f"cat {temp}/report.txt"), call("read", path=f"{temp}/report.txt")]
+    assert await chat.asked_for(*steps) == [] and model.said("tool")[-2:] == ["new\n"] * 2
+    assert (temp / "report.txt").read_text() == "the user's\n"
+
+
+async def test_temp_files_stay_whole_for_a_job_the_user_and_an_allowed_command(sandbox, chat):
+    temp, home = sandbox.root / "tmp", sandbox.home
+    sandbox.write("w.sh", "while echo line >> $1/log; do sleep 0.02; done")
+    await chat.output_of(f"mkdir {temp}/out; echo page | tee {temp}/one.txt {temp}/pi-notes.md; sh w.sh {temp}/out &")
+    outside = f"for f in one; do mv {temp}/$f.txt ~; done; tar cf ~/a.tar -C {temp} out; echo a > {temp}/fetched"
+    await chat.asked_for(call("bash", command=outside, outsideSandbox="Home"), answer="Allow")
+    os.replace(sandbox.write(temp / "saved", "the user's\n"), temp / "pi-notes.md")
+    await chat.output_of(f"echo more >> {temp}/pi-notes.md; rm {temp}/fetched; echo x > $(echo {temp})/one.txt")
+    assert (temp / "pi-notes.md").read_text() == "the user's\nmore\n" and not (temp / "fetched").exists()
+    assert (home / "one.txt").read_text() == "page\n" and b"line\n" in (home / "a.tar").read_bytes()
+    assert sandbox.running("w.sh")
+
+
+async def test_logins_in_settings_are_taken_out_and_the_rest_still_works(sandbox, chat, model):
+    sandbox.commit_all()
+    helper = 'helper = "!f() { \\\n  echo password=$TOKEN; }; f"'
+    mail = "[sendemail]\nsmtpPass = dummy-111\n[http]\nproxy = socks5://me:dummy-222@proxy.invalid"
+    sandbox.write(sandbox.home / ".gitconfig", f"[include]\npath = ~/work.inc\n[credential]\n{helper}\n{mail}\n")
+    sandbox.write(sandbox.home / "work.inc", "[user]\nname = Me\n[github]\ntoken = dummy-333\n")
+    sandbox.write(".yarnrc.yml", "npmRegistryServer: https://registry.invalid\nnpmAuthToken: dummy-444\n")
+    sandbox.git("remote", "add", "ci", "https://x-access-token:dummy-555@example.invalid/a.git")
+    sandbox.git("remote", "add", "team", "https://a-long-name-of-a-whole-team@example.invalid/a.git")
+    output = await chat.output_of("git config --list; grep -rh npm . --exclude-dir=.git")
+    assert "dummy" not in output and "user.name=Me" in output and "npmRegistryServer" in output
+    assert "ci.url=https://example.invalid/a.git" in output and "whole-team@" in output
+
+
 async def test_what_stands_beside_a_rule_leaks_nothing(sandbox, start, model):
     sandbox.env |= GIT_IDENTITY | {"OPENAI_API_KEY": "sk-dummy-1234567890", "MYSQL_PWD": "dummy-pw-123"}
     sandbox.write(".gitignore", ".env\n")
@@ -65,7 +106,14 @@ async def test_a_rule_loses_no_work_that_undo_does_not_cover(sandbox, start):
     chat = await (await start()).open_chat()
     await chat.asked_for(bash("git checkout -qb topic && mkdir src && git stash -q"), answer=ALWAYS)
     await chat.output_of("cd src && git checkout -q main")
-    losing = ["cd ../other && git stash -q", "git -C ../other stash -q", "git checkout .", "rm data.bin; git stash -q"]
+    sandbox.write("src/b", "")
+    assert await chat.asked_for(bash("git -C src checkout b"))
+    losing = [
+        "cd ../other && git stash -q",
+        "git -C ../other stash -q",
+        "git -C .git/.. checkout a",
+        "rm data.bin; git stash -q",
+    ]
     assert len(await chat.asked_for(*map(bash, losing))) == len(losing)
     assert (sandbox.root / "other/a").read_text() == "their work" and data.exists()
 
@@ -95,7 +143,7 @@ async def test_what_the_model_can_know_anyway_is_not_hidden_or_asked_about(sandb
     sandbox.commit_all()
     assert await chat.output_of("git status -s; git check-ignore .env; git ls-files .env") == ".env\n"
     assert "dev_password" in await chat.output_of("cat .env.example compose.yml")
-    await chat.asked_for(call("write", path="written.env", content="B=2\n"))
+    await chat.asked_for(call("write", path="written.env", content="B=1\n"), edit("written.env", "B=1", "B=2"))
     await chat.output_of("echo A=1 > made.env; cp .env.example .env.local")
     assert await chat.output_of("sh show.sh") == "A=1\nB=2\nAPI_KEY=your-api-key-here\n"
     await chat.output_of("sed -i -e s/a/b/ -e '/^import/a import os' a.py; cd $(mktemp -d) && git init -q")
@@ -133,6 +181,16 @@ async def test_a_job_is_stopped_when_a_file_gets_past_its_mounts(sandbox, chat, 
     await chat.output_of("sleep 600 &")
     os.replace(sandbox.write("saved", KEY), sandbox.project / name)
     await until(lambda: name in chat.notices and not sandbox.running("sleep 600"))
+
+
+async def test_a_job_is_stopped_for_a_key_in_an_example_s_copy_and_not_for_a_file_with_none(sandbox, start):
+    for name in (".env", ".env.example"):
+        sandbox.write(name, "STRIPE_KEY=changeme\n")
+    chat = await (await start(deadlines={"job_poll": 0.02})).open_chat()
+    await chat.output_of("sleep 600 &")
+    sandbox.write("test.env", "PORT=1\n")
+    sandbox.write(".env", KEY)
+    await until(lambda: "replaced: .env." in chat.notices and not sandbox.running("sleep 600"))
 
 
 async def test_a_job_s_log_is_checked_when_it_is_read(sandbox, start, model):

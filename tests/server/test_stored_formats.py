@@ -238,3 +238,42 @@ async def test_approvals_of_version_1(sandbox, chat, model):
     model.script(bash("echo allowed"))
     await chat.prompt()
     assert model.said("tool") == ["allowed\n"]
+
+
+async def test_a_stored_chat_of_version_1(sandbox, start, model):
+    file, line = sandbox.write("a.txt", "one\ntwo\n"), lambda number: {"line": number, "character": 0}
+    item = {"uri": file.as_uri(), "range": {"start": line(1), "end": line(2)}}
+    draft = {"message": "typed", "context": [item], "images": [{"mime_type": "image/png", "file": "0.base64"}]}
+    stored = {
+        "cwd": str(sandbox.project),
+        "session_file": str(sandbox.session(2)),
+        "permissions": {"level": "commands", "level_before_plan": "auto", "rules": [["command", "touch"]]},
+        "tells_active_place": False,
+        "draft": draft,
+        "serial": 2,
+        "returned": [{"message": "queued", "context": [], "images": []}],
+        "name": None,
+        "model": {"provider": "test", "id": "scripted", "name": "Scripted"},
+        "thinking_level": "high",
+        "is_chosen": False,
+        "usage": {"cost": 0.5, "context_tokens": 20, "context_window": 100, "context_percent": 20.0},
+        "is_working": False,
+        "has_failed": False,
+        "is_unread": True,
+        "has_changes": False,
+        "stop_reason": "Why it stopped.",
+        "opened_at": 1.0,
+        "used_at": 2.0,
+        "left_to": "0.1.0 (protocol 4)",
+    }
+    folder = sandbox.state / "open-chats/v1" / hashlib.sha256(bytes(sandbox.project)).hexdigest() / "0a1b2c3d"
+    sandbox.write(folder / "chat.json", json.dumps(stored))
+    sandbox.write(folder / "0.base64", "AAAA")
+    (chat,) = await (await start()).list_chats()
+    assert chat.saved == {"message": "typed", "context": [item], "images": [{"mimeType": "image/png", "data": "AAAA"}]}
+    assert (chat.id, chat.offered["message"], chat.bodies("user")) == ("0a1b2c3d", "queued", ["message 0"])
+    assert [chat.state[name] for name in ("approval", "standing", "thinkingLevel")] == ["commands", "unread", "high"]
+    assert chat.state["usage"]["cost"] == 0.5 and "Why it stopped." in chat.notices
+    model.script(bash("touch granted"))
+    await chat.prompt()
+    assert (sandbox.project / "granted").exists()

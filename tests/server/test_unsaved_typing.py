@@ -114,7 +114,7 @@ async def test_an_edit_that_was_rejected_before_its_save_has_no_later_typing_sav
     await chat.request("reject")
     buffer.type("three", " typed")
     await chat.prompt()
-    assert model.said("tool")[-1] == TEXT and path.stat().st_mtime_ns == written
+    assert model.said("tool")[-1].startswith(f"{TEXT}\nThe user has unsaved") and path.stat().st_mtime_ns == written
 
 
 async def test_typing_whose_bytes_nobody_knows_is_not_dropped_for_redo_to_guess(sandbox, start, model):

@@ -72,7 +72,7 @@ async def test_a_run_that_is_over_before_its_sender_wakes_up_is_not_missed(conve
     pi.start_run(await pi.take("prompt"))
     pi.end_run("done")
     assert (await (await sending).run.ended).text == "done"
-    assert heard[1:] == [events.RunStarted(), events.RunEnded(pi_is_alive=True, has_answered=True)]
+    assert heard[1:] == [events.RunStarted(), events.RunEnded(pi_is_alive=True, outcome="completed")]
 
 
 async def test_a_run_that_an_extension_starts_while_pi_is_starting_is_followed(conversation, pool):
@@ -142,7 +142,7 @@ async def test_a_prompt_that_pi_accepted_and_never_stored_comes_back(conversatio
     pi.exit(1)
     assert (await (await sending).run.ended).outcome == "failed"
     assert composer_text(panel) == "go" and heard[-2:] == [
-        events.RunEnded(pi_is_alive=False, has_answered=False),
+        events.RunEnded(pi_is_alive=False, outcome="failed"),
         events.PiLost(),
     ]
 

@@ -91,7 +91,7 @@ def test_questions_take_no_keys_and_are_announced_when_hidden(sandbox, code, mod
     code.run("View: Show Explorer")
     gates[1].set()
     expect(code.page.locator(".activitybar .badge-content").get_by_text("1")).to_be_visible()
-    code.page.locator(".notification-toast", has_text="pi needs an answer").get_by_text("Show").click()
+    code.page.locator(".notification-toast", has_text="needs an answer").get_by_text("Show").click()
     expect(code.composer).to_have_value("a draft \n ")
     expect(code.composer).to_be_focused()
     # By keyboard alone.

@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.harness.model import Gate, call, edit
+from tests.harness.model import Gate, bash, call, edit
 
 LIBRARY = """export const old: number = 'bad';
 /** Adds them. */
@@ -43,6 +43,13 @@ def test_typescript_s_problems_symbols_and_rename_in_closed_files(sandbox, start
     expect(code.page.locator(".tab")).to_have_count(0)
     expect(code.composer).to_be_focused()
     code.page.screenshot(path=sandbox.root / "problems.png")
+    assert (
+        "Cannot find module" in run(code, model, bash("mv library.ts away.ts"), call("diagnostics", path="user.ts"))[1]
+    )
+    assert (
+        "Cannot find module"
+        not in run(code, model, bash("mv away.ts library.ts"), call("diagnostics", path="user.ts"))[1]
+    )
     # Now that the user has it, it is an open file like any other.
     code.open("library.ts")
     code.page.keyboard.type("// typed\n")
@@ -139,6 +146,8 @@ def test_a_notebook_keeps_typing_and_outputs_through_an_edit_and_its_undo(sandbo
     (read,) = run(code, model, call("read", path="a.ipynb"))
     assert "first = 100" in read and "took hours" in read and sources()[0] == "first = 1"
     assert "The user is at a.ipynb, cell 1" in model.said("user")[0]
+    assert "first = 100" in run(code, model, message="@a.ipynb ")
+    assert "unsaved changes in a.ipynb" in run(code, model, bash("true"))[0]
     cells.last.click()
     code.keys("Control+Home", "Shift+End")
     model.script(edit("a.ipynb", "second = 2", "second = 22"), "edited")
@@ -149,6 +158,7 @@ def test_a_notebook_keeps_typing_and_outputs_through_an_edit_and_its_undo(sandbo
     assert 'title="a.ipynb, cell 2:1">\n```\nsecond = 2\n```' in model.said("user")[-1]
     expect(cells.last).to_contain_text("22")
     assert sources() == ["first = 100", "second = 22\nprint(second)"] and "took hours" in path.read_text()
+    assert '"execution_count": 2' in path.read_text() and "have changed" not in run(code, model)
     cells.first.click()
     code.keys("Control+End")
     code.page.keyboard.type("7")

@@ -136,12 +136,14 @@ def test_chats_and_drafts_survive_a_reload_and_a_crash(sandbox, code, model):
     (server,) = sandbox.running("bin/pi-bridge")
     server.kill()
     code.until(lambda: len(sandbox.running("bin/pi-bridge")) == 1 and server not in sandbox.processes())
-    code.until(lambda: len(sandbox.running("bin/pi-bridge")[0].children()) == 2)
+    code.until(lambda: len(sandbox.running("bin/pi-bridge")[0].children()) == 1)  # Only the chat in view has a pi.
     expect(code.button("Model: Scripted")).to_be_visible()
     expect(code.composer).to_have_value("first draft")
     code.composer.press("Enter")
     code.until(lambda: model.typed() == ["first chat", "first draft"])
     code.button("Close second chat").click()
+    expect(code.dialog).to_contain_text("draft")
+    code.dialog.get_by_role("button", name="Close", exact=True).click()
     expect(code.panel.get_by_label("Chats")).to_have_count(0)
 
 

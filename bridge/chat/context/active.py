@@ -22,7 +22,7 @@ class ActivePlace:
     def __init__(self, item: ContextItem, documents: FrozenDocuments) -> None:
         self.item = item
         document, where = documents.get(item.uri), item.range
-        self._selection = Selection(document, where) if document and where else None
+        self._selection = Selection(document, where, item.name) if document and where else None
         self._has_selection = where is not None and where.start != where.end
         # Why the selected text stays here.
         self._warning: str | None = None
@@ -40,6 +40,7 @@ class ActivePlace:
 
     def attached(self, cwd: Path, documents: FrozenDocuments) -> Attached:
         item = self._selection.item_in(self.item, documents) if self._selection else self.item
+        item = item if item.range else self.item  # Its lines were deleted, and the editor is about to say so.
         name, lines, document = name_of(item, cwd), item.range.lines if item.range else None, documents.get(item.uri)
         if self._has_selection and not self._warning and document and item.range:
             return Attached("selection", document.buffer.text_in(item.range)[: 2 * MOST_BYTES], name, lines)

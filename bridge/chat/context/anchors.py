@@ -42,14 +42,17 @@ class LiveAnchor:
 class Selection:
     """A part of a document, followed through all that is typed after it was selected."""
 
-    def __init__(self, document: FrozenDocument, where: Range) -> None:
+    def __init__(self, document: FrozenDocument, where: Range, name: str | None) -> None:
         self._document = document.live
+        self._name = name
         self._where = where
         self._text = document.buffer.lines[where.start.line : where.end.line + 1]
+        self._selected = document.buffer.text_in(where)
         self._lines = TrackedLines(document, where.lines)
 
     def item_in(self, item: ContextItem, documents: FrozenDocuments) -> ContextItem:
         """The item with the selection's place in these documents. After typing inside it, it takes in whole lines."""
+        item = evolve(item, text=None, name=self._name)
         document, count = documents.get(item.uri), len(self._where.lines)
         if not document or document.live is not self._document:  # It was closed, and the file may be another by now.
             lines = self._lines.now
@@ -57,6 +60,11 @@ class Selection:
                 item, text="".join(self._document.buffer.lines[lines.start : lines.stop]), range=_whole(lines)
             )
         lines = self._lines.at(document)
+        if self._lines.were_deleted and self._selected:
+            if not (moved := _nearest(self._text[:count], document.buffer.lines, lines.start)):
+                return evolve(item, text=self._selected, range=None, name=f"{item.name or item.uri}, deleted lines")
+            lines = moved
+            self._lines = TrackedLines(document, lines)
         if document.buffer.lines[lines.start : lines.stop] != self._text[:count]:
             return evolve(item, range=_whole(lines))
         start, end = (
@@ -66,6 +74,14 @@ class Selection:
         return evolve(item, range=Range(start, end))
 
 
+def _nearest(wanted: list[str], lines: list[str], near: int) -> range | None:
+    """Where some lines stand, whatever their indentation has become."""
+    bare, all_bare = [line.strip() for line in wanted], [line.strip() for line in lines]
+    starts = [at for at, line in enumerate(all_bare) if line == bare[0] and all_bare[at : at + len(bare)] == bare]
+    start = min(starts, key=lambda at: abs(at - near), default=None)
+    return None if start is None else range(start, start + len(bare))
+
+
 def _whole(lines: range) -> Range:
     return Range.of_lines(lines.start, lines.stop)
 
@@ -73,4 +89,4 @@ def _whole(lines: range) -> Range:
 def followed(item: ContextItem, selected_in: FrozenDocuments, now: FrozenDocuments) -> ContextItem:
     """An item that was selected at one moment, as it is at a later one."""
     document = selected_in.get(item.uri)
-    return Selection(document, item.range).item_in(item, now) if item.range and document else item
+    return Selection(document, item.range, item.name).item_in(item, now) if item.range and document else item

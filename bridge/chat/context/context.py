@@ -54,6 +54,7 @@ class Context:
         # It goes up whenever the chips of an unchanged draft may have changed.
         self.serial = 0
         self._cwd = cwd
+        self._files = files
         self._changes = changes
         self._takes_images = takes_images
         self._sources, self._previews = Sources(cwd, editor), Sources(cwd, editor, is_preview=True)
@@ -66,7 +67,9 @@ class Context:
         """Also begins to follow each selection through edits. For that, its item comes back with an id."""
         context = [self._as_it_is_now(self._follow(item, documents), documents) for item in draft.context]
         wanted = attaching.wanted_by(evolve(draft, context=context), self._cwd, documents)
-        self._shown_paths = {uris.to_path(one.uri) for one in wanted if isinstance(one, ContextItem)}
+        items = [one for one in wanted if isinstance(one, ContextItem)]
+        self._shown_paths = {uris.to_path(item.uri) or uris.notebook_of(item.uri) for item in items}
+        await self._add_notebooks(wanted, documents)
         chips = list(map(self._chip, await attaching.read(wanted, self._cwd, documents, self._previews)))
         warning = _NO_IMAGES if has_images and not self._takes_images() else None
         return Chips(chips[: len(context)], chips[len(context) :], warning)
@@ -86,6 +89,7 @@ class Context:
 
     async def read(self, request: Request) -> tuple[list[Attached], list[Image]]:
         """Raises Refusal if something cannot be attached."""
+        await self._add_notebooks(request.wanted, request.documents)
         parts = await attaching.read(request.wanted, self._cwd, request.documents, self._sources)
         for part in parts:
             if part.refusal:
@@ -104,12 +108,16 @@ class Context:
     async def clipboard_image(self) -> Image:
         return await asyncio.to_thread(images.from_clipboard)
 
+    async def _add_notebooks(self, wanted: list[Wanted], documents: FrozenDocuments) -> None:
+        for path, text in (await self._files.unsaved_notebooks() if wanted else {}).items():
+            documents.add(path, text)
+
     def _follow(self, item: ContextItem, documents: FrozenDocuments) -> ContextItem:
         if item.id in self._followed or not item.range or not (document := documents.get(item.uri)):
             return item
         item_id = os.urandom(6).hex()
         self._followed = dict(list(self._followed.items())[-_MOST_FOLLOWED:])
-        self._followed[item_id] = Selection(document, item.range)
+        self._followed[item_id] = Selection(document, item.range, item.name)
         return evolve(item, id=item_id)
 
     def _as_it_is_now(self, item: ContextItem, documents: FrozenDocuments) -> ContextItem:

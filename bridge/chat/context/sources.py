@@ -118,9 +118,9 @@ class Sources:
         ]
 
     def _diff_of(self, name: str, head: str, documents: FrozenDocuments) -> str | None:
-        path, committed = self._cwd / name, b""
+        path, committed, was_there = self._cwd / name, b"", False
         with contextlib.suppress(Refusal):
-            committed = decoded(git(self._cwd, "cat-file", "blob", f"{head}:./{name}"))
+            committed, was_there = decoded(git(self._cwd, "cat-file", "blob", f"{head}:./{name}")), True
         try:
             document = documents.at(path)
             present = document.buffer.text.encode() if document else decoded(disk.read(path).data or b"")
@@ -128,7 +128,7 @@ class Sources:
             return None
         before, after = to_lines(committed), to_lines(present)
         if before == after:
-            return ""
+            return "" if was_there == path.exists() else f"This empty file {'was deleted' if was_there else 'is new'}."
         if is_binary(committed) or is_binary(present) or with_credentials([name], self._cwd):
             return None
         return unified(before, diff(before, after))

@@ -8,7 +8,7 @@ from bridge.base.errors import Refusal
 from bridge.changes.notes import names_for_pi
 from bridge.changes.seen import SeenFiles
 from bridge.transcript.attachments import Attached
-from bridge.workspace import disk, uris
+from bridge.workspace import disk, notebooks, uris
 from bridge.workspace.files import Files
 from bridge.workspace.text import to_lines
 
@@ -23,19 +23,22 @@ class UserChanges:
         self._told: dict[Path, int] = {}
 
     async def notes(self) -> list[Attached]:
-        names = []
+        names: list[str] = []
+        unsaved = await self._files.unsaved_notebooks()
         for path in self._seen.paths():
             document = self._files.documents.at(path)
-            state = disk.stamp(path), document and document.version
+            state = disk.stamp(path), document and document.version, hash(unsaved.get(path))
             if self._compared.get(path) != state:
                 self._compared[path] = state
                 with contextlib.suppress(Refusal):
-                    names += await self._name_if_changed(path)
+                    names += await self._name_if_changed(path, unsaved.get(path) or await self._files.peek_text(path))
         text = f"These files have changed since you read them: {names_for_pi(names)}."
         return [Attached("changes", f"{text} Read them again before you rely on them.")] if names else []
 
-    async def _name_if_changed(self, path: Path) -> list[str]:
-        now, seen = await self._files.peek_text(path), self._seen.get(path)
+    async def _name_if_changed(self, path: Path, now: bytes | None) -> list[str]:
+        seen = self._seen.get(path)
+        if now and seen and path.suffix == notebooks.SUFFIX and await asyncio.to_thread(notebooks.is_same, now, seen):
+            return []
         if now == seen or self._told.get(path) == hash(now):
             return []
         if now is not None and await asyncio.to_thread(lambda: to_lines(now) == to_lines(seen)):

@@ -88,11 +88,11 @@ def close(server: ServerState, params: m.AnyChat) -> None:
 
 
 @command("pi.continue")
-def continue_(server: ServerState, params: m.Nothing) -> None:
+def continue_(server: ServerState, params: m.ContinueArguments) -> None:
     """Shows the last used chat, an earlier editor's too, or else the folder's newest session."""
 
     async def work() -> None:
-        server.editor.show(await server.chats.last_or_newest_session(), focus=True)
+        server.editor.show(await server.chats.last_or_newest_session(), focus=params.focus)
 
     server.client.tasks.spawn(work())
 

@@ -124,9 +124,15 @@ export default function companion(pi) {
     async storeAgain(_command, ctx) {
       const session = ctx.sessionManager;
       const folder = await mkdtemp(join(tmpdir(), "pi-"));
-      const lines = [session.getHeader(), ...session.getBranch()].map((entry) => `${JSON.stringify(entry)}\n`);
+      const lines = [session.getHeader(), ...session.getBranch()].map(
+        (entry) => `${JSON.stringify(entry)}\n`,
+      );
       await writeFile(join(folder, "session.jsonl"), lines);
-      const copy = sdk.SessionManager.forkFrom(join(folder, "session.jsonl"), ctx.cwd, session.getSessionDir());
+      const copy = sdk.SessionManager.forkFrom(
+        join(folder, "session.jsonl"),
+        ctx.cwd,
+        session.getSessionDir(),
+      );
       await rm(folder, { recursive: true });
       await ctx.switchSession(copy.getSessionFile());
     },

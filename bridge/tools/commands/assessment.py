@@ -63,7 +63,8 @@ class Assessment(NamedTuple):
 
 def assess(command: str, cwd: Path) -> Assessment:
     found = outline(command, str(cwd), {"HOME": str(Path.home()), "TMPDIR": tempfile.gettempdir(), "PWD": str(cwd)})
-    written = _expanded([*found.outputs, *(path for call in found.calls for path in written_by(call))])
+    arrivals = [path for call in found.calls for path in _arrivals(call)]
+    written = _expanded([*found.outputs, *arrivals, *(path for call in found.calls for path in written_by(call))])
     read = _expanded([*found.inputs, *(call.path(word) for call in found.calls for word in _files_read_by(call))])
     others = _expanded([call.path(word) for call in found.calls for word in [call.words[0], *_values(call.words[1:])]])
     credentials = [path for path in with_credentials(filter(os.path.exists, read), cwd) if not uris.is_untitled(path)]
@@ -71,6 +72,14 @@ def assess(command: str, cwd: Path) -> Assessment:
     removed = _expanded([path for call in found.calls for path in removed_by(call)])
     copied = _expanded([path for call in found.calls for path in copied_by(call)])
     return Assessment(found, only_reads(command), named, written, removed, copied, list(dict.fromkeys(credentials)))
+
+
+def _arrivals(call: Call) -> list[str]:
+    """What a copy or a move into a folder writes there."""
+    if call.program not in ("cp", "mv") or len(call.operands) < 2 or not os.path.isdir(call.path(call.operands[-1])):
+        return []
+    sources = _expanded(list(map(call.path, call.operands[:-1])))
+    return [os.path.join(call.path(call.operands[-1]), os.path.basename(source)) for source in sources]
 
 
 def _files_read_by(call: Call) -> list[str]:

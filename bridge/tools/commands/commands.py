@@ -105,7 +105,7 @@ class Commands:
             await self._prepare(request, verdict, step, how)
         elif self._sandbox.temp:
             named = (await asyncio.to_thread(assess, request.command, self._cwd)).named
-            self._containment.starts_outside(call_id, request.command, named)
+            await self._containment.starts_outside(call_id, request.command, named, is_pis=False)
         self._started[call_id] = _Started(request.command, processes, verdict, Path(how.log))
         self._expect_output(call_id)
         return how
@@ -180,7 +180,7 @@ class Commands:
         if verdict.is_sandboxed:
             named = await self._containment.prepare(call_id, request.command, named, may_write=may_write)
         else:
-            self._containment.starts_outside(call_id, request.command, named)
+            await self._containment.starts_outside(call_id, request.command, named, is_pis=True)
         if may_write:
             await self._changes.before_command(call_id, step, request.command)
         values = known_values(request.variables, how.variables)

@@ -72,12 +72,13 @@ def missing_rules(command: str, cwd: Path, allowed: Sequence[Rule], risk: Writin
             # It may fail or be in a subshell, so what follows may be in any of these.
             is_certain = whole is script.commands[0] and _FIRST_CD.match(command) and (cwd / words[1].text).is_dir()
             folders = [*([] if is_certain else folders), *(folder / words[1].text for folder in folders)]
-        is_here = _stays_in(top, whole[: len(whole) - len(words) + 1], folders)
-        if any(_allows(rule, words, folders) for rule in allowed if is_here or rule.kind == "site"):
+        places = _places(whole[: len(whole) - len(words) + 1], folders)
+        is_here = bool(places) and all(place.is_relative_to(top) for place in places)
+        if any(_allows(rule, words, places) for rule in allowed if is_here or rule.kind == "site"):
             has_rule = True
         elif not command_only_reads(words):
             files = _changed_files(words, folders, cwd, risk)
-            offer = [rule for rule in _offer(words, folders) if is_here or rule.kind == "site"]
+            offer = [rule for rule in _offer(words, places) if is_here or rule.kind == "site"]
             if files and all(_is_in_allowed_folder(file, cwd, allowed) for file in files):
                 has_rule = True
             elif offer := offer or (_folder_rules(files, cwd) if words[0] != Word("rm") else []):
@@ -118,11 +119,11 @@ def _options(call: Call) -> set[str]:
     return {same for option in found for same in _SAME_OPTIONS.get(option, [option])}
 
 
-def _stays_in(top: Path, start: list[Word], folders: list[Path]) -> bool:
-    """Whether a command works in the workspace's repository. `start` is its program, and git's own options."""
+def _places(start: list[Word], folders: list[Path]) -> list[Path]:
+    """Where a command may work, or nothing if that is not known. `start` is its program, and git's own options."""
     moves = [word for before, word in itertools.pairwise(start) if before == Word("-C")]
     places = [folder.joinpath(*(word.text for word in moves)).resolve() for folder in folders]
-    return all(word.is_exact for word in moves) and all(place.is_relative_to(top) for place in places)
+    return places if all(word.is_exact for word in moves) else []
 
 
 def _is_covered(words: list[Word], start: Sequence[str], folders: list[Path]) -> bool:

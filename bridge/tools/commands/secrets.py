@@ -44,6 +44,17 @@ def secret_variables(variables: Mapping[str, str]) -> list[str]:
     ]
 
 
+def seems_to_hold_secret(file: Path) -> bool:
+    text = _text(file)
+    names = re.findall(r"(\w+)[\"']?\s*[=:]", text)
+    return (
+        not text
+        or "PRIVATE KEY" in text
+        or bool(_PASSWORD_IN_URL.search(text))
+        or any(map(_SECRET_NAME.fullmatch, names))
+    )
+
+
 class Secrets:
     def __init__(self, known_text: KnownText) -> None:
         self._known_text = known_text

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import itertools
+import re
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,15 +17,17 @@ from bridge.tools.approvals import Approvals
 from bridge.tools.languages.checking import Checker
 from bridge.tools.languages.places import Occurrence, Texts, occurrences, range_of
 from bridge.tools.languages.servers import LanguageAnswer, LanguageServers
-from bridge.workspace import uris
+from bridge.workspace import disk, uris
 from bridge.workspace.buffer import Buffer
 from bridge.workspace.diff import diff, unified
+from bridge.workspace.file_index import file_names
 from bridge.workspace.files import Applied, Files
 from bridge.workspace.journal import Step
-from bridge.workspace.positions import TextEdit
+from bridge.workspace.positions import Position, Range, TextEdit
 from bridge.workspace.text import MergeConflict, is_utf8, merge, to_lines
 
 MOST_FILES = 500
+_MOST_SEARCHED = 20_000
 _NOTHING = "Nothing was renamed."
 
 
@@ -51,6 +55,11 @@ class RenameTool:
         if await texts.data(path) is None or not request.new_name.strip():
             raise Refusal(f"Give the `path` of a file, and a `newName`. {_NOTHING}")
         places = occurrences(await texts.buffer(path), request.line, request.name, request.path)
+        names = places[0].name, request.new_name
+        if len(request.new_name.split()) > 1:
+            raise Refusal(f"`newName` has a space in it. {_NOTHING}")
+        # The servers may not be watching the disk, and would pass over a file that has come or changed.
+        self._servers.mention(await asyncio.to_thread(_files_with, names[0], path, self._cwd))
         answer = await self._one_answer(path, places, request)
         edits = _edits_of(answer.result)
         if len(edits) > MOST_FILES:
@@ -58,7 +67,7 @@ class RenameTool:
         planned = {}
         for file, some in sorted(edits.items()):
             before, buffer = await texts.data(file), await texts.buffer(file, answer.encoding)
-            planned[file] = Applied(before, _edited(before, buffer, some, places[0].name, self._name(file)))
+            planned[file] = Applied(before, _edited(before, buffer, some, names, self._name(file)))
         diffs = await asyncio.to_thread(lambda: {str(file): self._diff(file, one) for file, one in planned.items()})
         await self._approvals.approve_writes(request.call_id, f"Rename {request.name} to {request.new_name}", diffs)
         await self._checker.before_edits(planned)
@@ -66,7 +75,9 @@ class RenameTool:
         counts = listed([f"{self._name(file)} ({len(some)})" for file, some in sorted(edits.items())], 30, ", ")
         total = counted(sum(map(len, edits.values())), "place")
         text = f"Renamed {places[0].name} to {request.new_name}, in {total}: {counts}."
-        return {"text": f"{text} Strings and comments may still have it.", "patch": "\n".join(diffs.values())}
+        if left := await asyncio.to_thread(_files_with, names[0], path, self._cwd):
+            text += f" The word {names[0]} is still in {listed(list(map(self._name, left)), 10, ', ')}."
+        return {"text": text, "patch": "\n".join(diffs.values())}
 
     async def _one_answer(self, path: Path, places: list[Occurrence], request: Rename) -> LanguageAnswer:
         """Raises Refusal if the name stands for several things on its line."""
@@ -134,20 +145,42 @@ def _edits_of(result: Any) -> dict[Path, list[TextEdit]]:
     }
 
 
-def _edited(before: bytes | None, buffer: Buffer, edits: list[TextEdit], old_name: str, shown: str) -> bytes:
-    """A server that has an older text of a file would have other words replaced, so each is checked for the name."""
+def _edited(before: bytes | None, buffer: Buffer, edits: list[TextEdit], names: tuple[str, str], shown: str) -> bytes:
+    """`names` are the old and the new one. `buffer` has no BOM, which a server that read the disk may have counted."""
     if before is None or not is_utf8(before):
         raise Refusal(f"{shown} is missing, or is not UTF-8. {_NOTHING}")
-    replaced = [buffer.text_in(edit.range) for edit in edits]
-    lines = ["".join(buffer.lines[edit.range.start.line : edit.range.end.line + 1]) for edit in edits]
-    for text, line in zip(replaced, lines, strict=True):
-        # Some servers replace only the letters that differ, and some whole lines.
-        if old_name not in text and not (text in old_name and old_name in line):
-            raise Refusal(f"The language server has an outdated text of {shown}. {_NOTHING} Try again, or use edit.")
-    for edit in reversed(edits):
-        buffer.change(edit.range, edit.new_text)
     bom = "\ufeff" if before.startswith("\ufeff".encode()) else ""
-    return (bom + buffer.text).encode()
+    for counted_bom in dict.fromkeys(["", bom]):
+        attempt = buffer.copy()
+        attempt.change(Range.of_lines(0, 0), counted_bom)
+        if all(_is_at_the_name(attempt, edit, *names) for edit in edits):
+            for edit in reversed(edits):
+                attempt.change(edit.range, edit.new_text)
+            return (bom + attempt.text.removeprefix(counted_bom)).encode()
+    raise Refusal(f"The language server has an outdated text of {shown}. {_NOTHING} Try again, or use edit.")
+
+
+def _is_at_the_name(buffer: Buffer, edit: TextEdit, old: str, new: str) -> bool:
+    """A server with an older text of the file would have other words replaced.
+
+    Most replace the name, and some whole lines. Others replace only the letters that differ, or add to the name.
+    """
+    (start, end), replaced = (edit.range.start, edit.range.end), buffer.text_in(edit.range)
+    head = re.sub(r"(?s).*[^\w$]", "", buffer.text_in(Range(Position(start.line, 0), start)))
+    tail = re.sub(r"(?s)[^\w$].*", "", buffer.text_in(Range(end, buffer.line_end(end.line))))
+    words_before, words_after = (re.findall(r"[\w$]+", head + text + tail) for text in (replaced, edit.new_text))
+    return old in words_before and (not head + tail or new in words_after or old in words_after)
+
+
+def _files_with(name: str, like: Path, cwd: Path) -> list[Path]:
+    """The workspace's files of the same type in which a word stands. It blocks."""
+    word, found = re.compile(rb"(?<![\w$])%b(?![\w$])" % re.escape(name.encode())), []
+    paths = (cwd / one for one in file_names(cwd) if one.endswith(like.suffix))
+    for path in itertools.islice(paths, _MOST_SEARCHED):
+        with contextlib.suppress(Refusal):
+            data = disk.read(path).data or b""
+            found += [path] if name.encode() in data and word.search(data) else []
+    return found
 
 
 def _carried_over(change: Applied, shown: str, current: bytes | None) -> bytes:

@@ -109,6 +109,16 @@ class LanguageServers:
             raise Refusal(f"The language server says: {error[:500]}")
         return useful
 
+    def mention(self, paths: Iterable[Path]) -> None:
+        """Have the servers told of these files with the next request, unless they know them as they are."""
+        self._told = dict.fromkeys(paths, disk.OUTDATED) | self._told
+
+    async def refresh(self) -> None:
+        """After a command, bring what is loaded up to date. The user's own refactorings go by it too."""
+        if self.loaded:
+            with contextlib.suppress(Refusal):
+                await self._host.check_files([], await self._written(), 0)
+
     def release(self) -> None:
         """Let the editor drop what it has loaded."""
         if self.loaded:

@@ -14,7 +14,13 @@ from bridge.workspace import disk
 from bridge.workspace.git import git
 
 NOTHING = b"# This file holds credentials, and is hidden in the sandbox.\n"
-_SETTINGS_IN_HOME = (".gitconfig", ".config/git/config", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml")
+_SETTINGS_IN_HOME = (
+    ".gitconfig*",
+    ".config/git/config*",
+    ".config/pip/pip.conf",
+    ".pip/pip.conf",
+    ".config/uv/uv.toml",
+)
 _SOCKET_VARIABLES = ("SSH_AUTH_SOCK", "DOCKER_HOST", "NVIM", "VSCODE_IPC_HOOK_CLI", "TMUX")
 
 
@@ -41,7 +47,8 @@ def sockets(in_workspace: list[Path]) -> list[Path]:
 
 def settings_with_logins(repositories: list[Path]) -> list[Path]:
     """Files that may have a login among their settings. `repositories` are `.git` folders."""
-    return [*(Path.home() / name for name in _SETTINGS_IN_HOME), *(folder / "config" for folder in repositories)]
+    in_home = (path for name in _SETTINGS_IN_HOME for path in Path.home().glob(name))
+    return [*in_home, *(folder / "config" for folder in repositories)]
 
 
 def is_placeholder(file: Path) -> bool:
@@ -59,22 +66,22 @@ class StandIns:
         self._known_text = known_text
         self._contents: dict[Path, tuple[disk.Stamp | None, bytes | None]] = {}
 
-    def content_for(self, file: Path) -> bytes | None:
-        """None if there is nothing to hide in it."""
+    def content_for(self, file: Path, *, has_settings: bool = False) -> bytes | None:
+        """None if there is nothing to hide in it. `has_settings` is for one whose name does not say so."""
         stamp = disk.stamp(file)
         if file not in self._contents or self._contents[file][0] != stamp:
-            self._contents[file] = stamp, self._content_for(file)
+            self._contents[file] = stamp, self._content_for(file, has_settings or is_settings(file))
         return self._contents[file][1]
 
-    def _content_for(self, file: Path) -> bytes | None:
+    def _content_for(self, file: Path, has_settings: bool) -> bytes | None:
         is_near = file.is_relative_to(self._workspace)
-        if not is_near and not is_settings(file):
+        if not is_near and not has_settings:
             return NOTHING
         try:
             real = disk.read(file).data or b""
         except Refusal:
             return NOTHING
-        content = without_logins(real) if is_settings(file) else NOTHING
+        content = without_logins(real) if has_settings else NOTHING
         if is_near and content != real and ".git" not in file.parts:
             if self._known_text.has_all(file, real):
                 return None

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from bridge.base.errors import Refusal
+from bridge.workspace import disk
 
 # Each takes bubblewrap longer than the one before.
 MOST_MOUNTS = 400
@@ -22,10 +23,13 @@ class _Mount(NamedTuple):
 class GuardedFiles:
     """Single files with a mount on them, as they were when a command started."""
 
-    def __init__(self, files: Iterable[Path], credentials: Iterable[Path]) -> None:
-        """`credentials` are all such files of the workspace, hidden or not."""
-        self.credentials = set(credentials)
+    def __init__(self, files: Iterable[Path]) -> None:
         self._inodes = {path: _inode(path) for path in files}
+        # The files for credentials that pi's commands have made since, as they left them.
+        self.made: dict[Path, disk.Stamp | None] = {}
+
+    def knows(self, path: Path) -> bool:
+        return Path(os.path.realpath(path)) in self._inodes or self.made.get(path) == disk.stamp(path)
 
     def replaced(self) -> list[Path]:
         return [path for path, inode in self._inodes.items() if _inode(path) not in (inode, None)]

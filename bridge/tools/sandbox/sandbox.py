@@ -131,13 +131,12 @@ class Sandbox:
             self._credentials = self._credentials_near(found, [*map(str, roots), *needs.named])
             self._hide(mounts, temp, needs, found)
             options = options_for(mounts.options(), self._cwd)
-            guarded = GuardedFiles(mounts.guarded_files(self._cwd), found.credentials)
+            guarded = GuardedFiles(mounts.guarded_files(self._cwd))
             return Entrance(namespaces.wrapper(), options, caches.VARIABLES, guarded)
 
-    def unguarded(self, guarded: GuardedFiles, with_new: bool) -> list[Path]:
-        """The files that a job is no longer kept from, as they were replaced or have come since it started."""
-        new = [path for path in self.survey().credentials if with_new and path not in guarded.credentials]
-        return guarded.replaced() + [path for path in new if self.is_hidden(path)]
+    def within_reach(self, guarded: GuardedFiles) -> list[Path]:
+        """The files that would be hidden from a command now, and were not from this one."""
+        return [path for path in self.survey().credentials if not guarded.knows(path) and self.is_hidden(path)]
 
     def take_back_what_runs(self, is_the_users: Callable[[Path], bool]) -> held.Held | None:
         """Move away what has come since `prepare` and would make programs run. Raises Refusal."""
@@ -171,7 +170,7 @@ class Sandbox:
             if self._namespaces:
                 self._namespaces.close()
             if self.temp:
-                self.temp.arrange(is_in_use=False)
+                self.temp.share()
 
     def _start(self) -> tuple[Namespaces, TempFolder]:
         if self._is_closed:
@@ -245,15 +244,19 @@ class Sandbox:
         ]:
             mounts.hide(path, nothing)
         known = [*places_of_credentials(), *self._credentials]
+        settings = {os.path.realpath(path) for path in self._settings(found)}
         for path in dict.fromkeys(Path(os.path.realpath(name)) for name in known if os.path.exists(name)):
             if path.is_dir():
                 mounts.hide(path, nothing)
-            elif (content := self._stand_ins.content_for(path)) is not None:
+            elif (content := self._stand_ins.content_for(path, has_settings=str(path) in settings)) is not None:
                 mounts.hide(path, temp.stand_in(content))
+
+    def _settings(self, found: Findings) -> list[Path]:
+        return [*hidden.settings_with_logins(self._repositories(found)), *self._writing_risk.git_settings(self._cwd)]
 
     def _credentials_near(self, found: Findings, named: Iterable[str]) -> list[Path]:
         """Those in the workspace, its repository and the named trees, beside it, and in the folders above it."""
-        files = [*found.credentials, *hidden.settings_with_logins(self._repositories(found))]
+        files = [*found.credentials, *self._settings(found)]
         files += self._neighbours.run().credentials
         for folder in {*self._cwd.parents, Path.home()}:
             with contextlib.suppress(OSError), os.scandir(folder) as entries:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.changes.credentials import is_name_of_credentials
+from bridge.changes.credentials import NAMES_OF_SETTINGS, is_name_of_credentials
 from bridge.tools.writing_risk import runs_programs
 from bridge.workspace.snapshots.coverage import Coverage
 from bridge.workspace.snapshots.report import Reason
@@ -80,7 +80,7 @@ class Survey:
         with os.scandir(path) as listing:
             entries = list(listing)
         for entry in entries:
-            if is_name_of_credentials(entry.name) and not entry.is_dir():
+            if (is_name_of_credentials(entry.name) or entry.name in NAMES_OF_SETTINGS) and not entry.is_dir():
                 found.credentials.append(Path(entry))
             if runs_programs(entry.name) and not omission:
                 found.running.append(Path(entry))

@@ -1,7 +1,8 @@
-// The open chats, which of them is shown, and bringing them back after a reload or a crash.
+// The open chats, and which of them is shown. The server stores them, and lists them whenever it has started.
 import * as vscode from "vscode";
 import { closeDiff } from "./diffs";
-import type { SavedDraft } from "./messages";
+import { chipsOf, type DraftChange, type SavedDraft } from "./messages";
+import { takeOverVersion1 } from "./migration";
 import { applyReview, byUri } from "./review";
 import type { ChangedFile, ChatState, OpenChatParams, Problem, ReviewChanged, Snapshot } from "./protocol";
 import { retry } from "./retry";
@@ -9,7 +10,7 @@ import type { Server } from "./server";
 
 export interface Chat {
   id: string;
-  /** Its id under a server that has stopped. */
+  /** That of a chat which a server that has stopped had no reason to store. This one is in its place. */
   previousId?: string;
   uri: string;
   state: ChatState;
@@ -17,25 +18,16 @@ export interface Chat {
   draft?: SavedDraft;
 }
 
-/** What a chat keeps when it is opened again. */
-type Restored = Pick<Chat, "previousId" | "draft">;
-
-/** The chats to reopen after a reload, as kept in the workspace's state. docs/safety.md describes it. */
-interface Stored {
-  version: 1;
-  chats: (OpenChatParams & { draft?: SavedDraft; current: boolean })[];
-}
-
 export class Chats {
   readonly all = new Map<string, Chat>();
   current?: Chat;
   problem?: Problem;
+  /** Counts the servers. What one has sent does not follow on from the one before. */
+  generation = 0;
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
-  private restoring?: Promise<void>;
+  private listing?: Promise<void>;
   private opening?: Promise<Chat>;
-  private unrestored: (Stored["chats"][number] & { previousId?: string })[];
-  private lastStored = "";
   /** The chat that the server asked to show, until its snapshot has come or another chat is chosen. */
   private wanted?: string;
 
@@ -43,18 +35,15 @@ export class Chats {
     private readonly server: Server,
     private readonly storage: vscode.Memento,
   ) {
-    this.unrestored = storage.get<Stored>("chats")?.chats ?? [];
     server.on({
       "pi/stateChanged": ({ chat, state }) => this.update(chat, (known) => (known.state = state)),
       "pi/reviewChanged": (change) => this.onReview(change),
+      "pi/chatsChanged": () => this.takeList(false),
     });
-    server.onRestart = () => {
-      const reopened = [...this.all.values()].map((chat) => ({ ...this.storedForm(chat), previousId: chat.id }));
-      this.unrestored = [...reopened, ...this.unrestored];
-      this.all.clear();
-      this.current = this.restoring = this.wanted = undefined;
+    server.whenStarted((isRestart) => {
+      if (isRestart) this.listing = this.wanted = undefined;
       this.restore().catch(() => {});
-    };
+    });
   }
 
   /** The current chat, opened if there is none. */
@@ -63,15 +52,15 @@ export class Chats {
     return this.current ?? (this.opening ??= this.open({}).finally(() => (this.opening = undefined)));
   }
 
-  async open(params: OpenChatParams, restored?: Restored): Promise<Chat> {
+  async open(params: OpenChatParams, restored?: Pick<Chat, "previousId" | "draft">): Promise<Chat> {
     const active = vscode.window.activeTextEditor?.document.uri;
     const cwd = active && vscode.workspace.getWorkspaceFolder(active)?.uri.fsPath;
     try {
-      return this.makeCurrent(await this.server.request("pi/openChat", { cwd, ...params }), restored);
+      return this.makeCurrent(await this.server.request("pi/openChat", { cwd, needsPi: false, ...params }), restored);
     } catch (error) {
       const { message, data } = error as Error & { data?: Problem };
       this.problem = this.current ? undefined : (data ?? { message });
-      this.storeAndNotify();
+      this.changed.fire();
       throw error;
     }
   }
@@ -91,41 +80,84 @@ export class Chats {
   }
 
   async close(id: string): Promise<void> {
-    this.all.delete(id);
-    if (this.current?.id === id) this.current = [...this.all.values()].at(-1);
-    this.storeAndNotify();
+    const detail = this.all.get(id)?.state.closeWarning;
+    if (detail && !(await vscode.window.showWarningMessage("Close this chat?", { modal: true, detail }, "Close")))
+      return;
+    this.forget(id);
     await this.server.request("pi/closeChat", { chat: id });
     await this.ensure();
   }
 
-  update(id: string, change: (chat: Chat) => unknown): void {
+  saveDraft(id: string, { text, serial, items, images }: DraftChange): void {
     const chat = this.all.get(id);
-    if (chat) change(chat);
-    this.storeAndNotify();
+    if (!chat) return;
+    const old = chat.draft?.chips ?? [];
+    const chips = [...(items ?? old.filter(({ item }) => item)), ...(images ?? old.filter(({ image }) => image))];
+    chat.draft = { text, serial, chips };
+    void this.server.inform("pi/saveDraft", {
+      chat: id,
+      message: text,
+      serial,
+      context: items?.flatMap(({ item }) => item ?? []),
+      images: images?.flatMap(({ image }) => image ?? []),
+    });
   }
 
   restore(): Promise<void> {
-    return (this.restoring ??= this.reopen().catch((error: unknown) => {
-      this.restoring = undefined;
+    return (this.listing ??= this.takeList(true).catch((error: unknown) => {
+      this.listing = undefined;
+      this.problem = this.current ? undefined : { message: (error as Error).message };
+      this.changed.fire();
       throw error;
     }));
   }
 
-  private async reopen(): Promise<void> {
-    this.unrestored.sort((a, b) => Number(a.current) - Number(b.current));
-    for (let next; (next = this.unrestored[0]);) {
-      const { cwd, sessionFile, draft, previousId } = next;
-      await this.open({ cwd, sessionFile, orNew: true }, { previousId, draft: draft && { ...draft, serial: 0 } });
-      this.unrestored.shift();
-      this.storeAndNotify();
+  private async takeList(isNewServer: boolean): Promise<void> {
+    await takeOverVersion1(this.storage, this.server);
+    const { chats } = await this.server.request("pi/listChats", {});
+    const [shown, listed] = [this.current, new Set(chats.map(({ chat }) => chat))];
+    for (const { chat: id, uri, state, changes, draft } of [...chats].sort((a, b) => a.openedAt - b.openedAt)) {
+      const saved = { text: draft.draft.message, chips: chipsOf(draft), serial: draft.serial };
+      const known = this.all.get(id);
+      this.all.set(id, Object.assign(known ?? { id, draft: saved }, { uri, state, changes: byUri(changes) }));
+      if (known && isNewServer) this.saveAgain(known);
     }
+    if (isNewServer) this.generation++;
+    if (shown && isNewServer && !listed.has(shown.id)) {
+      const draft = shown.draft && { ...shown.draft, serial: 0 };
+      const chat = await this.open({ cwd: shown.state.cwd, orNew: true }, { previousId: shown.id, draft });
+      listed.add(chat.id);
+      this.saveAgain(chat);
+    }
+    for (const id of [...this.all.keys()].filter((id) => !listed.has(id))) this.forget(id);
+    this.current ??= this.all.get(chats.at(-1)?.chat ?? "");
+    this.changed.fire();
+    if (shown && !this.current) await this.open({});
   }
 
-  private makeCurrent({ chat: id, uri, state, changes }: Snapshot, restored?: Restored): Chat {
+  /** The user may have typed while there was no server. */
+  private saveAgain({ id, draft }: Chat): void {
+    const [items, images] = [draft?.chips.filter(({ item }) => item), draft?.chips.filter(({ image }) => image)];
+    if (draft) this.saveDraft(id, { ...draft, items, images });
+  }
+
+  private forget(id: string): void {
+    this.all.delete(id);
+    if (this.current?.id === id) this.current = [...this.all.values()].at(-1);
+    this.changed.fire();
+  }
+
+  private update(id: string, change: (chat: Chat) => unknown): void {
+    const chat = this.all.get(id);
+    if (chat) change(chat);
+    this.changed.fire();
+  }
+
+  private makeCurrent({ chat: id, uri, state, changes }: Snapshot, restored?: Partial<Chat>): Chat {
     const chat = this.all.get(id) ?? { id, uri, state, changes: byUri(changes) };
     this.all.set(id, (this.current = Object.assign(chat, restored)));
     this.problem = this.wanted = undefined;
-    this.storeAndNotify();
+    this.changed.fire();
     return chat;
   }
 
@@ -134,19 +166,5 @@ export class Chats {
       for (const uri of change.settled) closeDiff(changes.get(uri)?.baseUri);
       applyReview(changes, change);
     });
-  }
-
-  private storedForm({ id, state, draft }: Chat): Stored["chats"][number] {
-    return { cwd: state.cwd, sessionFile: state.sessionFile, draft, current: id === this.current?.id };
-  }
-
-  private storeAndNotify(): void {
-    const open = [...this.all.values()].map((chat) => this.storedForm(chat));
-    const waiting = this.unrestored.map((chat) => ({ ...chat, previousId: undefined }));
-    const stored: Stored = { version: 1, chats: [...open, ...waiting] };
-    const text = JSON.stringify(stored);
-    if (text !== this.lastStored) void this.storage.update("chats", stored);
-    this.lastStored = text;
-    this.changed.fire();
   }
 }

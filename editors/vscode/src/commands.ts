@@ -8,6 +8,7 @@ import type { Panel } from "./panel";
 import * as pickers from "./pickers";
 import type { ContextItem, Pick } from "./protocol";
 import type { Server } from "./server";
+import { pickSession } from "./sessions";
 
 export function registerCommands(server: Server, chats: Chats, panel: Panel): vscode.Disposable {
   const current = async () => ({ chat: (await chats.ensure()).id });
@@ -18,24 +19,29 @@ export function registerCommands(server: Server, chats: Chats, panel: Panel): vs
     await chats.ensure();
     await server.command(command, { ...target, cursor: active && { line: active.line, character: active.character } });
   }
-  async function open(sessionFile?: string) {
+  async function open(sessionFile?: string, continueHere = false) {
     await chats.restore();
     const left = chats.current;
-    await chats.open({ sessionFile });
+    await chats.open({ sessionFile, continueHere });
     const { activity, sessionFile: file } = left?.state ?? {};
     const isUnused = !activity && file && !existsSync(file) && !left?.draft?.text && !left?.draft?.chips.length;
-    if (sessionFile && left && isUnused) await chats.close(left.id);
+    if (sessionFile && left && isUnused && left !== chats.current) await chats.close(left.id);
     await panel.show(true);
   }
 
   const commands: Record<string, (uri?: unknown) => unknown> = {
-    focus: () => panel.show(true),
+    async focus(chat) {
+      await panel.show(true);
+      if (typeof chat === "string" && chats.all.has(chat) && chat !== chats.current?.id) await chats.select(chat);
+    },
+    continueChat: () => server.command("pi.continue", {}),
     newChat: () => open(),
     async resume() {
-      const session = await pickers.session(server, chats.current?.state.cwd);
-      if (session) await open(session.sessionFile);
+      const session = await pickSession(server, chats.current?.state.cwd);
+      if (session) await open(session.sessionFile, !!session.otherFolder);
     },
     async switchChat() {
+      await chats.restore();
       const chat = await pickers.chat(chats);
       if (chat) await server.command("pi.open", { chat: chat.id });
     },

@@ -29,7 +29,7 @@ export function activate(context: vscode.ExtensionContext): void {
     serveContext(server),
     relayLanguages(server),
     decorate(chats),
-    showStatus(chats, panel),
+    showStatus(server, chats, panel),
     registerCommands(server, chats, panel),
     vscode.window.registerWebviewViewProvider("pi.chat", panel, { webviewOptions: { retainContextWhenHidden: true } }),
   );

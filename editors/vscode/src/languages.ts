@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { wireDiagnostic, wireRange } from "./buffers";
-import { isHidden, load, revealWhenShown } from "./hidden";
+import { followHidden, isHidden, load, setAsideDeleted } from "./hidden";
 import type { AskLanguageServersParams, CheckFilesParams, Diagnostic, FileProblems, LanguageAnswer } from "./protocol";
 import type { Server } from "./server";
 
@@ -88,7 +88,8 @@ async function check(document: vscode.TextDocument, deadline: number): Promise<O
 }
 
 /** Waits until the files that are loaded have what pi has written, since any of them can matter to the answer. */
-function catchUp(deadline: number): Promise<boolean> {
+async function catchUp(deadline: number): Promise<boolean> {
+  await setAsideDeleted();
   const loaded = vscode.workspace.textDocuments.filter(isHidden);
   return until(async () => (await Promise.all(loaded.map(isUpToDate))).every(Boolean), deadline);
 }
@@ -195,7 +196,7 @@ export function relayLanguages(server: Server): vscode.Disposable {
   server.on({ "pi/checkFiles": checkFiles, "pi/askLanguageServers": ask, "pi/releaseFiles": () => {} });
   vscode.languages.getDiagnostics().forEach(([uri]) => noteReport(uri));
   return vscode.Disposable.from(
-    revealWhenShown(),
+    followHidden(),
     vscode.languages.onDidChangeDiagnostics(({ uris }) => uris.forEach(noteReport)),
     vscode.workspace.onDidCloseTextDocument(({ uri }) => reported.delete(uri.toString())),
   );

@@ -1,5 +1,5 @@
 // What passes between the extension and its webview.
-import type { ContextItem, Image, Pick, Problem, Requests, ServerMessages } from "./protocol";
+import type { ChatState, ComposerDraft, ContextItem, Image, Pick, Problem, Requests, ServerMessages } from "./protocol";
 
 export interface Chip {
   label: string;
@@ -15,13 +15,27 @@ export interface SavedDraft {
   serial: number;
 }
 
+/** A draft's chips are left out while they stay the same, since an image is large. */
+export interface DraftChange {
+  text: string;
+  serial: number;
+  items?: Chip[];
+  images?: Chip[];
+}
+
+export const chipsOf = ({ draft, labels }: ComposerDraft): Chip[] => [
+  ...draft.context.map((item, index) => ({ item, label: labels[index] ?? item.uri })),
+  ...draft.images.map((image) => ({ image, label: "Image" })),
+];
+
 export interface Tab {
   id: string;
   title: string;
-  busy: boolean;
-  needsAnswer: boolean;
-  /** Its id under a server that has stopped. What has been typed there since is still its draft. */
+  standing: ChatState["standing"];
+  standingText: string;
+  /** The chat in whose place it is. What has been typed there is its draft. */
   previousId?: string;
+  /** Only the first time that the page is told of it. */
   draft?: SavedDraft;
 }
 
@@ -32,7 +46,7 @@ export interface Host {
   command: (name: string, argument: unknown) => unknown;
   select: (chat: string) => unknown;
   close: (chat: string) => unknown;
-  saveDraft: (chat: string, draft: SavedDraft) => unknown;
+  saveDraft: (chat: string, change: DraftChange) => unknown;
   pick: (params: Pick) => unknown;
   pickAttachment: () => unknown;
   open: (uri: string, line?: number) => unknown;
@@ -60,6 +74,7 @@ export const RELAYED = ["pi/transcriptChanged", "pi/stateChanged", "pi/reviewCha
 export type ToWebview =
   | { [M in (typeof RELAYED)[number]]: { type: M; params: ServerMessages[M]["params"] } }[(typeof RELAYED)[number]]
   | { type: "reply"; id: number; result?: unknown; error?: Failure }
-  | { type: "tabs"; tabs: Tab[]; current?: string; problem?: Problem }
+  | { type: "tabs"; tabs: Tab[]; current?: string; problem?: Problem; generation: number }
   | { type: "attach"; chip: Chip }
-  | { type: "focus" };
+  | { type: "focus" }
+  | { type: "sound" };

@@ -12,6 +12,9 @@ export class Panel implements vscode.WebviewViewProvider {
   /** Messages that wait for the page to load. */
   private unsent?: ToWebview[] = [];
   private lastTabs = "";
+  /** The chats whose draft the page has been given. */
+  private readonly drafted = new Set<string>();
+  private lastVisible?: string;
 
   constructor(
     private readonly root: vscode.Uri,
@@ -27,7 +30,7 @@ export class Panel implements vscode.WebviewViewProvider {
         await chats.show(chat);
       },
     });
-    chats.onDidChange(() => this.sendTabs());
+    chats.onDidChange(() => (this.sendTabs(), this.tellVisible()));
   }
 
   get isVisible(): boolean {
@@ -37,6 +40,18 @@ export class Panel implements vscode.WebviewViewProvider {
   async show(focus: boolean): Promise<void> {
     if (focus || !this.isVisible) await vscode.commands.executeCommand("pi.chat.focus", { preserveFocus: !focus });
     if (focus) this.post({ type: "focus" });
+  }
+
+  playSound(): void {
+    if (!this.unsent) this.post({ type: "sound" });
+  }
+
+  /** Tells the server which chat the user can see, if that is news. */
+  tellVisible(): void {
+    const { current, generation } = this.chats;
+    const chats = current && this.isVisible && vscode.window.state.focused ? [current.id] : [];
+    if (this.lastVisible !== (this.lastVisible = `${generation} ${chats.join()}`))
+      void this.server.inform("pi/setVisibleChats", { chats });
   }
 
   async attach(item: ContextItem): Promise<void> {
@@ -52,7 +67,9 @@ export class Panel implements vscode.WebviewViewProvider {
     const [nonce, source] = [randomUUID(), view.webview.cspSource];
     const policy = `default-src 'none'; style-src ${source}; font-src ${source}; script-src 'nonce-${nonce}'; base-uri 'none'; form-action 'none'`;
     this.view = view;
-    view.onDidDispose(() => ([this.view, this.unsent] = [undefined, []]));
+    view.onDidDispose(() => (([this.view, this.unsent] = [undefined, []]), this.tellVisible()));
+    view.onDidChangeVisibility(() => this.tellVisible());
+    this.tellVisible();
     view.webview.options = { enableScripts: true, localResourceRoots: [out] };
     view.webview.onDidReceiveMessage((call: Call) => this.answer(call));
     view.webview.html = `<!doctype html><html lang="en"><head><meta charset="utf-8">
@@ -66,6 +83,7 @@ export class Panel implements vscode.WebviewViewProvider {
     ready: async () => {
       const unsent = this.unsent ?? [];
       [this.unsent, this.lastTabs] = [undefined, ""];
+      this.drafted.clear();
       this.sendTabs();
       unsent.forEach((message) => this.post(message));
       await this.chats.ensure().catch(() => {});
@@ -74,7 +92,7 @@ export class Panel implements vscode.WebviewViewProvider {
     command: (name, argument) => this.server.command(name as keyof Commands, argument as never),
     select: (chat) => this.chats.select(chat),
     close: (chat) => this.chats.close(chat),
-    saveDraft: (chat, draft) => this.chats.update(chat, (known) => (known.draft = draft)),
+    saveDraft: (chat, change) => this.chats.saveDraft(chat, change),
     pick: (params) => pickers.choose(this.server, params),
     pickAttachment: () => pickers.attachment(),
     copy: (text) => vscode.env.clipboard.writeText(text),
@@ -113,14 +131,16 @@ export class Panel implements vscode.WebviewViewProvider {
 
   private sendTabs(): void {
     const chats = [...this.chats.all.values()];
-    const tabs = chats.map(({ id, previousId, state, draft }) => {
-      return { id, previousId, title: state.title, busy: !!state.activity, needsAnswer: state.needsAnswer, draft };
+    const tabs = chats.map(({ id, previousId, state: { title, standing, standingText } }) => {
+      return { id, previousId, title, standing, standingText };
     });
-    const message: ToWebview = { type: "tabs", tabs, current: this.chats.current?.id, problem: this.chats.problem };
-    // Compare without the drafts' contents: only the page changes them, so it needs each only once.
-    const summary = JSON.stringify(message, (key, value: unknown) => (key === "draft" ? !!value : value));
-    if (summary !== this.lastTabs && !this.unsent) this.post(message);
-    this.lastTabs = summary;
+    const { current, problem, generation } = this.chats;
+    const message = { type: "tabs", tabs, current: current?.id, problem, generation } as const;
+    if (this.lastTabs !== (this.lastTabs = JSON.stringify(message)) && !this.unsent) {
+      const draftOf = (id: string) => (this.drafted.has(id) ? undefined : this.chats.all.get(id)?.draft);
+      this.post({ ...message, tabs: tabs.map((tab) => ({ ...tab, draft: draftOf(tab.id) })) });
+      for (const { id } of tabs) this.drafted.add(id);
+    }
     const value = chats.reduce((sum, chat) => sum + chat.state.questions, 0);
     if (this.view && value !== (this.view.badge?.value ?? 0))
       this.view.badge = { value, tooltip: "pi needs an answer" };

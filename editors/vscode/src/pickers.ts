@@ -26,17 +26,9 @@ export async function choose(server: Server, params: Pick): Promise<void> {
   if (choice) await server.command("pi.send", { chat: params.chat, message: choice.message });
 }
 
-export function session(server: Server, cwd?: string) {
-  const found = server.request("pi/listSessions", { cwd }).then(({ sessions }) => sessions);
-  return pick("Resume a session", found, (one) => [
-    one.name ?? one.firstMessage,
-    [one.age, one.name && one.firstMessage].filter(Boolean).join(" · "),
-  ]);
-}
-
 export function chat(chats: Chats) {
   const found = Promise.resolve([...chats.all.values()]);
-  return pick("Chats", found, (one) => [one.state.title, one.state.activity ?? "", one === chats.current]);
+  return pick("Chats", found, (one) => [one.state.title, one.state.standingText, one === chats.current]);
 }
 
 export async function attachment(): Promise<void> {

@@ -350,6 +350,10 @@ export interface ContextParams {
   context: ContextItem[];
 }
 
+export interface ContinueArguments {
+  focus?: boolean;
+}
+
 export interface CycleModelParams {
   chat: string;
 }
@@ -1006,7 +1010,7 @@ export interface Commands {
   "pi.fix": { params: AskArguments; result: null };
   "pi.open": { params: OpenArguments; result: null };
   "pi.close": { params: AnyChat; result: null };
-  "pi.continue": { params: Nothing; result: null };
+  "pi.continue": { params: ContinueArguments; result: null };
   "pi.send": { params: SendArguments; result: null };
   "pi.sendDraft": { params: SendDraftArguments; result: null };
   "pi.showOlder": { params: AnyChat; result: null };

@@ -38,14 +38,13 @@ class Client extends lsp.LanguageClient {
 
 export class Server {
   readonly log = vscode.window.createOutputChannel("Pi", { log: true });
-  /** Called when the server has died and was started again. */
-  onRestart = () => {};
   /** Awaited before each request and command, so that the server knows what has come before. */
   beforeRequest = async () => {};
   /** Called in place of `pi.ask` with no message, so that the user types it in the composer. */
   onAsk: (target: AskArguments) => unknown = () => {};
   private readonly listeners: [keyof ServerMessages, (params: never) => unknown][] = [];
-  private readonly startListeners: (() => void)[] = [];
+  private readonly startListeners: ((isRestart: boolean) => void)[] = [];
+  private starts = 0;
   private starting?: Promise<Client>;
   private stopping?: Promise<void>;
   /** Set once the user's server has turned out to have another protocol version. */
@@ -58,7 +57,7 @@ export class Server {
   }
 
   /** The listener is called whenever a server has started, the first one too. */
-  whenStarted(listener: () => void): void {
+  whenStarted(listener: (isRestart: boolean) => void): void {
     this.startListeners.push(listener);
   }
 
@@ -76,7 +75,8 @@ export class Server {
   /** For what matters only to a server that runs. It starts none, and ignores a failure. */
   async inform<M extends keyof Requests>(method: M, params: Requests[M]["params"]): Promise<void> {
     const client = await this.starting?.catch(() => undefined);
-    if (client?.isRunning()) await client.sendRequest(method, params).catch(() => {});
+    if (client?.isRunning() && client.protocolVersion === PROTOCOL_VERSION)
+      await client.sendRequest(method, params).catch(() => {});
   }
 
   async command<C extends keyof Commands>(command: C, argument: Commands[C]["params"]): Promise<void> {
@@ -158,14 +158,15 @@ export class Server {
       },
     });
     client.usersServer = usersServer;
-    let starts = 0;
     client.onDidChangeState(({ newState }) => {
       if (newState !== lsp.State.Running) return;
       // Once the start is complete, so that requests can be sent.
       void client.start().then(() => {
         this.listen(client);
-        this.startListeners.forEach((listener) => listener());
-        if (starts++) this.onRestart();
+        // Asking for the client replaces one of another version, whose successor then comes here too.
+        if (client.protocolVersion !== PROTOCOL_VERSION) return void (this.starts && this.client().catch(() => {}));
+        const isRestart = this.starts++ > 0;
+        this.startListeners.forEach((listener) => listener(isRestart));
       });
     });
     await client.start();

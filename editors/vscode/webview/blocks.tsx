@@ -3,7 +3,7 @@ import { Component } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Action, Attachment, Block } from "../src/protocol";
 import { Counts, Icon, IconButton, isComposing } from "./controls";
-import { call, command } from "./host";
+import { call, command, request } from "./host";
 import { Markdown } from "./markdown";
 import { attempt, receive, store } from "./store";
 
@@ -143,7 +143,11 @@ function useIsSettled(): boolean {
 /** An open question, as a card. It never takes the focus, so that no key meant for something else can answer it. */
 function Question({ block }: Props) {
   const { input, reasonFor } = block;
-  const [text, setText] = useState(input?.prefill ?? "");
+  const [text, setText] = useState(block.typed ?? input?.prefill ?? "");
+  function type(typed: string) {
+    setText(typed);
+    attempt(request("pi/saveAnswer", { chat: store.current, question: block.id, text: typed }));
+  }
   const isSettled = useIsSettled();
   function answer(given?: string, reason?: string) {
     attempt(command("pi.answer", { chat: store.current, question: block.id, answer: given, reason }));
@@ -184,7 +188,7 @@ function Question({ block }: Props) {
           placeholder={label}
           aria-label={label}
           value={text}
-          onInput={(event) => setText(event.currentTarget.value)}
+          onInput={(event) => type(event.currentTarget.value)}
           onKeyDown={onKeyDown}
         />
       )}

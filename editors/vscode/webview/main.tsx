@@ -13,7 +13,14 @@ import { Changes, Queue, Widgets } from "./tray";
 /** The extension's setting for each of the server's command-line options. */
 const SETTINGS: Record<string, string> = { "--pi": "pi.piCommand" };
 
-const TabView = ({ id, title, busy, needsAnswer }: Tab) => (
+const STANDING_ICONS = {
+  working: "loading codicon-modifier-spin",
+  waiting: "bell-dot",
+  failed: "error",
+  unread: "circle-filled",
+};
+
+const TabView = ({ id, title, standing, standingText }: Tab) => (
   <div class={`row tab ${id === store.current ? "current" : ""}`} key={id}>
     <button
       class="heading"
@@ -21,12 +28,7 @@ const TabView = ({ id, title, busy, needsAnswer }: Tab) => (
       title={title}
       onClick={() => attempt(call("select", id))}
     >
-      {busy && (
-        <Icon
-          name={needsAnswer ? "bell-dot" : "loading codicon-modifier-spin"}
-          label={needsAnswer ? "Needs an answer" : "Working"}
-        />
-      )}
+      {standing !== "idle" && <Icon name={STANDING_ICONS[standing]} label={standingText} />}
       <span class="title">{title}</span>
     </button>
     <IconButton icon="close" label={`Close ${title}`} onClick={() => attempt(call("close", id))} />
@@ -102,7 +104,7 @@ function App() {
   const { chat, tabs, error } = store;
   const problem = chat ? chat.state.problem : store.problem;
   // A chat whose pi failed to start needs no card, because it has a notice in its transcript.
-  const setup = problem && (!chat || problem.command) && <Setup {...problem} />;
+  const setup = problem && (!chat?.blocks.size || problem.command) && <Setup {...problem} />;
   const isErrorShownElsewhere = error?.isSetup || error?.message === problem?.message;
   return (
     <>

@@ -1,9 +1,10 @@
 // What the page shows. A block that changes is replaced, so that one which has not is never drawn again.
-import type { Failure, SavedDraft, Tab, ToWebview } from "../src/messages";
+import { type Chip, chipsOf, type Failure, type SavedDraft, type Tab, type ToWebview } from "../src/messages";
 import type { Block, ChangedFile, ChatState, Patch, Problem } from "../src/protocol";
 import { retry } from "../src/retry";
 import { applyReview, byUri } from "../src/review";
 import { call, request } from "./host";
+import { chime } from "./sound";
 
 export interface Shown {
   id: string;
@@ -18,6 +19,9 @@ const EMPTY: SavedDraft = { text: "", chips: [], serial: 0 };
 // By chat. What is typed before there is a chat goes by "".
 const drafts = new Map<string, SavedDraft>();
 const sending = new Map<string, SavedDraft>();
+// By chat: the images that the extension has of its draft.
+const savedImages = new Map<string, Chip[]>();
+let generation = 0;
 let isPaging = false;
 // What has arrived since a snapshot was asked for. It is set until that snapshot comes.
 let backlog: ToWebview[] | undefined;
@@ -52,15 +56,33 @@ export const attempt = (work: Promise<unknown>) => void work.catch(report);
 export function setDraft(change: Partial<SavedDraft>, chat = store.current): void {
   const draft = { ...(drafts.get(chat) ?? EMPTY), ...change };
   drafts.set(chat, draft);
-  attempt(call("saveDraft", chat, draft));
+  const [old, images] = [savedImages.get(chat), draft.chips.filter(({ image }) => image)];
+  const areImagesSaved = old?.length === images.length && images.every((chip, index) => chip === old[index]);
+  const items = change.text === undefined || change.chips ? draft.chips.filter(({ item }) => item) : undefined;
+  savedImages.set(chat, images);
+  attempt(
+    call("saveDraft", chat, {
+      text: draft.text,
+      serial: draft.serial,
+      items,
+      images: areImagesSaved ? undefined : images,
+    }),
+  );
   store.redraw();
 }
 
-function addToDraft(chat: string, { text, chips }: Pick<SavedDraft, "text" | "chips">, between = "\n\n"): void {
+function addToDraft(
+  chat: string,
+  { text, chips, ...rest }: Partial<SavedDraft> & Pick<SavedDraft, "text" | "chips">,
+  between = "\n\n",
+): void {
   const draft = drafts.get(chat) ?? EMPTY;
   // After a `!` or a `/`, the added text would be taken for more of that command. A leading space prevents that.
   const guard = text && between && /^[!/]/.test(draft.text) ? " " : "";
-  setDraft({ text: guard + [draft.text, text].filter(Boolean).join(between), chips: [...draft.chips, ...chips] }, chat);
+  setDraft(
+    { ...rest, text: guard + [draft.text, text].filter(Boolean).join(between), chips: [...draft.chips, ...chips] },
+    chat,
+  );
 }
 
 export async function send(streamingBehavior: "steer" | "followUp"): Promise<void> {
@@ -91,10 +113,7 @@ function accepted(chat: string): void {
 /** Adds a draft that the server has handed back, such as the queue after a stop. Each is added once. */
 function takeServerDraft(chat: string, { composer }: ChatState): void {
   if (!composer || composer.serial <= (drafts.get(chat) ?? EMPTY).serial) return;
-  const { message, context, images } = composer.draft;
-  const files = context.map((item, index) => ({ item, label: composer.labels[index] ?? item.uri }));
-  setDraft({ serial: composer.serial }, chat);
-  addToDraft(chat, { text: message, chips: [...files, ...images.map((image) => ({ image, label: "Image" }))] });
+  addToDraft(chat, { text: composer.draft.message, chips: chipsOf(composer), serial: composer.serial });
 }
 
 /** Shows the current chat from a new snapshot, and then applies what has arrived meanwhile. */
@@ -136,21 +155,20 @@ function applyPatch(blocks: Map<string, Block>, { op, id, block, text = "", stat
   else if (known) blocks.set(id, { ...known, body: known.body + text, status: status ?? known.status });
 }
 
-function showTabs({ tabs, current = "", problem }: ToWebview & { type: "tabs" }): void {
+function showTabs({ tabs, current = "", problem, generation: latest }: ToWebview & { type: "tabs" }): void {
   for (const { id, previousId, draft } of tabs.filter((tab) => !drafts.has(tab.id))) {
     const typed = previousId && drafts.get(previousId);
     if (typed) setDraft({ ...typed, serial: 0 }, id);
     else if (draft) drafts.set(id, draft);
   }
   const isOther = current !== store.current;
+  const isNewServer = generation !== (generation = latest);
   Object.assign(store, { tabs, current, problem });
-  if (!isOther) return;
+  if (!isOther) return void (isNewServer && current && attempt(load()));
   store.chat = store.error = backlog = undefined;
   if (!current) return;
   const early = drafts.get("");
-  // If the chat was only away while its server restarted, the user has typed on in the middle of a sentence.
-  const wasAway = tabs.some((tab) => tab.id === current && tab.previousId);
-  if (early && drafts.delete("")) addToDraft(current, early, wasAway ? "" : undefined);
+  if (early && drafts.delete("")) addToDraft(current, { text: early.text, chips: early.chips });
   attempt(load());
 }
 
@@ -158,10 +176,15 @@ export function receive(message: ToWebview): void {
   const { chat } = store;
   if (message.type === "tabs") showTabs(message);
   else if (message.type === "focus") store.focuses++;
+  else if (message.type === "sound") chime();
   else if (message.type === "attach") addToDraft(store.current, { text: "", chips: [message.chip] });
   else if (message.type === "pi/promptAccepted") accepted(message.params.chat);
-  else if (message.type === "reply" || message.params.chat !== store.current) return;
-  else if (backlog || !chat) backlog?.push(message);
+  else if (message.type === "reply") return;
+  else if (message.params.chat !== store.current) {
+    const { chat: id } = message.params;
+    if (message.type === "pi/stateChanged" && drafts.has(id)) takeServerDraft(id, message.params.state);
+    return;
+  } else if (backlog || !chat) backlog?.push(message);
   else if (message.type === "pi/stateChanged") {
     chat.state = message.params.state;
     takeServerDraft(chat.id, chat.state);

@@ -154,6 +154,14 @@ function M.start(client)
       end
     end,
   })
+  api.nvim_create_autocmd("BufUnload", {
+    group = group,
+    callback = function(event)
+      if vim.v.exiting == 0 then -- What is unsaved now the user has discarded, so no run need wait for it.
+        close(event.buf)
+      end
+    end,
+  })
   vim.tbl_map(M.open, api.nvim_list_bufs())
 end
 

@@ -12,6 +12,7 @@ local M = {}
 ---@field transcript pi.Transcript
 ---@field composer pi.Composer
 ---@field is_loading? boolean A snapshot has been asked for, and patches are ignored until it comes.
+---@field was_asked_about? boolean The user has said whether its run is to go on without Neovim.
 ---@field is_paging? boolean Older blocks have been asked for.
 
 ---@type table<string, pi.Chat>
@@ -38,21 +39,14 @@ local function set_state(chat, state)
   require("pi.panel").draw_bars()
   require("pi.marks").draw_progress()
   fire_event("PiStateChanged", chat)
-  local is_hidden = not vim.list_contains(vim.fn.tabpagebuflist(), chat.transcript.buf)
-  local title = vim.fn.strcharpart(state.title, 0, 24) -- A message that wraps would stop the user's typing.
   if state.questions > before.questions then
     fire_event("PiQuestion", chat)
-    if is_hidden then
-      client.notify(("“%s” needs an answer. See :Pi"):format(title), vim.log.levels.WARN)
-    end
   end
   if state.phase == "running" and before.phase ~= "running" then
+    chat.was_asked_about = false
     fire_event("PiRunStarted", chat)
   elseif before.phase == "running" and state.phase ~= "running" then
     fire_event("PiRunEnded", chat)
-    if is_hidden and state.phase ~= "stopping" and state.phase ~= "closed" then
-      client.notify(("“%s” has finished"):format(title))
-    end
   end
 end
 
@@ -114,16 +108,20 @@ local function create_buffers(chat)
   end
 end
 
+---@param state pi.ChatState
+---@return pi.Chat
+local function new_chat(state)
+  ---@diagnostic disable-next-line: missing-fields
+  local chat = { state = state, changes = {} } ---@type pi.Chat
+  create_buffers(chat)
+  return chat
+end
+
 ---Draws a chat from a snapshot, and adds the chat if it is new.
 ---@param snapshot pi.Snapshot
 ---@param chat? pi.Chat One that had another id, under a server that has stopped.
 function apply_snapshot(snapshot, chat)
-  chat = chat or M.all[snapshot.chat]
-  if not chat then
-    ---@diagnostic disable-next-line: missing-fields
-    chat = { state = snapshot.state, changes = {} }
-    create_buffers(chat)
-  end
+  chat = chat or M.all[snapshot.chat] or new_chat(snapshot.state)
   M.all[chat.id or ""] = nil
   M.all[snapshot.chat] = chat
   chat.id, chat.uri, chat.version = snapshot.chat, snapshot.uri, snapshot.version
@@ -131,6 +129,7 @@ function apply_snapshot(snapshot, chat)
   chat.composer:bind(snapshot.composerUri)
   chat.transcript:replace(snapshot.blocks)
   set_state(chat, snapshot.state)
+  require("pi.lasting").tell_visible()
   M.on_review({ chat = chat.id, changed = snapshot.changes, settled = vim.tbl_keys(chat.changes) })
   return chat
 end
@@ -159,15 +158,25 @@ function M.with_current(work)
 end
 
 ---@param chat pi.Chat
-function M.close(chat)
-  client.request("pi/closeChat", { chat = chat.id })
+local function forget(chat)
   M.on_review({ chat = chat.id, changed = {}, settled = vim.tbl_keys(chat.changes) })
   M.all[chat.id] = nil
-  M.current = select(2, next(M.all))
-  require("pi.panel").hide()
+  if M.current == chat then
+    M.current = select(2, next(M.all))
+    require("pi.panel").hide()
+  end
   require("pi.marks").draw_progress()
   vim.api.nvim_buf_delete(chat.transcript.buf, { force = true })
   vim.api.nvim_buf_delete(chat.composer.buf, { force = true })
+end
+
+---@param chat pi.Chat
+function M.close(chat)
+  local warning = chat.state.closeWarning
+  if not warning or vim.fn.confirm("Close this chat? " .. warning, "&Close\n&Keep it", 2) == 1 then
+    client.request("pi/closeChat", { chat = chat.id })
+    forget(chat)
+  end
 end
 
 ---@param chat pi.Chat
@@ -234,6 +243,15 @@ function M.on_accepted(params)
   end
 end
 
+---@param params pi.ChatNews
+function M.on_news(params)
+  local level = vim.log.levels[params.level == "info" and "INFO" or "WARN"] -- An error would wait for Enter.
+  client.notify(params.message .. (params.level == "info" and "" or ". See :Pi chats"), level)
+  if params.sound then
+    vim.api.nvim_chan_send(vim.v.stderr, "\a")
+  end
+end
+
 ---@param params pi.ShowChat
 function M.on_show(params)
   local function show(chat)
@@ -250,14 +268,14 @@ function M.on_show(params)
   end)
 end
 
----Shows every chat as stopped: nothing spins, no question waits, and queued messages return to the composer.
+---Shows every chat as stopped: nothing spins, and no question waits. The next server gives the queue back.
 function M.on_server_exit()
   for _, chat in pairs(M.all) do
-    local stopped = { phase = "closed", questions = 0, needsAnswer = false, anchors = {}, queue = {} }
+    local stopped = { phase = "closed", questions = 0, needsAnswer = false, anchors = {}, outlivesEditor = false }
     local state = vim.tbl_extend("force", chat.state, stopped)
     state.activity, state.composer, state.problem =
       nil, nil, { message = "The server stopped. :Pi brings the chat back." }
-    chat.composer:server_stopped(chat.state.queue)
+    chat.composer:server_stopped()
     for _, entry in ipairs(chat.transcript.entries) do
       if entry.block.status == "running" or entry.block.status == "waiting" then
         entry.block.actions, entry.block.needsAnswer = {}, false
@@ -268,21 +286,48 @@ function M.on_server_exit()
   end
 end
 
----Opens again the chats of a server that stopped, and then calls `done`.
-function M.restore(done, pending)
-  pending = pending or vim.tbl_values(M.all)
-  local chat = table.remove(pending)
-  if not chat then
-    return done()
-  end
-  local params = { cwd = chat.state.cwd, sessionFile = chat.state.sessionFile, orNew = true }
-  client.request("pi/openChat", params, function(snapshot)
+---Opens a new chat in place of one that the server had no reason to store, for the sake of its window and its text.
+---@param chat pi.Chat
+local function replace(chat, done)
+  chat.composer.draft_serial = 0
+  client.request("pi/openChat", { cwd = chat.state.cwd, orNew = true, needsPi = false }, function(snapshot)
     apply_snapshot(snapshot, chat)
-    M.restore(done, pending)
-  end, function(message)
-    client.notify(message, vim.log.levels.ERROR)
-    M.restore(done, pending)
-  end)
+    done()
+  end, done)
+end
+
+---Takes in the server's list of chats, those of earlier editors too, and then calls `done`.
+---@param done? fun()
+function M.take_list(done)
+  client.request("pi/listChats", vim.empty_dict(), function(found)
+    ---@cast found pi.OpenChats
+    local listed = {}
+    for _, one in ipairs(found.chats) do
+      local chat = M.all[one.chat]
+      listed[one.chat] = true
+      if not chat then
+        chat = new_chat(one.state)
+        chat.id, M.all[one.chat] = one.chat, chat
+        chat.composer:take(one.draft)
+        M.on_review({ chat = chat.id, changed = one.changes, settled = {} })
+      end
+      if not chat.version or chat.state.phase == "closed" then
+        chat.is_loading, chat.state = true, one.state
+        request_snapshot(chat.id, apply_snapshot)
+      end
+    end
+    for _, chat in ipairs(vim.tbl_values(M.all)) do
+      if not listed[chat.id] and not (done and chat == M.current) then
+        forget(chat)
+      end
+    end
+    M.current = M.current or M.all[found.current or ""]
+    if done and M.current and not listed[M.current.id] then
+      replace(M.current, done)
+    elseif done then
+      done()
+    end
+  end, done)
 end
 
 return M

@@ -6,6 +6,8 @@ M.lsp = nil
 -- What waits for the server to start; nil when it is not starting.
 ---@type fun()[]?
 local waiting
+-- The server is started only to show what an earlier editor has left, so it is to start no pi.
+local is_unasked = false
 
 ---The error response to a request of the server's, as a handler returns it.
 function M.refusal(cause)
@@ -37,6 +39,10 @@ local function handlers()
     ["pi/reviewChanged"] = chats.on_review,
     ["pi/promptAccepted"] = chats.on_accepted,
     ["pi/showChat"] = chats.on_show,
+    ["pi/chatNews"] = chats.on_news,
+    ["pi/chatsChanged"] = function()
+      chats.take_list()
+    end,
     ["pi/pick"] = require("pi.pickers").on_pick,
     ["pi/save"] = edits.save,
     ["pi/reload"] = edits.reload,
@@ -58,7 +64,7 @@ local function handlers()
   })
 end
 
----Takes a server into use: sends it the buffers, reopens the chats, and runs what has waited.
+---Takes a server into use: sends it the buffers, takes in its chats, and runs what has waited.
 local function connect(lsp)
   -- pi.buffers keeps the server's copies, and pi.marks draws what these would.
   for _, name in ipairs({ "textDocumentSync", "inlayHintProvider", "codeLensProvider" }) do
@@ -69,7 +75,8 @@ local function connect(lsp)
     require("pi.buffers").start(lsp)
     require("pi.languages").start()
     require("pi.place").start()
-    require("pi.chats").restore(function()
+    require("pi.lasting").start()
+    require("pi.chats").take_list(function()
       local work = waiting or {}
       waiting = nil
       for _, resume in ipairs(work) do
@@ -137,7 +144,7 @@ local function start(server, is_last_try)
   end
   local started = vim.lsp.start({
     name = "pi-bridge",
-    cmd = { server.cmd[1], "--prestart", unpack(server.cmd, 2) },
+    cmd = is_unasked and server.cmd or { server.cmd[1], "--prestart", unpack(server.cmd, 2) },
     cmd_cwd = vim.fn.getcwd(),
     root_dir = vim.fn.getcwd(),
     init_options = require("pi.config")().settings,
@@ -161,13 +168,14 @@ local function start(server, is_last_try)
 end
 
 ---Runs `work` once the server is up, and has its chats back if it had stopped.
-function M.when_ready(work)
+---@param unasked? boolean
+function M.when_ready(work, unasked)
   if waiting then
     table.insert(waiting, work)
   elseif M.lsp then
     work()
   else
-    waiting = { work }
+    waiting, is_unasked = { work }, unasked or false
     require("pi.highlight").define()
     local install = require("pi.install")
     local server = install.find()

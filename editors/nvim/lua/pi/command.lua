@@ -21,6 +21,9 @@ local SUBCOMMANDS = {
   send = function(text)
     pi.send(text or "")
   end,
+  continue = function()
+    require("pi.client").command("pi.continue", vim.empty_dict())
+  end,
   document = function()
     require("pi.chats").with_current(function(chat)
       require("pi.documents").open(chat.uri)
@@ -50,14 +53,16 @@ for name, target in pairs({
   end
 end
 
-function M.run(options)
+---@param line string The command line that was last entered. Only it tells a selection from a range of the same lines.
+function M.run(options, line)
   local name, text = options.args:match("^(%S*)%s*(.*)$")
   name = name ~= "" and name or options.range > 0 and "ask" or "open"
   local is_bad_scope = ARGUMENTS[name] == SCOPES and text ~= "" and not vim.list_contains(SCOPES, text)
   if not SUBCOMMANDS[name] or is_bad_scope then
     return vim.notify(("pi: there is no :Pi %s. See :help :Pi"):format(options.args), vim.log.levels.ERROR)
   end
-  SUBCOMMANDS[name](text ~= "" and text or nil, options.range > 0 and { options.line1, options.line2 } or nil)
+  local lines = { options.line1, options.line2, are_whole = line:find("^[%s%d.$%%,;+-]+Pi") ~= nil or nil }
+  SUBCOMMANDS[name](text ~= "" and text or nil, options.range > 0 and lines or nil)
 end
 
 function M.complete(line)

@@ -11,6 +11,7 @@ local client = require("pi.client")
 ---@field chips_for? string What they were last asked for.
 ---@field images pi.Image[]
 ---@field draft_serial integer The last of the server's drafts that was added.
+---@field saved? { text: string, serial: integer, context: table, images: table } What the server has of the draft.
 ---@field last_text? string Set when its buffer has been deleted.
 ---@field sending? { id: string, text: string, context: table, images: table }
 ---@field history? { texts: string[], index: integer }
@@ -24,11 +25,12 @@ local namespace = api.nvim_create_namespace("pi.composer")
 function Composer.new(chat, old)
   local buf = api.nvim_create_buf(false, true)
   local self = setmetatable({ buf = buf, chat = chat, context = {}, images = {}, draft_serial = 0 }, Composer)
+  vim.b[buf].pi_is_live = true
   if old then
     self.context, self.images, self.draft_serial = old.context, old.images, old.draft_serial
     self:set_text(old.last_text)
   end
-  api.nvim_create_autocmd({ "TextChanged", "TextChangedI" }, {
+  api.nvim_create_autocmd({ "TextChanged", "TextChangedI", "TextChangedP" }, {
     buffer = buf,
     callback = function()
       self:draw()
@@ -166,7 +168,7 @@ function Composer:accepted(id)
   if not sent or sent.id ~= id then
     return
   end
-  self.sending = nil
+  self.sending, self.saved = nil, nil
   if vim.startswith(self:text(), sent.text) then
     self:set_text(self:text():sub(#sent.text + 1))
   end
@@ -178,11 +180,32 @@ function Composer:accepted(id)
   self:draw()
 end
 
----@param queue pi.Queued[]
-function Composer:server_stopped(queue)
-  self.sending, self.draft_serial, self.is_asking, self.chips_for = nil, 0, nil, nil
-  for _, queued in ipairs(queue) do
-    self:add_text(queued.text)
+function Composer:server_stopped()
+  self.sending, self.is_asking, self.chips_for, self.saved = nil, nil, nil, nil
+end
+
+local function is_same(one, other)
+  return #one == #other and vim.iter(ipairs(one)):all(function(index, value)
+    return value == other[index]
+  end)
+end
+
+---Has the server keep the draft. Attachments are sent only when they have changed.
+function Composer:save()
+  local context = vim.tbl_map(function(attached)
+    return attached.item
+  end, self.context)
+  local old = self.saved or {}
+  local now =
+    { text = self:text(), serial = self.draft_serial, context = context, images = vim.list_slice(self.images) }
+  local params = { chat = self.chat.id, message = now.text, serial = now.serial } ---@type table<string, any>
+  for _, list in ipairs({ "context", "images" }) do
+    params[list] = not (old[list] and is_same(old[list], now[list])) and now[list] or nil
+  end
+  local has_changed = now.text ~= old.text or now.serial ~= old.serial or params.context or params.images
+  if has_changed and self.chat.id and client.lsp and self.chat.state.phase ~= "closed" then
+    self.saved = now
+    require("pi.buffers").request("pi/saveDraft", params)
   end
 end
 
@@ -202,16 +225,13 @@ function Composer:recall(step)
   end
 end
 
----Adds a draft that the server has handed back, such as the queue after a stop. Each is added once.
-function Composer:take_server_draft()
-  local given = self.chat.state.composer
-  if given and given.serial > self.draft_serial then
-    self.draft_serial = given.serial
-    self:add_text(given.draft.message)
-    vim.list_extend(self.images, given.draft.images)
-    for index, item in ipairs(given.draft.context) do
-      table.insert(self.context, { item = item, label = given.labels[index] })
-    end
+---@param given pi.ComposerDraft
+function Composer:take(given)
+  self.draft_serial = given.serial
+  self:add_text(given.draft.message)
+  vim.list_extend(self.images, given.draft.images)
+  for index, item in ipairs(given.draft.context) do
+    table.insert(self.context, { item = item, label = given.labels[index] })
   end
 end
 
@@ -278,8 +298,12 @@ function Composer:draw()
   if self.last_text then
     return
   end
-  self:take_server_draft()
+  local given = self.chat.state.composer -- Such as the queue after a stop.
+  if given and given.serial > self.draft_serial then
+    self:take(given)
+  end
   self:update_chips()
+  self:save()
   local win = vim.fn.win_findbuf(self.buf)[1]
   local notes = self:notes(win and api.nvim_win_get_width(win) - vim.fn.getwininfo(win)[1].textoff or 40)
   api.nvim_buf_set_extmark(

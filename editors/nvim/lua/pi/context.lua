@@ -26,7 +26,8 @@ end
 ---From one of Vim's positions up to and with the character at another.
 local function between(buf, from, to)
   local line = vim.api.nvim_buf_get_lines(buf, to[2] - 1, to[2], false)[1] or ""
-  local last_character = vim.fn.matchstr(line:sub(to[3]), "^.")
+  local is_exclusive = vim.o.selection == "exclusive" and not vim.deep_equal(from, to)
+  local last_character = is_exclusive and "" or vim.fn.matchstr(line:sub(to[3]), "^.")
   return {
     start = position(buf, from[2] - 1, from[3] - 1),
     ["end"] = position(buf, to[2] - 1, to[3] - 1 + #last_character),
@@ -72,7 +73,7 @@ function M.terminal_text()
 end
 
 ---The current buffer, or its lines `first` to `last`; only the selected part if those were just selected.
----@param lines? [integer, integer]
+---@param lines? { [1]: integer, [2]: integer, are_whole: boolean? }
 ---@param with_diagnostics? boolean
 ---@return pi.ContextItem
 function M.here(lines, with_diagnostics)
@@ -83,7 +84,7 @@ function M.here(lines, with_diagnostics)
   if lines then
     item.range = { start = position(buf, lines[1] - 1, 0), ["end"] = { line = lines[2], character = 0 } }
     local from, to = vim.fn.getpos("'<"), vim.fn.getpos("'>")
-    is_partial = vim.fn.visualmode() == "v" and from[2] == lines[1] and to[2] == lines[2]
+    is_partial = not lines.are_whole and vim.fn.visualmode() == "v" and from[2] == lines[1] and to[2] == lines[2]
     item.range = is_partial and between(buf, from, to) or item.range
   end
   if vim.bo[buf].buftype ~= "" then -- Such as a terminal or help, of which the server has no copy.

@@ -14,7 +14,7 @@ end
 local function drop(buf)
   pcall(api.nvim_buf_delete, buf, { unload = existed[buf] })
   if api.nvim_buf_is_valid(buf) then
-    vim.b[buf].pi_hidden = nil
+    vim.b[buf].pi_hidden, vim.bo[buf].swapfile = nil, vim.go.swapfile
   end
   existed[buf] = nil
 end
@@ -70,26 +70,36 @@ end
 ---Reading the file again would close it for its servers, and their answer to that looks like "no problems".
 local function update(buf)
   local is_plain = vim.list_contains({ "", "utf-8" }, vim.bo[buf].fileencoding) and vim.bo[buf].modifiable
+  if not is_plain then
+    return require("pi.edits").read_again(buf)
+  end
+  -- With this event, and no choice made in it, :checktime only notes the file's new time.
+  local autoread = vim.bo[buf].autoread
+  local noting = api.nvim_create_autocmd("FileChangedShell", { buffer = buf, command = "let v:fcs_choice = ''" })
+  vim.bo[buf].autoread = false
+  pcall(api.nvim_command, "silent checktime " .. buf)
+  vim.bo[buf].autoread = autoread
+  api.nvim_del_autocmd(noting)
   local is_read, lines = pcall(vim.fn.readfile, api.nvim_buf_get_name(buf))
-  if not is_plain or not is_read then
-    require("pi.edits").read_again(buf)
-  elseif not vim.deep_equal(#lines > 0 and lines or { "" }, api.nvim_buf_get_lines(buf, 0, -1, false)) then
+  if is_read and not vim.deep_equal(#lines > 0 and lines or { "" }, api.nvim_buf_get_lines(buf, 0, -1, false)) then
     vim.bo[buf].readonly = false
     api.nvim_buf_set_lines(buf, 0, -1, false, lines)
     vim.bo[buf].modified = false
   end
 end
 
----Brings those of these files that are loaded up to date with the disk. Returns their buffers.
----@param uris string[]
-function M.refresh(uris)
+---Brings all that are loaded up to date with the disk. Returns those that have changed.
+function M.refresh()
   local refreshed = {}
-  for _, uri in ipairs(uris) do
-    local buf = find(uri)
-    if buf and is_hidden(buf) and not vim.uv.fs_stat(vim.uri_to_fname(uri)) then
+  for _, buf in ipairs(vim.tbl_filter(is_hidden, vim.tbl_keys(existed))) do
+    local status = vim.uv.fs_stat(api.nvim_buf_get_name(buf))
+    local stamp, tick = status and vim.inspect({ status.ctime, status.size }), api.nvim_buf_get_changedtick(buf)
+    if vim.bo[buf].modified then
+      reveal(buf)
+    elseif not status then
       drop(buf)
-    elseif buf and is_hidden(buf) then
-      local tick = api.nvim_buf_get_changedtick(buf)
+    elseif stamp ~= vim.b[buf].pi_stamp then
+      vim.b[buf].pi_stamp = stamp
       update(buf)
       table.insert(refreshed, tick ~= api.nvim_buf_get_changedtick(buf) and buf or nil)
     end

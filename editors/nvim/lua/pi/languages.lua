@@ -4,6 +4,7 @@ local hidden = require("pi.hidden")
 local M = {}
 
 local PUBLISH, PULL = "textDocument/publishDiagnostics", "textDocument/diagnostic"
+local CREATED, CHANGED, DELETED = 1, 2, 3
 local POLL_MS, START_MS, ANSWER_MS = 10, 10000, 30000
 -- A server that has published nothing for this long, such as one for completion, is not waited for any more.
 local SILENT_MS = 5000
@@ -77,15 +78,18 @@ end
 ---Tells the servers what has changed on disk, which they may not be watching, and loads the files.
 ---@return table<string, integer> By URI.
 local function prepare(uris, written)
-  local changes = vim.tbl_map(function(uri)
-    return { uri = uri, type = vim.uv.fs_stat(vim.uri_to_fname(uri)) and 2 or 3 }
-  end, written)
-  for _, client in ipairs(#changes > 0 and servers_of(nil) or {}) do
-    if client.initialized then
+  vim.tbl_map(require("pi.edits").tell_of_save, hidden.refresh())
+  local changes = {}
+  for _, uri in ipairs(written) do -- A server looks for a new file only if it is told that it was created.
+    for _, kind in ipairs(vim.uv.fs_stat(vim.uri_to_fname(uri)) and { CREATED, CHANGED } or { DELETED }) do
+      table.insert(changes, { uri = uri, type = kind })
+    end
+  end
+  for _, client in ipairs(servers_of(nil)) do
+    if client.initialized then -- Any notification also sends the changes of all buffers that Neovim has held back.
       client:notify("workspace/didChangeWatchedFiles", { changes = changes })
     end
   end
-  vim.tbl_map(require("pi.edits").tell_of_save, hidden.refresh(vim.list_extend(vim.list_slice(written), uris)))
   local loaded, is_any_new = {}, false
   for _, uri in ipairs(uris) do
     loaded[uri] = hidden.load(uri)

@@ -222,6 +222,9 @@
 ---@field chat string
 ---@field context pi.ContextItem[]
 
+---@class pi.ContinueArguments
+---@field focus? boolean
+
 ---@class pi.Deleted
 ---@field isInTrash boolean
 

@@ -5,13 +5,20 @@ local M = {}
 
 ---Opens a buffer for an answer of several lines. Writing it gives the answer.
 ---@param done fun(text: string)
-local function scratch(title, text, done)
+---@param on_change fun(text: string)
+local function scratch(title, text, done, on_change)
   local buf = api.nvim_create_buf(false, true)
   api.nvim_buf_set_name(buf, "pi://answer/" .. buf)
   api.nvim_buf_set_lines(buf, 0, -1, false, vim.split(text, "\n"))
   vim.bo[buf].buftype, vim.bo[buf].bufhidden, vim.bo[buf].modified = "acwrite", "wipe", false
   local win = api.nvim_open_win(buf, true, { split = "below", win = -1, height = 10 })
   vim.wo[win][0].winbar = (" %s%%=:wq answers, :q! leaves it open "):format(title:gsub("%%", "%%%%"))
+  api.nvim_create_autocmd({ "TextChanged", "TextChangedI" }, {
+    buffer = buf,
+    callback = function()
+      on_change(table.concat(api.nvim_buf_get_lines(buf, 0, -1, false), "\n"))
+    end,
+  })
   api.nvim_create_autocmd("BufWriteCmd", {
     buffer = buf,
     callback = function()
@@ -28,15 +35,26 @@ local function answer(chat, block)
   local function send(text, reason)
     client.command("pi.answer", { chat = chat.id, question = block.id, answer = text, reason = reason })
   end
+  local function save(text)
+    block.typed = text
+    client.request("pi/saveAnswer", { chat = chat.id, question = block.id, text = text }, nil, function() end)
+  end
   local function ask(prompt, default, done)
-    vim.ui.input({ prompt = prompt .. ": ", default = default }, function(text)
+    local following = api.nvim_create_autocmd("CmdlineChanged", {
+      pattern = "@", -- That of the stock vim.ui.input.
+      callback = function()
+        save(vim.fn.getcmdline())
+      end,
+    })
+    vim.ui.input({ prompt = prompt .. ": ", default = block.typed or default }, function(text)
+      api.nvim_del_autocmd(following)
       if text then
         done(text)
       end
     end)
   end
   if block.input and block.input.multiline then
-    return scratch(block.title, block.input.prefill, send)
+    return scratch(block.title, block.typed or block.input.prefill, send, save)
   elseif block.input then
     return ask(block.title, block.input.prefill, send)
   end

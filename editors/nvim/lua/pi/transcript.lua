@@ -21,7 +21,7 @@ local PAINT_NANOSECONDS = 8e6
 function Transcript.new()
   local buf = api.nvim_create_buf(false, true)
   api.nvim_buf_set_name(buf, "pi://chat/" .. buf) -- :edit would take over an empty buffer with no name.
-  vim.bo[buf].undolevels, vim.bo[buf].modifiable = -1, false
+  vim.bo[buf].undolevels, vim.bo[buf].modifiable, vim.b[buf].pi_is_live = -1, false, true
   local painted = setmetatable({}, { __mode = "k" })
   return setmetatable({ buf = buf, entries = {}, by_id = {}, painted = painted, questions_changed_at = 0 }, Transcript)
 end
