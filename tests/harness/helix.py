@@ -2,8 +2,6 @@
 
 import re
 
-import psutil
-
 from scripts import toolchain
 from tests.harness.terminal import Terminal
 
@@ -21,9 +19,6 @@ class Helix(Terminal):
         command = [toolchain.conda("helix") / "hx", "-v", "--log", log, *arguments]
         super().__init__(command, sandbox.env, sandbox.project, **size)
         self.until(lambda: re.search(r"pi-bridge -> .*didOpen", log.read_text()))
-
-    def servers(self):
-        return [child for child in psutil.Process(self.process.pid).children() if child.name() == "pi-bridge"]
 
     def escape(self):
         """A key right behind Escape would make it Alt."""

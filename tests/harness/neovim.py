@@ -10,6 +10,8 @@ import pynvim
 from scripts import toolchain
 from tests.harness.terminal import Terminal
 
+_IS_ANY_WORKING = "vim.iter(require('pi.chats').all):any(function(_, chat) return chat.state.outlivesEditor end)"
+
 
 def with_python_servers(sandbox, ruff=""):
     """The arguments for a Neovim that has the real ruff and ty. `ruff` is more of its configuration."""
@@ -59,7 +61,7 @@ class Neovim(Terminal):
         self.until(lambda: self.api.funcs.mode() == "i")
 
     def until_idle(self):
-        self.until(lambda: self.lua("require('pi').status()") == "")
+        self.until(lambda: self.lua("require('pi').status()") == "" and not self.lua(_IS_ANY_WORKING))
 
     def until_questions_take_keys(self):
         self.until(lambda: self.lua("vim.uv.now() - require('pi.chats').current.transcript.questions_changed_at") > 400)

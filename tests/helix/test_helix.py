@@ -25,7 +25,7 @@ def test_ask_follow_up_approve_edit_an_unsaved_buffer_and_undo(sandbox, helix, m
     model.script(
         ["It is", gate, " two."], edit("a.py", "third = 3", "third = 33"), bash("git add . && cat a.py"), "All done."
     )
-    assert len(helix.servers()) == 1 and not helix.servers()[0].children()
+    assert [server.children() for server in sandbox.running("bin/pi-bridge")] == [[]]
     helix.write("A  # unsaved")
     helix.escape()
     helix.write("jx")
@@ -55,7 +55,7 @@ def test_ask_follow_up_approve_edit_an_unsaved_buffer_and_undo(sandbox, helix, m
     assert (sandbox.project / "a.py").read_text() == "first = 1  # unsaved\nsecond = 2\nthird = 3\n"
     helix.act("pi: Redo run (“now change the third”, 1 file)")
     helix.see("Redid", "third = 33")
-    assert len(helix.servers()) == 1
+    assert len(sandbox.running("bin/pi-bridge")) == 1
 
 
 def test_a_workspace_command_completion_a_typed_answer_and_a_scribbled_file(sandbox, helix, model):

@@ -26,11 +26,12 @@ def test_a_run_goes_on_through_exits_in_mid_stream_in_a_command_and_at_a_questio
         nvim.until(lambda: sandbox.unattended)
         later = start_nvim("a.py")
         later.see("See :Pi")
-        later.open_panel()
+        later.run("Pi")
+        later.see("Scripted", "^C stop")
         return later
 
     gate = Gate()
-    model.script(["half ", gate, "whole", bash(WHEN_TOLD)], bash("git init"), edit("a.py", "value_2 ", "two "), "Done.")
+    model.script(["half ", gate, "whole", bash(WHEN_TOLD)], bash("git init"), edit("a.py", "value_2 =", "two ="), "Done.")
     nvim.open_panel()
     nvim.keys("first<CR>")
     nvim.see("half")
@@ -82,7 +83,7 @@ def test_quitting_can_stop_the_run_and_the_queue_comes_back(sandbox, start_nvim,
 
 
 def test_hunks_come_back_unasked_and_with_no_pi(sandbox, start_nvim, nvim, model):
-    model.script(edit("a.py", "value_2 ", "two "), "Done.")
+    model.script(edit("a.py", "value_2 =", "two ="), "Done.")
     nvim.run("Pi ask go")
     nvim.see("Done.")
     nvim.until_idle()

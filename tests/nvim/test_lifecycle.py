@@ -101,7 +101,8 @@ def test_deleting_a_buffer_of_the_panel_loses_nothing(nvim, keys):
 def test_a_rejected_new_file_leaves_the_screen_and_q_quits(nvim, model):
     model.script(call("write", path="new.txt", content="brand new\n"), "done")
     nvim.run("Pi ask go")
-    nvim.see("1 file +1")
+    nvim.see("1 file +1", "done")
+    nvim.until_idle()
     nvim.run("Pi next")
     nvim.see("▎ brand new")
     nvim.run("Pi reject")

@@ -186,6 +186,8 @@ def test_pickers(nvim, model):
     nvim.choose("First")
     nvim.see("named First")
     nvim.run("Pi close")
+    nvim.see("Its draft will be lost")
+    nvim.keys("c")
     nvim.see_no("named First")
 
 

@@ -1,6 +1,8 @@
 """Serving the companion's requests, with no pi and no run."""
 
 import asyncio
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +12,7 @@ from bridge.pi import channel
 from bridge.tools.commands.jobs import Jobs
 from bridge.tools.permissions import Permissions
 from bridge.tools.policy import Policy
+from bridge.tools.sandbox.temp import TempFolder
 from bridge.tools.tools import Tools, Workplace
 from tests.harness.waiting import until
 
@@ -85,3 +88,12 @@ async def test_a_write_that_overlaps_the_user_s_is_refused(tools, project):
     path.write_text("by the user\n")
     _, error = await serve(tools, channel.Write("a.txt", "1\n", call_id="edit"))
     assert path.read_text() == "by the user\n" and "Read the file again" in error
+
+
+def test_naming_a_temp_folder_that_lies_in_tmp_shares_nothing_around_it(monkeypatch, tmp_path):
+    with tempfile.TemporaryDirectory(dir="/tmp") as around:
+        (inner := Path(around, "1000")).mkdir()
+        (other := Path(around, "another program's")).touch()
+        monkeypatch.setattr(tempfile, "tempdir", str(inner))
+        TempFolder(tmp_path).share([str(inner)], are_pis=True)
+        assert other.stat().st_nlink == 1

@@ -155,7 +155,7 @@ class TempFolder:
     def _entries(self, name: str) -> tuple[Path, Path] | None:
         """The entry directly in a temp folder that a path is or lies in: the real one, and the sandbox's."""
         path = Path(os.path.normpath(name))
-        if not (root := self._root_of(path)):
+        if path in self.in_place_of or not (root := self._root_of(path)):  # One temp folder can lie in the other.
             return None
         top = path.relative_to(root).parts[0]
         return root / top, self.in_place_of[root] / top

@@ -115,6 +115,26 @@ function M.save(params)
   return answer(failure)
 end
 
+---Keeps :write from warning of the file as it is now. Only a write or a read moves the time that it compares with, so
+---one is made just ahead of the user's.
+function M.allow_write(buf, uri, stamp)
+  local group = api.nvim_create_augroup("pi.accepted", { clear = false })
+  stamp = stamp or stamp_of(buf)
+  api.nvim_clear_autocmds({ event = "BufWritePre", group = group, buffer = buf })
+  api.nvim_create_autocmd("BufWritePre", {
+    group = group,
+    buffer = buf,
+    callback = function(event)
+      if vim.uri_from_fname(event.match) == uri then
+        api.nvim_clear_autocmds({ group = group, buffer = buf })
+        if stamp_of(buf) == stamp then
+          vim.cmd(OVERWRITE)
+        end
+      end
+    end,
+  })
+end
+
 ---Keeps Neovim from warning of a newer file whose changes the buffer has, for as long as it is that file.
 ---@param params pi.AcceptFile
 function M.accept_file(params)
@@ -152,19 +172,7 @@ function M.accept_file(params)
       end,
     })
   end
-  -- Only a write or a read moves the time that :write compares with, so one is made just ahead of the user's.
-  api.nvim_create_autocmd("BufWritePre", {
-    group = group,
-    buffer = buf,
-    callback = function(event)
-      if vim.uri_from_fname(event.match) == params.uri then
-        api.nvim_clear_autocmds({ group = group, buffer = buf })
-        if stamp_of(buf) == params.stamp then
-          vim.cmd(OVERWRITE)
-        end
-      end
-    end,
-  })
+  M.allow_write(buf, params.uri, params.stamp)
 end
 
 ---A modified buffer's text as it was last read or written, found by undoing in a copy of it.

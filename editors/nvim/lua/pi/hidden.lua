@@ -86,6 +86,9 @@ local function update(buf)
     api.nvim_buf_set_lines(buf, 0, -1, false, lines)
     vim.bo[buf].modified = false
   end
+  if is_read then
+    require("pi.edits").allow_write(buf, vim.uri_from_bufnr(buf))
+  end
 end
 
 ---Brings all that are loaded up to date with the disk. Returns those that have changed.
