@@ -317,7 +317,7 @@ class Chat:
             statuses=[*ui.statuses.values(), *self._jobs.status()],
             widgets=list(ui.widgets.values()),
             composer=self._panel.composer.latest,
-            active_place=self._context.active.chip,
+            active_place=self._context.active.chip(self.saved_draft.draft.context),
             chips_serial=self._context.serial,
             anchors=[now for anchor in self._submitter.anchors if (now := anchor.now)],
             review=self._changes.review.totals,

@@ -31,7 +31,11 @@ def as_named(uri: str) -> str:
 def notebook_of(uri: str) -> Path | None:
     """The notebook's file, if this is one of its cells."""
     scheme, _, rest = uri.partition(":")
-    return to_path(f"file:{rest.partition('#')[0]}") if scheme.endswith("notebook-cell") else None
+    if not scheme.endswith("notebook-cell"):
+        return None
+    # In a remote window, a cell's URI names the machine that we are on. Otherwise a host is that of a network share.
+    here = to_path(f"file:{urlsplit(uri).path}")
+    return here if here and here.exists() else to_path(f"file:{rest.partition('#')[0]}")
 
 
 def to_uri(path: Path) -> str:

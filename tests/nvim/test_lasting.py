@@ -31,7 +31,9 @@ def test_a_run_goes_on_through_exits_in_mid_stream_in_a_command_and_at_a_questio
         return later
 
     gate = Gate()
-    model.script(["half ", gate, "whole", bash(WHEN_TOLD)], bash("git init"), edit("a.py", "value_2 =", "two ="), "Done.")
+    model.script(
+        ["half ", gate, "whole", bash(WHEN_TOLD)], bash("git init"), edit("a.py", "value_2 =", "two ="), "Done."
+    )
     nvim.open_panel()
     nvim.keys("first<CR>")
     nvim.see("half")

@@ -14,7 +14,8 @@ def test_asking_about_a_selection_or_a_problem_from_every_place(sandbox, code, m
     model.script(["thinking aloud", gate])
     code.open("a.py")
     code.keys("ArrowDown", "Shift+ArrowDown", "Shift+ArrowDown", "Control+Alt+p", "a")
-    expect(code.button("Remove a.py:2-3")).to_be_visible()
+    expect(code.panel.locator(".composer .chips > .chip")).to_have_text(["a.py:2-3"])
+    expect(code.panel.locator(".composer .place")).to_have_count(0)  # The model gets those lines only once.
     expect(code.composer).to_be_focused()
     code.page.keyboard.type("why?\n")
     code.see("thinking aloud")
@@ -27,7 +28,7 @@ def test_asking_about_a_selection_or_a_problem_from_every_place(sandbox, code, m
     code.keys("Control+Period")
     expect(code.page.locator(".action-widget").first).to_contain_text("pi: Explain")
     code.page.locator(".action-widget").first.get_by_text("pi: Ask about this").click(force=True)
-    expect(code.button("Remove a.py:5")).to_be_visible()
+    expect(code.panel.locator(".composer .chips > .chip")).to_have_text(["a.py:5"])
     code.run("Pi: Edit Selection")
     code.page.locator(".quick-input-title", has_text="How should pi change a.py:5").wait_for()
     code.page.keyboard.type("rename it\n")

@@ -5,8 +5,9 @@ import json
 
 from playwright.sync_api import expect
 
+from scripts import toolchain
 from tests.harness.model import Failure, Gate, bash, edit
-from tests.harness.neovim import Neovim
+from tests.harness.terminal import Terminal, wait_for
 from tests.server.test_lasting_runs import WHEN_TOLD
 from tests.server.test_typing import PNG
 from tests.vscode.test_composer import SEND_IMAGE
@@ -62,7 +63,7 @@ def test_typing_that_was_not_saved_is_kept_beside_an_edit_made_after_a_reload(sa
     code.until(lambda: gate.reached)
     code.page.on("dialog", lambda dialog: dialog.accept())
     code.run("Developer: Reload Window")
-    code.until(lambda: sandbox.unattended)
+    wait_for(lambda: sandbox.unattended)
     gate.set()
     expect(code.panel.locator(".answer").last).to_have_text("Done.", timeout=60_000)
     expect(code.editor).to_contain_text("nine = 9")
@@ -79,13 +80,16 @@ def test_neovim_takes_a_run_over_from_vs_code(sandbox, code, model):
     code.until(lambda: any("my draft" in file.read_text() for file in sandbox.state.rglob("chat.json")))
     code.page.goto("about:blank")
     code.until(lambda: sandbox.unattended)
-    nvim = Neovim(sandbox)
+    nvim = Terminal(toolchain.nvim_command(), sandbox.env, sandbox.project)
     try:
         nvim.see("working. See :Pi")
-        nvim.run("Pi")
+        nvim.write(":Pi\r")
         nvim.see("begun in VS Code", "half", "my draft")
         gate.set()
         nvim.see("half whole")
+        nvim.see("send")
+        nvim.write("\x1c\x0e:qa\r")
+        nvim.until(lambda: nvim.process.poll() == 0)
     finally:
         nvim.close()
 
@@ -107,7 +111,7 @@ def test_the_first_release_s_chats_are_taken_over_once(sandbox, code, model):
         expect(code.panel.get_by_label("Chats").locator(".title")).to_have_text(["Other", "New chat", "Shown"])
         code.until(lambda: "chats" not in code.page.evaluate(EXTENSION_STATE))
     code.composer.press("Enter")
-    code.until(lambda: model.typed() == ["message 0", "one"])
+    code.until(lambda: model.requests and model.typed() == ["message 0", "one"])
     assert "value_12" in model.said("user")[-1] and PNG in json.dumps(model.requests[-1])
     code.button("New chat", exact=True).click()
     expect(code.composer).to_have_value("two")

@@ -63,9 +63,9 @@ class ChatsActivePlace:
         self._removed: str | None = None
         self._chip: tuple[ActivePlace, Chip] | None = None
 
-    @property
-    def chip(self) -> Chip | None:
-        if not (place := self._present()):
+    def chip(self, context: list[ContextItem]) -> Chip | None:
+        """`context` is what the draft has attached."""
+        if not (place := self._beside(context)):
             return None
         if not self._chip or self._chip[0] is not place:
             self._chip = place, place.chip(self._cwd)
@@ -79,9 +79,13 @@ class ChatsActivePlace:
         self._removed = place.item.uri if (place := self._place()) else None
 
     def take(self, context: list[ContextItem]) -> ActivePlace | None:
-        """The place for a prompt. It has no need of one if the user has attached the same lines."""
-        place, self._removed = self._present(), None
-        if not place or not place.item.range:
+        """The place for a prompt."""
+        place, self._removed = self._beside(context), None
+        return place
+
+    def _beside(self, context: list[ContextItem]) -> ActivePlace | None:
+        """There is no need of one if the user has attached the same lines."""
+        if not (place := self._present()) or not place.item.range:
             return place
         lines = place.item.range.lines
         same = (item.range.lines for item in context if item.range and item.uri == place.item.uri)
