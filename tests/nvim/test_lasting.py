@@ -48,7 +48,7 @@ def test_a_run_goes_on_through_exits_in_mid_stream_in_a_command_and_at_a_questio
     os.kill(nvim.api.funcs.getpid(), signal.SIGHUP)  # As when an SSH connection is lost.
     nvim = come_back()
     sandbox.write("go", "")
-    nvim.see("half whole", "git init")
+    nvim.see("half whole", "[4] Deny")
     nvim.run("Pi answer")
     nvim.choose("and say why")
     nvim.see("Why:")

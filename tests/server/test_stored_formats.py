@@ -247,7 +247,7 @@ async def test_a_stored_chat_of_version_1(sandbox, start, model):
     stored = {
         "cwd": str(sandbox.project),
         "session_file": str(sandbox.session(2)),
-        "permissions": {"level": "commands", "level_before_plan": "auto", "rules": [["command", "touch"]]},
+        "permissions": {"level": "commands", "level_before_plan": "auto", "rules": [["exact", "touch granted"]]},
         "tells_active_place": False,
         "draft": draft,
         "serial": 2,

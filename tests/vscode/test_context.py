@@ -159,7 +159,7 @@ def test_a_notebook_keeps_typing_and_outputs_through_an_edit_and_its_undo(sandbo
     expect(cells.last).to_contain_text("22")
     assert sources() == ["first = 100", "second = 22\nprint(second)"] and "took hours" in path.read_text()
     assert '"execution_count": 2' in path.read_text() and "have changed" not in run(code, model)
-    cells.first.click()
+    cells.first.click(position={"x": 5, "y": 5})
     code.keys("Control+End")
     code.page.keyboard.type("7")
     code.button("Undo run").click()
