@@ -73,15 +73,15 @@ class Tools:
         self._environment = Environment(place.get_environment, place.deadlines.environment)
         # The latest request of each call that has not ended, by the call's id. The companion keeps ids unique.
         self._serving: dict[str, asyncio.Task[None]] = {}
-        # The ids of the user's own commands, which are no part of a run.
-        self._of_the_user: set[str] = set()
+        # The ids of the user's own commands and of sub-agents, which do not end with a run.
+        self._apart_from_the_run: set[str] = set()
 
     def serve(self, request: channel.Request, reply: channel.Reply) -> None:
         if isinstance(request, channel.AgentRunning):
             self._agents.started_inside_pi(request, reply)
             return
-        if isinstance(request, channel.StartCommand) and request.is_the_users:
-            self._of_the_user.add(request.call_id)
+        if isinstance(request, channel.Ready) or (isinstance(request, channel.StartCommand) and request.is_the_users):
+            self._apart_from_the_run.add(request.call_id)
         step = self._changes.current_step()
         self._serving[request.call_id] = self._panel.tasks.spawn(self._serve(request, step, reply))
 
@@ -99,7 +99,7 @@ class Tools:
         """Stop serving a call, and withdraw its question. This is the only sign that pi has given up on one."""
         if task := self._serving.pop(call_id, None):
             task.cancel()
-        self._of_the_user.discard(call_id)
+        self._apart_from_the_run.discard(call_id)
         self._file_tools.call_ended(call_id)
         if self._has("_commands"):
             self._commands.call_ended(call_id)
@@ -108,7 +108,7 @@ class Tools:
         self._changes.call_ended(call_id)
 
     def run_ended(self) -> None:
-        for call_id in self._serving.keys() - self._of_the_user:
+        for call_id in self._serving.keys() - self._apart_from_the_run:
             self.call_ended(call_id)
         self._unsaved.run_ended()
         if self._checker:

@@ -72,6 +72,13 @@ async def test_allowing_a_command_for_the_chat_answers_its_twin_and_no_other(too
     assert [question.body for question in panel.questions.open] == ["other"]
 
 
+async def test_a_sub_agent_is_let_begin_though_the_run_ends_first(tools):
+    reply = serve(tools, channel.Ready(call_id="agent"))
+    tools.run_ended()
+    await until(reply.done)
+    assert reply.result() == (None, None)
+
+
 async def test_a_write_is_merged_with_what_changed_since_the_model_read(tools, project):
     path = project / "a.txt"
     path.write_text("one\nsame\nthree\n")
