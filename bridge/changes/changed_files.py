@@ -1,6 +1,6 @@
 """Unreviewed changes, as editors are sent them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -14,6 +14,8 @@ from bridge.workspace.text import is_binary, readable
 
 _SHOWN_REMOVED_LINES = 200
 _COMMAND_LENGTH = 40
+_CONTEXT_LINES = 3
+_MOST_DIFF_LINES = _LONGEST_DIFF_LINE = 1000
 
 
 @frozen
@@ -52,6 +54,51 @@ class ChangedFile:
     """The version of the open document that `hunks` is for."""
     cause: str | None = None
     """To show beside the path, if no edit explains the change: "changed while `make` ran", "moved from a.py"."""
+
+
+@frozen
+class DiffLine:
+    text: str
+    """With its sign: a space, `+` or `-`. Or `@@`, where lines are left out."""
+    line: int
+    """Where that is in the file now, from zero."""
+    hunk: str | None = None
+
+
+@frozen
+class FileDiff:
+    """A file's unreviewed changes with the lines around them, for a view of all files."""
+
+    file: ChangedFile
+    lines: list[DiffLine]
+
+    @classmethod
+    def of(cls, file: ChangedFile, text: Sequence[str], reversals: Mapping[str, Edit]) -> "FileDiff":
+        """`reversals` are by the id of their hunk, in order."""
+        lines: list[DiffLine] = []
+
+        def add(sign: str, numbers: range, hunk: str | None = None) -> None:
+            lines.extend(DiffLine(sign + _shown(text[number]), number, hunk) for number in numbers)
+
+        shown_until = None
+        for hunk, edit in reversals.items():
+            if shown_until is not None and edit.start - shown_until > 2 * _CONTEXT_LINES:
+                add(" ", range(shown_until, shown_until + _CONTEXT_LINES))
+                lines.append(DiffLine("@@", shown_until + _CONTEXT_LINES))
+                shown_until = None
+            add(" ", range(max(edit.start - _CONTEXT_LINES, 0) if shown_until is None else shown_until, edit.start))
+            lines += [DiffLine(f"-{_shown(line)}", edit.start, hunk) for line in edit.lines]
+            add("+", range(edit.start, edit.end), hunk)
+            shown_until = edit.end
+        if shown_until is not None:
+            add(" ", range(shown_until, min(shown_until + _CONTEXT_LINES, len(text))))
+        if len(lines) > _MOST_DIFF_LINES:
+            lines[_MOST_DIFF_LINES:] = [DiffLine("@@", lines[_MOST_DIFF_LINES].line)]
+        return cls(file, lines)
+
+
+def _shown(line: str) -> str:
+    return readable(line.rstrip("\n")[:_LONGEST_DIFF_LINE])
 
 
 @frozen

@@ -12,12 +12,12 @@ from pathlib import Path
 
 from bridge.base.errors import Refusal
 from bridge.changes import replay
-from bridge.changes.changed_files import ChangedFile, Place, ReviewTotals, describe
+from bridge.changes.changed_files import ChangedFile, FileDiff, Place, ReviewTotals, describe
 from bridge.changes.following import Following
 from bridge.changes.replay import FileReview
 from bridge.panel.panel import Panel
 from bridge.workspace import disk, restoring, uris
-from bridge.workspace.diff import apply
+from bridge.workspace.diff import Edit, apply
 from bridge.workspace.files import Files
 from bridge.workspace.text import readable, to_lines
 
@@ -130,11 +130,21 @@ class Review:
         path = next((path for path, known in self._numbers.items() if known == number), None)
         if path is None:
             raise Refusal("pi has not changed that file in this chat.")
+        text, hunks = await self._text_and_hunks(path)
+        return await asyncio.to_thread(lambda: readable("".join(apply(to_lines(text), list(hunks.values())))))
+
+    async def diff_of(self, file: ChangedFile) -> FileDiff:
+        path = uris.to_path(file.uri)
+        if not path or not file.hunks:
+            return FileDiff(file, [])
+        text, hunks = await self._text_and_hunks(path)
+        return await asyncio.to_thread(lambda: FileDiff.of(file, to_lines(text), hunks))
+
+    async def _text_and_hunks(self, path: Path) -> tuple[bytes | None, dict[str, Edit]]:
         async with self.lock:
             pending = (await self._reviews([path]))[path].pending
         now, text = await self._files.peek(path), await self._files.peek_text(path)
-        hunks = await asyncio.to_thread(pending.hunks, now, self._files.codec(path))
-        return await asyncio.to_thread(lambda: readable("".join(apply(to_lines(text), list(hunks.values())))))
+        return text, await asyncio.to_thread(pending.hunks, now, self._files.codec(path))
 
     @contextlib.asynccontextmanager
     async def deciding(self, path: Path | None, hunk: str | None) -> AsyncIterator[dict[Path, FileReview]]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, assert_never
 
 from bridge.base.errors import Refusal
-from bridge.changes.changed_files import ChangedFile
+from bridge.changes.changed_files import ChangedFile, FileDiff
 from bridge.changes.changes import Changes
 from bridge.changes.decisions import RejectResult
 from bridge.changes.undo import UndoResult
@@ -22,6 +22,7 @@ from bridge.chat.completion import Completer, Completions
 from bridge.chat.context.active import ChatsActivePlace
 from bridge.chat.context.chips import Chips
 from bridge.chat.context.context import Context
+from bridge.chat.context.edit_place import EditAnchor
 from bridge.chat.going_back import GoingBack, Scope
 from bridge.chat.lasting import Lasting
 from bridge.chat.leaving import Leaving
@@ -84,6 +85,7 @@ class Chat:
 
         active = ChatsActivePlace(cwd, lambda: services.active_place, lambda: services.settings.active_file)
         self._context = context = Context(cwd, files, changes, editor, active, lambda: conversation.facts.takes_images)
+        self._edit_anchor = EditAnchor(cwd, files.documents)
         self._choices = choices = ChoiceLists(cwd, conversation, permissions, tools.running, pool.launcher.arguments)
         self._completer = Completer(index, conversation, choices)
         self._going_back = GoingBack(cwd, conversation, changes, panel)
@@ -285,13 +287,9 @@ class Chat:
 
     @property
     def title(self) -> str:
-        conversation = self._conversation
-        return (
-            conversation.facts.session_name
-            or self._panel.extension_ui.title
-            or conversation.session.first_message
-            or "New chat"
-        )
+        """An extension's title is meant for a terminal's window, and is the same in every chat, so it comes last."""
+        facts, session = self._conversation.facts, self._conversation.session
+        return facts.session_name or session.first_message or self._panel.extension_ui.title or "New chat"
 
     def state(self) -> ChatState:
         conversation, ui, questions = self._conversation, self._panel.extension_ui, len(self.open_questions())
@@ -314,12 +312,17 @@ class Chat:
             thinking_level=facts.thinking_level,
             usage=facts.usage,
             queue=[Queued(queued.draft.message, queued.delivery) for queued in conversation.queued],
-            statuses=[*ui.statuses.values(), *self._jobs.status()],
+            statuses=[
+                *([ui.title] if ui.title and ui.title != self.title else []),
+                *ui.statuses.values(),
+                *self._jobs.status(),
+            ],
             widgets=list(ui.widgets.values()),
             composer=self._panel.composer.latest,
             active_place=self._context.active.chip(self.saved_draft.draft.context),
             chips_serial=self._context.serial,
-            anchors=[now for anchor in self._submitter.anchors if (now := anchor.now)],
+            anchors=[now for anchor in self._submitter.anchors if (now := anchor.now)]
+            + self._edit_anchor.at(self._panel.fold.edit_place),
             review=self._changes.review.totals,
             undo="undo" if self._changes.next_undo else None,
             next_undo=self._changes.next_undo,
@@ -453,8 +456,9 @@ class Chat:
         return self._panel.questions.open
 
     def blocks_with_buttons(self) -> list[Block]:
-        """The rows with a button that is worth offering elsewhere too: of a plan, a silent command or a job."""
-        return [*self._planning.offer, *self._panel.fold.calls_with_actions(), *self._jobs.rows()]
+        """The rows with a button that is worth offering elsewhere too: of a plan, a failure, a command or a job."""
+        fold = self._panel.fold
+        return [*self._planning.offer, *fold.attempts.offer, *fold.calls_with_actions(), *self._jobs.rows()]
 
     def answer(self, question_id: str, answer: Answer) -> None:
         self._panel.questions.answer(question_id, answer)
@@ -497,6 +501,9 @@ class Chat:
 
     async def base_text(self, number: int) -> str:
         return await self._changes.review.base_text(number)
+
+    async def reviewed_diffs(self) -> list[FileDiff]:
+        return [await self._changes.review.diff_of(file) for file in await self.current_changes()]
 
     async def keep(self, path: Path | None, hunk: str | None) -> None:
         await self._changes.keep(path, hunk)

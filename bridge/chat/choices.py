@@ -31,6 +31,8 @@ class Choice:
     """Send this with `pi/prompt` to choose it."""
     detail: str = ""
     current: bool = False
+    group: str | None = None
+    """A heading. The choices that have the same one are next to each other."""
 
 
 @frozen
@@ -77,7 +79,10 @@ class ChoiceLists:
         now = self._conversation.facts.model
         current = f"{now.provider}/{now.id}" if now else None
         names = {f"{model.provider}/{model.id}": model.name for model in replies.read(data, replies.Models).models}
-        return [Choice(key, f"/{topic} {key}", name, key == current) for key, name in names.items()]
+        hello = self._conversation.agent.hello
+        groups = {key: "Scoped" for key in (hello.scoped_models if hello else []) if key in names}
+        groups |= {key: _provider(key) for key in sorted(names, key=_provider) if key not in groups}
+        return [Choice(key, f"/{topic} {key}", names[key], key == current, group) for key, group in groups.items()]
 
     async def _thinking_levels(self, topic: Topic) -> list[Choice]:
         levels = await self._conversation.commands.thinking_levels()
@@ -143,6 +148,10 @@ def _tree_rows(tree: Tree, cwd: Path) -> list[Choice]:
         branches = len(below) > 1
         pending += [(child, depth + 1 if branches else depth, branches) for child in reversed(below)]
     return rows
+
+
+def _provider(model: str) -> str:
+    return model.partition("/")[0]
 
 
 def _text(entry: Entry, cwd: Path) -> str:

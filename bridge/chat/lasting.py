@@ -12,7 +12,7 @@ from bridge.panel.drafts import Draft, joined
 from bridge.panel.panel import Panel
 from bridge.tools.permissions import Permissions
 
-_CUT_OFF = "The run was cut off, because pi-bridge ended. Send a message to go on."
+_CUT_OFF = "The run was cut off, because pi-bridge ended."
 
 
 class Lasting:
@@ -79,4 +79,5 @@ class Lasting:
         self._attention.has_failed = record.has_failed or record.is_working
         self._attention.is_unread = record.is_unread or record.is_working or bool(record.stop_reason)
         if record.is_working or record.stop_reason:
-            panel.notice(record.stop_reason or _CUT_OFF, status="failed" if record.is_working else "done")
+            buttons = [panel.links.retry_button] if record.session_file else []
+            panel.notice(record.stop_reason or _CUT_OFF, "", "failed" if record.is_working else "done", buttons)

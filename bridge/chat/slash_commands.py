@@ -12,6 +12,7 @@ from bridge.chat.context.context import Context
 from bridge.chat.going_back import GoingBack, Scope
 from bridge.chat.leaving import Leaving
 from bridge.conversation.conversation import Conversation
+from bridge.conversation.facts import Usage
 from bridge.conversation.outbox import Ticket
 from bridge.panel.drafts import Draft, joined
 from bridge.panel.panel import Panel
@@ -132,6 +133,10 @@ class SlashCommands:
     async def _do(self, _: str) -> None:
         raise Refusal("The chat is not in plan mode. /plan switches that on.")
 
+    @_command("Go on after a run has failed")
+    async def _retry(self, _: str) -> None:
+        raise Refusal("The last run has not failed.")
+
     @_command("List the running commands and background jobs, and stop one")
     async def _jobs(self, call_id: str) -> None:
         await self._tools.stop(call_id)
@@ -154,7 +159,11 @@ class SlashCommands:
 
     @_command("Summarise the older context", "[instructions]", is_in_line=True)
     async def _compact(self, instructions: str, ticket: Ticket) -> None:
-        await self._pi.send(commands.Compact(instructions or None), ticket)
+        try:
+            await self._pi.send(commands.Compact(instructions or None), ticket)
+        except Refusal as error:
+            if not error.is_shown:
+                raise
 
     @_command("Start a new session", is_in_line=True)
     async def _new(self, _: str, ticket: Ticket) -> None:
@@ -209,7 +218,7 @@ class SlashCommands:
     async def _session(self, _: str) -> None:
         stats = replies.read(await self._pi.send(commands.GetSessionStats()), replies.Stats)
         counts = f"Prompts: {stats.user_messages}, answers: {stats.assistant_messages}, tool calls: {stats.tool_calls}"
-        totals = f"{stats.tokens.total:,.0f} tokens, ${stats.cost:.2f}"
+        totals = "\n".join(f"{row.label}: {row.text}" for row in Usage.of(stats).rows)
         self._panel.notice("Session", f"{self._conversation.session.file or 'Not stored'}\n{counts}\n{totals}")
 
     @_command("Write the session as a web page", "[file]")
@@ -223,8 +232,12 @@ class SlashCommands:
 
     @_command("Load pi's extensions, skills and templates again", is_in_line=True)
     async def _reload(self, _: str, ticket: Ticket) -> None:
-        await self._pi.send_to_companion(channel.Reload(), "reload", ticket)
-        await self._conversation.ask_for_trust_if_new()
+        if self._conversation.agent.has_extensions:
+            await self._pi.send_to_companion(channel.Reload(), "reload", ticket)
+            await self._conversation.ask_for_trust_if_new()
+        else:  # That flag of pi's holds for the whole process.
+            self._conversation.status.require_not_working("reload")
+            await self._conversation.agent.restart()
         self._panel.notice("Reloaded extensions, skills and templates")
 
     @_command("Decide whether to load this project's own pi resources")

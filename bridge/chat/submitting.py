@@ -135,7 +135,7 @@ class Submitter:
     async def _carry_out(self, submission: Submission) -> PromptResult:
         # Nothing is awaited before a draft joins the outbox, so drafts are in it in the order of their arrival.
         parsed = draft_syntax.parse(submission.draft.message)
-        if isinstance(parsed, Slash) and (message := self._planning.prompt_for(parsed)):
+        if isinstance(parsed, Slash) and (message := self._prompt_for(parsed)):
             submission.draft, parsed = attrs.evolve(submission.draft, message=message), None
         if parsed is None or (isinstance(parsed, Slash) and parsed.name not in COMMANDS):
             require_folder(self._cwd)
@@ -156,6 +156,17 @@ class Submitter:
             if submission.is_accepted:  # Attachments have no part in a command, and are not thrown away.
                 self._panel.composer.add_attachments(submission.draft)
         return PromptResult("handled")
+
+    def _prompt_for(self, command: Slash) -> str | None:
+        """Some commands are prompts. pi has no command for a retry, and leaves a failed answer out of the context."""
+        if command.name != "retry":
+            return self._planning.prompt_for(command)
+        if not self._panel.fold.attempts.offer:
+            return None
+        self._conversation.status.require_not_working("retry")
+        if self.prompts_under_way:  # As after a double click.
+            raise Refusal("A prompt is on its way already.")
+        return "Continue."
 
     async def _run_slash_command(self, command: Slash, submission: Submission) -> None:
         timer = asyncio.get_running_loop().call_later(_ACCEPT_COMMAND_SECONDS, submission.accept)

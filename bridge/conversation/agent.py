@@ -64,7 +64,7 @@ class Agent:
         self._panel = panel
         self._session_file = session_file
         self._listener = listener
-        self._has_extensions = True
+        self.has_extensions = True
         self._tasks = Tasks()
         # The latest start. Everyone who needs the process waits for it, and gets the same outcome.
         self._start: asyncio.Task[PiProcess]
@@ -107,7 +107,7 @@ class Agent:
         return process
 
     async def restart(self, *, has_extensions: bool = True) -> None:
-        self._has_extensions = has_extensions
+        self.has_extensions = has_extensions
         self.release()
         await self.ready()
 
@@ -142,7 +142,7 @@ class Agent:
     async def _new_process(self) -> _NewProcess:
         """Take the spare process if it is as good as a new one, or else launch one."""
         cwd, pool, trust, *_ = self._setup
-        options = Options(is_trusted=trust.is_trusted_once(cwd), has_extensions=self._has_extensions)
+        options = Options(is_trusted=trust.is_trusted_once(cwd), has_extensions=self.has_extensions)
         if options == USUAL and (spare := await pool.take_spare(cwd)):
             self.process = spare
             return _NewProcess(spare, self._session_file())

@@ -155,6 +155,10 @@ class Conversation:
                 self._emit(ToolEnded(event.tool_call_id))
             case events.UiRequest():
                 self._panel.extension_ui.handle(event, process.answer)
+            case channel.AbortableDialog():
+                self._panel.extension_ui.expect_abortable(event.key)
+            case channel.DialogAborted():
+                self._panel.extension_ui.abort(event.key)
             case events.NameChanged():
                 self.facts.session_name = event.name
             case events.ThinkingLevelChanged():
@@ -169,6 +173,8 @@ class Conversation:
         if not is_new_process and hello.session_id != self.session.id:  # pi has dropped its queue without a word.
             self._panel.composer.add(joined(self._queue.take_lost() + self.outbox.take_held()))
             self.facts.is_chosen = False
+        if hello.has_loaded_extensions and not is_new_process:
+            self._panel.extension_ui.clear()
         self.session.follow(hello, is_new_process=is_new_process)
         self._other_writers.reset(hello.leaf)
         if hello.replaced_tools:
@@ -179,9 +185,11 @@ class Conversation:
         self._panel.questions.withdraw_all()
         self._panel.extension_ui.clear()
         self._panel.fold.end_unfinished_blocks("failed" if report else "cancelled")
-        if report:
-            self._panel.notice("pi has exited. The next prompt starts it again.", report, "failed")
         run = self.status.run
+        if report:
+            can_go_on = run is not None and not run.unstored_draft
+            buttons = [self._panel.links.retry_button] if can_go_on else []
+            self._panel.notice("pi has exited. The next prompt starts it again.", report, "failed", buttons)
         unstored = [run.unstored_draft] if run and run.unstored_draft else []
         self._panel.composer.add(joined(unstored + self._queue.take_lost() + self.outbox.take_held()))
         if run:

@@ -3,7 +3,7 @@
 import contextlib
 from typing import cast
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from bridge.base.errors import Refusal, SetupProblem
 from bridge.pi import commands, diagnose, replies
@@ -18,6 +18,12 @@ class Model:
 
 
 @frozen
+class UsageRow:
+    label: str
+    text: str
+
+
+@frozen
 class Usage:
     cost: float = 0.0
     """US dollars, for the whole session."""
@@ -28,13 +34,25 @@ class Usage:
     """`cost`, for display."""
     context_text: str | None = None
     """`contextPercent`, for display, such as "12%"."""
+    rows: list[UsageRow] = Factory(list)
+    """The session's tokens by their kind, the context and the cost, for a table."""
 
     @classmethod
     def of(cls, stats: replies.Stats) -> "Usage":
         context = stats.context_usage
         tokens, window = (None if n is None else int(n) for n in (context.tokens, context.context_window))
         percent_text = None if context.percent is None else f"{context.percent:.0f}%"
-        return cls(stats.cost, tokens, window, context.percent, f"${stats.cost:.2f}", percent_text)
+        used = stats.tokens
+        kinds = {
+            "Input": used.input,
+            "Output": used.output,
+            "Cache read": used.cache_read,
+            "Cache write": used.cache_write,
+        }
+        rows = [UsageRow(kind, f"{count:,.0f} tokens") for kind, count in kinds.items()]
+        rows += [UsageRow("Context", f"{tokens:,} of {window:,}")] if tokens is not None and window else []
+        rows.append(UsageRow("Cost", f"${stats.cost:.4f}"))
+        return cls(stats.cost, tokens, window, context.percent, f"${stats.cost:.2f}", percent_text, rows)
 
 
 @frozen

@@ -145,6 +145,9 @@ class PiCommands:
         self._outbox.leave(ticket)
         try:
             return await reply
+        except Refusal as error:
+            error.is_shown = self._status.now.phase != "compacting"  # pi's event has become a notice.
+            raise
         finally:
             if self._status.now.phase == "compacting":  # pi refused before it began, so it sent no event.
                 self._status.fire(Trigger.COMPACTION_ENDED)

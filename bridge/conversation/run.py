@@ -52,7 +52,7 @@ class Run:
             case events.MessageEnd(message=Message(role=Role.ASSISTANT)):
                 self._last_answer = event.message
             case events.ToolStart():
-                self._calls[event.tool_call_id] = tools.summary(event.call, self._cwd)
+                self._calls[event.tool_call_id] = tools.heading(event.call, self._cwd).title
             case events.ToolEnd():
                 self._calls.pop(event.tool_call_id, None)
             case events.RetryStart():

@@ -79,6 +79,10 @@ class ChatFile:
         self.page.grow()
         self.update()
 
+    def toggle_steps(self) -> None:
+        self.page.shows_steps = not self.page.shows_steps
+        self.update()
+
     def draft_before(self, text: str) -> str | None:
         """The draft's part of the file's text up to the cursor, or None if the cursor is above it."""
         _, marker, draft = text.replace("\r\n", "\n").rpartition(self._marker)

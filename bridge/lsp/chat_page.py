@@ -3,14 +3,16 @@
 from bridge.chat.chat import Chat
 from bridge.chat.state import ChatState
 from bridge.transcript import markdown
-from bridge.transcript.blocks import Patch
+from bridge.transcript.blocks import Block, Patch
 
 _FIRST_BLOCKS = 200
 
 
 class ChatPage:
     def __init__(self, chat: Chat) -> None:
-        self.has_older = False
+        self.has_older = self.has_stretches = False
+        # The user has unfolded the stretches.
+        self.shows_steps = False
         self._chat = chat
         self._size = _FIRST_BLOCKS
         self._rendered: dict[str, str] = {}
@@ -26,10 +28,14 @@ class ChatPage:
         page = await self._chat.page(blocks=self._size)
         self.has_older = page.has_older
         known = self._rendered
-        self._rendered = {one.id: known.get(one.id) or markdown.render(one, links=False) for one in page.blocks}
+        self.has_stretches = any(block.stretch for block in page.blocks)
+        shown = page.blocks if self.shows_steps else markdown.folded(page.blocks)
+        blocks = (one for one in shown if isinstance(one, Block))
+        self._rendered = {one.id: known.get(one.id) or markdown.render(one, links=False) for one in blocks}
+        parts = (self._rendered[one.id] if isinstance(one, Block) else f"### ▸ {one.text}\n\n" for one in shown)
         state = self._chat.state()
         older = "*A code action shows the earlier messages.*\n\n" if page.has_older else ""
-        return "".join([f"# {markdown.escape(state.title)}\n\n", older, *self._rendered.values(), self._footer(state)])
+        return "".join([f"# {markdown.escape(state.title)}\n\n", older, *parts, self._footer(state)])
 
     def _footer(self, state: ChatState) -> str:
         facts = [state.activity or "Ready", state.model.name if state.model else "", *state.statuses]

@@ -1,10 +1,10 @@
 """The params and results of the `pi/` methods and the `pi.` commands."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from attrs import Factory, frozen
 
-from bridge.changes.changed_files import ChangedFile
+from bridge.changes.changed_files import ChangedFile, FileDiff
 from bridge.chat.choices import Topic
 from bridge.chat.going_back import Scope
 from bridge.chat.state import ChatState
@@ -207,6 +207,37 @@ class ReviewParams:
     """By default, all files."""
     hunk: str | None = None
     """By default, all of the file."""
+
+
+@frozen
+class FindHunkParams:
+    direction: Literal["next", "previous"]
+    uri: str | None = None
+    """With `line`, where the cursor is."""
+    line: int = 0
+
+
+@frozen
+class DecideHunkParams:
+    decision: Literal["keep", "reject"]
+    uri: str
+    line: int = 0
+    """Where the cursor is."""
+    chat: str | None = None
+    """With `hunk`, in place of `line`."""
+    hunk: str | None = None
+
+
+@frozen
+class FileDiffs:
+    files: list[FileDiff]
+
+
+@frozen
+class ImageParams:
+    chat: str
+    source: str
+    """An attachment's `preview`, or the path in a Markdown image."""
 
 
 @frozen

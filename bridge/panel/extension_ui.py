@@ -38,6 +38,15 @@ class ExtensionUi:
         self._questions = questions
         self._composer = composer
         self._notify = notify
+        # The companion's key for the next dialog, and the open question for each earlier key.
+        self._next_key: str | None = None
+        self._abortable: dict[str, str] = {}
+
+    def expect_abortable(self, key: str) -> None:
+        self._next_key = key
+
+    def abort(self, key: str) -> None:
+        self._questions.withdraw(self._abortable.get(key, ""))
 
     def clear(self) -> None:
         self.statuses, self.widgets, self.title = {}, {}, None
@@ -75,9 +84,12 @@ class ExtensionUi:
         if request.method in (UiMethod.INPUT, UiMethod.EDITOR):
             text_input = TextInput(request.method == UiMethod.EDITOR, request.placeholder or "", request.prefill or "")
 
+        key, self._next_key = self._next_key or request.id, None
+
         def on_answer(answer: Answer) -> None:
+            self._abortable.pop(key, None)
             answer_dialog(request.id, answer.value if text_input or answer.value is None else values[answer.value])
 
         seconds = request.timeout / 1000 if request.timeout else None
         question = Question(title, body, list(values), text_input, timeout_seconds=seconds)
-        self._questions.ask_with_callback(question, on_answer)
+        self._abortable[key] = self._questions.ask_with_callback(question, on_answer)

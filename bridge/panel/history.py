@@ -14,6 +14,10 @@ from bridge.transcript.transcript import Transcript
 _PAGE_BLOCKS = 60
 _PAGE_CHARACTERS = 200_000
 _CHARACTERS_PER_BLOCK = 2000
+# In entries. A longer one is shown as several.
+_LONGEST_STRETCH = 1000
+# How much of a page a block takes that is folded away.
+_SHARE_OF_FOLDED = 0.125
 
 # Gives a session's entries, newest first.
 Source = Callable[[], Awaitable[Iterator[Entry]]]
@@ -49,14 +53,13 @@ class History:
         """
         size = size or _PAGE_BLOCKS
         characters = max(_PAGE_CHARACTERS, size * _CHARACTERS_PER_BLOCK)
-        while self._source and self._index(before) < size:
+        while True:
+            blocks, end = list(self._transcript.blocks.values()), self._index(before)
+            start = _start_of_page(blocks, end, size, characters)
+            if start is not None or not self._source:
+                break
             await self._tasks.complete(self._load(size))
-        end = self._index(before)
-        blocks = list(self._transcript.blocks.values())
-        start = end
-        while start > max(end - size, 0) and characters > 0:
-            start -= 1
-            characters -= len(blocks[start].body)
+        start = start or 0
         # A block that can still change has to be in the snapshot, or its next patch would add it at the end.
         start = next((index for index in range(start) if before is None and blocks[index].is_unfinished), start)
         return Page(blocks[start:end], start > 0 or self._source is not None)
@@ -79,6 +82,9 @@ class History:
             entries = self._entries or await source()
             blocks, exhausted = await asyncio.to_thread(self._fold, entries, count)
             if self._source is source:
+                if self._entries or any(block.kind == "user" for block in self._transcript.blocks.values()):
+                    for block in blocks:  # Only the latest run can be retried.
+                        block.actions = [one for one in block.actions if one != self._surroundings.retry_button]
                 self._transcript.prepend(blocks)
                 self._source, self._entries = (None, None) if exhausted else (source, entries)
 
@@ -87,8 +93,9 @@ class History:
         exhausted = True
         for entry in entries:
             taken.append(entry)
-            # Cutting anywhere else could part a tool's result from its call.
-            if len(taken) >= count and entry.role in (Role.USER, Role.ASSISTANT) and entry.parent_id:
+            # Only a cut before a prompt leaves a stretch whole. One before an answer at least keeps calls and results.
+            is_long = len(taken) >= count + _LONGEST_STRETCH and entry.role == Role.ASSISTANT
+            if ((len(taken) >= count and entry.role == Role.USER) or is_long) and entry.parent_id:
                 exhausted = False
                 break
         transcript = Transcript()
@@ -96,3 +103,16 @@ class History:
         fold.entries(reversed(taken))
         fold.end_unfinished_blocks("cancelled")
         return list(transcript.blocks.values()), exhausted
+
+
+def _start_of_page(blocks: list[Block], end: int, size: float, characters: int) -> int | None:
+    """None if there are too few blocks to fill it."""
+    folded: set[str] = set()
+    for start in reversed(range(end)):
+        if stretch := blocks[start].stretch:
+            folded.update(stretch.folded)
+        size -= _SHARE_OF_FOLDED if blocks[start].id in folded else 1
+        characters -= len(blocks[start].body)
+        if size <= 0 or characters <= 0:
+            return start
+    return None

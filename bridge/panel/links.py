@@ -21,6 +21,10 @@ class Links(NamedTuple):
     def composer_uri(self) -> str:
         return f"{COMPOSER_SCHEME}:///{self.chat_id}"
 
+    @property
+    def retry_button(self) -> Action:
+        return self.button("Retry", "/retry")
+
     def document_uri(self, kind: Literal["transcript", "output", "base"], number: int, name: str) -> str:
         """The URI of a virtual document. `name` is only for editors to show, and to choose a language by."""
         return f"{SCHEME}:/{self.chat_id}/{kind}/{number}/{quote(os.fsencode(name))}"

@@ -25,6 +25,10 @@ class _Surroundings(NamedTuple):
     links: Links
     outputs: Outputs
 
+    @property
+    def retry_button(self) -> Action:
+        return self.links.retry_button
+
     def keep_output(self, text: str, file: str | None) -> str | None:
         number = self.outputs.keep(text, file)
         return None if number is None else self.links.document_uri("output", number, "output.txt")

@@ -93,7 +93,7 @@ class Questions:
         try:
             yield question_id, answer
         finally:
-            self._withdraw(question_id)
+            self.withdraw(question_id)
 
     def ask_with_callback(self, question: Question, on_answer: Callable[[Answer], None]) -> str:
         """Ask without waiting, and return the question's id. `on_answer` is called exactly once."""
@@ -106,9 +106,9 @@ class Questions:
         opened = self._open[block.id] = _OpenQuestion(block, on_answer, [dialog], question.goes_when_closed)
         if question.timeout_seconds:
             loop = asyncio.get_running_loop()
-            opened.waits.append(loop.call_later(question.timeout_seconds, self._withdraw, block.id, "Timed out"))
+            opened.waits.append(loop.call_later(question.timeout_seconds, self.withdraw, block.id, "Timed out"))
         if self._reasons_to_withdraw:
-            self._withdraw(block.id)
+            self.withdraw(block.id)
         return block.id
 
     def answer(self, question_id: str, answer: Answer) -> None:
@@ -129,7 +129,7 @@ class Questions:
 
     def withdraw_all(self) -> None:
         for question_id in list(self._open):
-            self._withdraw(question_id)
+            self.withdraw(question_id)
 
     @contextlib.contextmanager
     def withdrawing(self) -> Iterator[None]:
@@ -146,7 +146,7 @@ class Questions:
         self._reasons_to_withdraw += 1
         self.withdraw_all()
 
-    def _withdraw(self, question_id: str, why: str = "Withdrawn") -> None:
+    def withdraw(self, question_id: str, why: str = "Withdrawn") -> None:
         if question_id in self._open:
             self._keep_text(self._open[question_id].block.typed or "")
             self._close(question_id, Answer(None), why)

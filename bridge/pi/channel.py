@@ -15,7 +15,7 @@ import msgspec
 from bridge.base import jsontext
 from bridge.pi.commands import Prompt
 from bridge.pi.events import Event, ExtensionError, UiMethod, UiRequest, Unknown
-from bridge.pi.messages import Wire
+from bridge.pi.messages import StoredRows, Wire
 from bridge.pi.tools import READ_ONLY, ToolCall
 
 NAME = "pi-bridge"
@@ -36,6 +36,10 @@ class Hello(Event, tag="hello"):
     newest_message: str | None = None
     # The session is a fork or a copy of the one that this pi was on.
     is_fork: bool = False
+    # The extensions begin anew, as they do in another session or after a reload.
+    has_loaded_extensions: bool = False
+    # The models that the user has picked out in pi's settings, as `provider/id`.
+    scoped_models: list[str] = msgspec.field(default_factory=list)
     is_trusted: bool = True
     trust_undecided: bool = False
     # The file tools that an extension of the user's replaces.
@@ -44,6 +48,16 @@ class Hello(Event, tag="hello"):
 
 class ModelChanged(Event, tag="model"):
     pass
+
+
+class AbortableDialog(Event, tag="abortableDialog"):
+    """The dialog that comes next has a signal, by which its extension can close it."""
+
+    key: str
+
+
+class DialogAborted(Event, tag="dialogAborted"):
+    key: str
 
 
 class Request(Event, kw_only=True):
@@ -155,8 +169,7 @@ class Outcome(Wire):
     notes: list[str]
     # The model gets only the notes.
     is_withheld: bool = False
-    # The marks of the call's row. pi stores them with the result.
-    marks: list[str] = msgspec.field(default_factory=list)
+    rows: StoredRows = msgspec.field(default_factory=StoredRows)
 
 
 class AgentRunning(Request, tag="agentRunning"):
@@ -279,7 +292,10 @@ class Navigate(CompanionCommand, tag="navigate"):
 
 
 _MESSAGE: msgspec.json.Decoder[Event] = msgspec.json.Decoder(
-    functools.reduce(operator.or_, [Hello, ModelChanged, *Request.__subclasses__(), *Report.__subclasses__()])
+    functools.reduce(
+        operator.or_,
+        [Hello, ModelChanged, AbortableDialog, DialogAborted, *Request.__subclasses__(), *Report.__subclasses__()],
+    )
 )
 
 

@@ -29,14 +29,19 @@ class AgentSettled(Event, tag="agent_settled"):
     aborted: bool = False
 
 
+class _Speaker(Struct, gc=False):
+    role: str = ""
+
+
 class MessageStart(Event, tag="message_start"):
-    pass
+    message: _Speaker = field(default_factory=_Speaker)
 
 
 class DeltaType(StrEnum):
     TEXT = "text_delta"
     THINKING = "thinking_delta"
     CALL_START = "toolcall_start"
+    CALL_ARGUMENTS = "toolcall_delta"
 
 
 class Delta(Struct, rename="camel", gc=False):

@@ -3,7 +3,7 @@
 Every field has a default, and kinds are strings, because extensions add roles and entries of their own.
 """
 
-import json
+import contextlib
 import re
 from datetime import datetime
 from enum import StrEnum
@@ -14,24 +14,13 @@ import msgspec
 _CONTROL = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b\(B|[\x00-\x08\x0b-\x1f\x7f]"
 )
-_ERROR_LABELS = {"type", "code", "param", "status", "request_id"}
+_NUMBERED_LINE = re.compile(r"^([-+ ]) *\d+ ?", re.MULTILINE)
+_LINES_LEFT_OUT = re.compile(r"^ +\.\.\.$", re.MULTILINE)
 
 
 def plain(text: str) -> str:
     """Text without terminal codes, which tools and extensions put in their output."""
     return _CONTROL.sub("", text)
-
-
-def readable(error: str) -> str:
-    """An error with the provider's JSON in it cut down to its message, unless that JSON has more to tell."""
-    status, brace, rest = error.partition("{")
-    try:
-        body = json.loads(brace + rest)
-    except ValueError:
-        return error
-    while isinstance(body, dict) and body.keys() - _ERROR_LABELS in ({"error"}, {"message"}):
-        body = body.get("error", body.get("message"))
-    return status + body if isinstance(body, str) else error
 
 
 class Role(StrEnum):
@@ -83,6 +72,18 @@ class Part(Wire):
     arguments: Any = None
 
 
+class StoredRow(Wire, omit_defaults=True):
+    """What a call's row showed that pi knows nothing of. It is stored with the result, for a reopened chat."""
+
+    marks: list[str] = []
+    detail: str | None = None
+
+
+class StoredRows(StoredRow, omit_defaults=True):
+    # By the id of their call: the rows of this run that have changed since their own result was stored.
+    earlier: dict[str, StoredRow] = {}
+
+
 class Content(Wire):
     """What a message and a tool's result have in common."""
 
@@ -103,8 +104,11 @@ class Content(Wire):
 
     @property
     def patch(self) -> str | None:
-        """The unified diff of an edit."""
-        return self._detail("patch")
+        """The unified diff of an edit. Older sessions have only a diff with numbered lines, which is converted."""
+        if patch := self._detail("patch"):
+            return patch
+        numbered = _LINES_LEFT_OUT.sub("@@", self._detail("diff") or "")
+        return _NUMBERED_LINE.sub(r"\1", numbered).removeprefix("@@\n").removesuffix("\n@@") or None
 
     @property
     def full_output_file(self) -> str | None:
@@ -112,12 +116,13 @@ class Content(Wire):
         return self._detail("fullOutputPath")
 
     @property
-    def marks(self) -> list[str]:
-        """The marks that a command's row had. The companion adds them to the result."""
+    def stored_rows(self) -> "StoredRows":
+        """What the companion has added to a tool's result."""
         match self.details:
-            case {"pi-bridge": {"version": 1, "marks": list(marks)}}:
-                return [plain(mark)[:100] for mark in marks[:5] if isinstance(mark, str)]
-        return []
+            case {"pi-bridge": {"version": 1} as stored}:
+                with contextlib.suppress(msgspec.ValidationError):
+                    return msgspec.convert(stored, StoredRows)
+        return StoredRows()
 
     @property
     def first_changed_line(self) -> int | None:

@@ -73,6 +73,10 @@ class ContextUsage(Wire):
 
 
 class Tokens(Wire):
+    input: float = 0
+    output: float = 0
+    cache_read: float = 0
+    cache_write: float = 0
     total: float = 0
 
 

@@ -237,7 +237,7 @@ class Tools:
                 outcome.notes.append(note)
             if self._checker:
                 outcome.notes += await self._checker.notes(request.call_id)
-        outcome.marks = self._panel.fold.marks_of_call(request.call_id)
+        outcome.rows = self._panel.fold.rows_to_store(request.call_id)
         return outcome
 
     async def _approve_logs(self, call_id: str, names: list[str]) -> None:

@@ -32,6 +32,20 @@ class Attachment:
     """The first line, from zero."""
     end_line: int | None = None
     """The line after the last."""
+    preview: str | None = None
+    """Set on an image: the `source` for `pi/getImage`."""
+
+
+@frozen
+class Stretch:
+    """The steps that pi took for a prompt, once it has finished. They fold into one line."""
+
+    text: str
+    """Such as "14 steps · 3 files +40 −12 · 1 failed · 2 min"."""
+    blocks: list[str]
+    """The ids of all its blocks, in order. Draw the line before the first of them that you have."""
+    folded: list[str]
+    """Those to hide until the user unfolds it. Failures are not among them."""
 
 
 @frozen
@@ -55,6 +69,10 @@ class Block:
     body: str = ""
     format: Literal["markdown", "plain", "diff"] = "plain"
     """How to draw `body`."""
+    folder: str | None = None
+    """Where the file of the title is, or where its command runs. It is the first thing to cut in a narrow row."""
+    command: str | None = None
+    """The whole command, if the title has only a part. Show it above the body."""
     tool: str | None = None
     """The tool's name."""
     uri: str | None = None
@@ -80,6 +98,14 @@ class Block:
     """Lines of plain text to show under the body: why a question is asked, or the problems that an edit has brought."""
     marks: list[str] = Factory(list)
     """A few words each, to show after the title, such as "sandbox" or "allowed"."""
+    added: int | None = None
+    """How many lines a tool's diff adds."""
+    removed: int | None = None
+    """How many lines it removes. Set with `added`."""
+    shows_end: bool = False
+    """`body` is a command's output, whose last lines matter most."""
+    stretch: Stretch | None = None
+    """Set on the last block of one."""
     # The rest follow from the fields above. The transcript fills them in: see display.py.
     starts_open: bool = True
     """Show `body` until the user folds the block. Otherwise, show only the title until they unfold it."""
@@ -87,10 +113,6 @@ class Block:
     """It is a question that is still open."""
     duration_text: str | None = None
     """`durationMs`, for display, such as "1.2 s"."""
-    added: int | None = None
-    """How many lines a tool's diff adds. Set if `body` is the whole diff."""
-    removed: int | None = None
-    """How many lines it removes. Set with `added`."""
 
     @property
     def is_unfinished(self) -> bool:

@@ -9,9 +9,9 @@ _MOST_LINES_OF_OPEN_DIFF = 13
 def update(block: Block) -> bool:
     """Set a block's display fields, and return whether any of them changed."""
     needs_answer = block.kind == "question" and block.status == "waiting"
-    fields = (_starts_open(block), needs_answer, duration_text(block.duration_ms), *_line_counts(block))
-    before = (block.starts_open, block.needs_answer, block.duration_text, block.added, block.removed)
-    block.starts_open, block.needs_answer, block.duration_text, block.added, block.removed = fields
+    fields = (_starts_open(block), needs_answer, duration_text(block.duration_ms))
+    before = (block.starts_open, block.needs_answer, block.duration_text)
+    block.starts_open, block.needs_answer, block.duration_text = fields
     return fields != before
 
 
@@ -36,11 +36,3 @@ def _starts_open(block: Block) -> bool:
             return block.status in ("running", "failed")
         case _:
             return True
-
-
-def _line_counts(block: Block) -> tuple[int | None, int | None]:
-    """The lines that a tool's diff adds and removes. A diff that was cut short has no counts, as they would be low."""
-    if block.kind != "tool" or block.format != "diff" or block.more:
-        return None, None
-    lines = "\n" + block.body
-    return lines.count("\n+"), lines.count("\n-")

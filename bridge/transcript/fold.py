@@ -11,11 +11,16 @@ from typing import Protocol
 from bridge.pi import events
 from bridge.pi.channel import CONTEXT_MESSAGE
 from bridge.pi.events import DeltaType
-from bridge.pi.messages import Content, Entry, EntryType, Message, Part, PartType, Role, StopReason, plain, readable
+from bridge.pi.messages import Content, Entry, EntryType, Message, Part, PartType, Role, StopReason, StoredRows, plain
 from bridge.pi.tools import SHELLS, ToolCall
 from bridge.transcript import attachments, tools
+from bridge.transcript.attempts import Attempts
 from bridge.transcript.blocks import Action, Attachment, Block, Status
+from bridge.transcript.failures import explain
+from bridge.transcript.growing_call import EditPlace, GrowingCall
 from bridge.transcript.open_calls import OpenCalls
+from bridge.transcript.stored_rows import EndedRows
+from bridge.transcript.stretches import Stretches
 from bridge.transcript.tools import DIFF, OUTPUT, Bound
 from bridge.transcript.transcript import Transcript, new_id
 from bridge.workspace import uris
@@ -26,6 +31,9 @@ class Surroundings(Protocol):
 
     @property
     def cwd(self) -> Path: ...
+
+    @property
+    def retry_button(self) -> Action: ...
 
     def keep_output(self, text: str, file: str | None) -> str | None:
         """Hold on to a long output, or to the file with it, and return a URI for it."""
@@ -50,17 +58,26 @@ class Fold:
         # Those of them that the companion runs and reports on, by the id that it has given them.
         self._adopted_shells: dict[str, Block] = {}
         self._compaction: Block | None = None
-        # The notice of the last answer, if that failed.
-        self._failure: Block | None = None
+        # The call that the model is writing, with its block.
+        self._growing: tuple[Block, GrowingCall] | None = None
+        self._ended = EndedRows()
+        self._stretches = Stretches(transcript)
+        self.attempts = Attempts(transcript, surroundings.keep_output, surroundings.retry_button)
+
+    @property
+    def edit_place(self) -> EditPlace | None:
+        return self._growing[1].place if self._growing else None
 
     def event(self, event: events.Event) -> None:
         match event:
             case events.MessageUpdate():
                 self._delta(event.assistant_message_event)
-            case events.MessageEnd(message=told) if told.role != Role.TOOL_RESULT or told.tool_call_id in self._calls:
-                self._message(told, live_prompt_id(told), live=True)
+            case events.MessageStart() if event.message.role == Role.ASSISTANT:
+                self.attempts.next_began()
+            case events.MessageEnd():
+                self._message(event.message, live_prompt_id(event.message), live=True)
             case events.ToolStart() if event.tool_call_id not in self._calls:  # Another tool has made this call.
-                self._call(event.tool_call_id, event.call, self._calls.block_of(event.parent_tool_call_id))
+                self._call(event.tool_call_id, event.call, self._calls.block_of(event.parent_tool_call_id), 0)
             case events.ToolUpdate(partial_result=Content() as partial):
                 if block := self._calls.block_of(event.tool_call_id):
                     self.show_output(block, partial.text)
@@ -76,14 +93,10 @@ class Fold:
                 self._compaction = self._transcript.put(Block(new_id(), "summary", "running", "Compacting the context"))
             case events.CompactionEnd():
                 self._compaction_ended(event)
+            case events.SummaryRetryStart():
+                self.notice(f"{explain(event.error_message).title}. pi tries the summary again")
             case events.RetryStart():
-                wait = f"{event.delay_ms / 1000:.2g}" if event.delay_ms < 10_000 else round(event.delay_ms / 1000)
-                title = f"Retry {event.attempt} of {event.max_attempts} in {wait} s"
-                self.notice(title, readable(event.error_message), replacing=self._failure)
-                self._failure = None
-            case events.RetryEnd(success=False) if self._failure:
-                self._failure.title += f", and pi gave up after {event.attempt + 1} attempts"
-                self._transcript.put(self._failure)
+                self.attempts.will_retry(event)
             case events.ExtensionError():
                 source = Path(event.extension_path).name.replace("command:", "/")
                 self.notice(f"The extension {source} failed in {event.event}", event.error, "failed")
@@ -102,20 +115,14 @@ class Fold:
             elif entry.type == EntryType.CUSTOM_MESSAGE:
                 self._custom(entry)
 
-    def notice(
-        self,
-        title: str,
-        body: str = "",
-        status: Status = "done",
-        actions: Iterable[Action] = (),
-        *,
-        replacing: Block | None = None,
-    ) -> Block:
-        block_id, text = replacing.id if replacing else new_id(), DIFF.head(plain(body))
-        return self._transcript.put(Block(block_id, "notice", status, tools.one_line(title), text, actions=[*actions]))
+    def notice(self, title: str, body: str = "", status: Status = "done", actions: Iterable[Action] = ()) -> Block:
+        text = DIFF.head(plain(body))
+        return self._transcript.put(
+            Block(new_id(), "notice", status, tools.one_line(title), body=text, actions=[*actions])
+        )
 
     def shell_started(self, command_id: str, command: str, excluded: bool) -> None:
-        self._shells[command_id] = (self._transcript.put(_shell(command, excluded)), "")
+        self._shells[command_id] = (self._transcript.put(self._shell(command, excluded)), "")
 
     def shell_ended(self, command_id: str, result: Message) -> None:
         if command_id in self._shells:
@@ -125,7 +132,7 @@ class Fold:
 
     def adopt_shell(self, call_id: str, command: str) -> None:
         """From now on, the methods for calls also apply to the block of this command of the user's."""
-        titles = [_shell(command, excluded).title for excluded in (False, True)]
+        titles = [self._shell(command, excluded).title for excluded in (False, True)]
         for block, _ in self._shells.values():
             if block.title in titles and block not in self._adopted_shells.values():
                 self._adopted_shells[call_id] = block
@@ -139,9 +146,8 @@ class Fold:
         if block := self.block_of_call(call_id):
             self.show_output(block, output)
 
-    def marks_of_call(self, call_id: str) -> list[str]:
-        block = self.block_of_call(call_id)
-        return block.marks if block else []
+    def rows_to_store(self, call_id: str) -> StoredRows:
+        return self._ended.to_store(self.block_of_call(call_id))
 
     def mark_call(self, call_id: str, mark: str) -> None:
         if (block := self.block_of_call(call_id)) and mark not in block.marks:
@@ -173,27 +179,42 @@ class Fold:
         for block in [*self._streaming.values(), *self._calls.blocks(), self._compaction]:
             if block and block.is_unfinished:
                 self._transcript.set_status(block, status)
-        self._streaming, self._calls, self._compaction, self._failure = {}, OpenCalls(), None, None
+        self._streaming, self._calls, self._compaction, self._growing = {}, OpenCalls(), None, None
+        self._stretches.finish()
+        self.attempts.ended(offers_retry=True)
+        self._ended = EndedRows()
 
     def _message(self, message: Message, prompt_id: str, *, live: bool = False) -> None:
         match message.role:
             case Role.USER:
+                self._stretches.finish()
+                self.attempts.ended(offers_retry=False)
+                self.attempts.withdraw_offer()
                 while prompt_id in self._transcript.blocks:
                     prompt_id += "+"
                 self._user(prompt_id, message, self._around.prompt_actions(prompt_id))
             case Role.ASSISTANT:
                 self._assistant(message)
             case Role.TOOL_RESULT:
-                self._stored_result(message)
+                self._stretches.note_result(message.time)
+                if message.tool_call_id in self._calls:
+                    self._stored_result(message)
             case Role.SHELL if not live:
-                self._finish_shell(_shell(message.command, bool(message.exclude_from_context)), message)
+                self._finish_shell(self._shell(message.command, bool(message.exclude_from_context)), message)
             case Role.CUSTOM:
                 self._custom(message)
 
     def _user(self, block_id: str, message: Content, actions: list[Action]) -> None:
         typed, attached = attachments.parse(message.text, self._around.cwd)
-        attached += [Attachment("image", part.mime_type) for part in message.images]
+        attached += self._images(message)
         self._transcript.put(Block(block_id, "user", body=typed, attachments=attached, actions=actions))
+
+    def _images(self, content: Content) -> list[Attachment]:
+        keep = self._around.keep_output
+        return [
+            Attachment("image", part.mime_type, preview=keep(f"data:{part.mime_type};base64,{part.data}", None))
+            for part in content.images
+        ]
 
     def _custom(self, message: Message | Entry) -> None:
         if message.custom_type == CONTEXT_MESSAGE:
@@ -216,50 +237,85 @@ class Fold:
         elif delta.type == DeltaType.CALL_START:
             block = Block(new_id(), "tool", "running", tools.one_line(delta.tool_name), tool=delta.tool_name)
             self._streaming[delta.content_index] = self._transcript.put(block)
+            self._growing = (block, GrowingCall(delta.tool_name))
+        elif delta.type == DeltaType.CALL_ARGUMENTS and self._growing and self._growing[0] is block:
+            self._grow(*self._growing, delta.delta)
+
+    def _grow(self, block: Block, growing: GrowingCall, piece: str) -> None:
+        before = growing.call
+        growing.feed(piece)
+        if growing.call != before:
+            self._name(block, growing.call)
+            self._transcript.put(block)
+        if (diff := plain(growing.diff)) != block.body:
+            if block.body and diff.startswith(block.body):
+                self._transcript.append(block, diff[len(block.body) :])
+            else:
+                block.format, block.body = "diff", diff
+                self._transcript.put(block)
 
     def _assistant(self, message: Message) -> None:
         """Show a finished answer. It is the truth, and corrects whatever was streamed."""
         cut_short = message.stop_reason in (StopReason.ERROR, StopReason.ABORTED)
-        streamed, self._streaming, self._failure = self._streaming, {}, None
+        streamed, self._streaming, self._growing = self._streaming, {}, None
+        self.attempts.next_began()
         for index, part in enumerate(message.parts):
             if part.type == PartType.TOOL_CALL:
-                block = self._call(part.id, ToolCall(part.name, part.arguments), None, streamed.pop(index, None))
+                call = ToolCall(part.name, part.arguments)
+                block = self._call(part.id, call, None, message.time, streamed.pop(index, None))
                 if cut_short:
                     self._calls.take(part.id)
-                    self._transcript.set_status(block, "cancelled")
+                    block.status, block.body, block.format = "cancelled", "", "plain"
             elif (part.text or part.thinking).strip():
-                self._finish_prose(part, streamed.pop(index, None))
+                self._stretches.add(self._finish_prose(part, streamed.pop(index, None)), message.time)
         for block in streamed.values():
             self._transcript.remove(block)
         if message.stop_reason == StopReason.ERROR:
-            self._failure = self.notice("The model's request failed", readable(message.error_message or ""), "failed")
-        elif message.stop_reason == StopReason.ABORTED:
+            self.attempts.failed(message.error_message or "")
+            return
+        self.attempts.succeeded()
+        if message.stop_reason == StopReason.ABORTED:
             self.notice("Stopped", status="cancelled")
         elif message.stop_reason == StopReason.LENGTH:
             self.notice("The answer was cut off at the model's output limit", status="failed")
 
-    def _finish_prose(self, part: Part, streamed: Block | None) -> None:
+    def _finish_prose(self, part: Part, streamed: Block | None) -> Block:
         final = _prose(part.type == PartType.THINKING, part.text or part.thinking, "done")
         if streamed and (streamed.kind, streamed.body) == (final.kind, final.body):
             if streamed.is_unfinished:
                 self._transcript.set_status(streamed, "done")
-        else:
-            final.id = streamed.id if streamed else final.id
-            self._transcript.put(final)
+            return streamed
+        final.id = streamed.id if streamed else final.id
+        return self._transcript.put(final)
 
-    def _call(self, call_id: str, call: ToolCall, parent: Block | None, streamed: Block | None = None) -> Block:
+    def _call(
+        self, call_id: str, call: ToolCall, parent: Block | None, time: int, streamed: Block | None = None
+    ) -> Block:
+        """A block that was streamed keeps its diff until the result comes."""
+        block = (
+            streamed if streamed and streamed.kind == "tool" else Block(streamed.id if streamed else new_id(), "tool")
+        )
+        block.status, block.parent = "running", parent.id if parent else None
+        self._name(block, call)
+        self._calls.add(call_id, block, call)
+        self._stretches.add(block, time)
+        return self._transcript.put(block)
+
+    def _name(self, block: Block, call: ToolCall) -> None:
         cwd = self._around.cwd
-        block = Block(streamed.id if streamed else new_id(), "tool", "running", tools.summary(call, cwd))
-        block.tool, block.parent = call.name, parent.id if parent else None
+        block.title, block.folder, block.command = tools.heading(call, cwd)
+        block.tool, block.shows_end = call.name, call.name in SHELLS
         if call.path:
             block.uri, block.line = uris.to_uri(uris.resolve(call.path, cwd)), call.line
-        self._calls.add(call_id, block, call)
-        return self._transcript.put(block)
+
+    def _shell(self, command: str, excluded: bool) -> Block:
+        title, folder, whole = tools.command_heading("!!" if excluded else "!", command, self._around.cwd)
+        return Block(new_id(), "shell", "running", title, folder=folder, command=whole, shows_end=True)
 
     def _stored_result(self, message: Message) -> None:
         parent = self._calls.block_of(message.tool_call_id)
         for call in message.nested_calls.calls if message.nested_calls else []:
-            self._call(call.id, ToolCall(call.name, call.arguments), parent)
+            self._call(call.id, ToolCall(call.name, call.arguments), parent, 0)
             self._result(call.id, Content(call.error), call.failed, call.duration_ms)
         self._result(message.tool_call_id, message, message.is_error, message.duration_ms)
 
@@ -268,14 +324,15 @@ class Fold:
             return
         block, call = self._calls.take(call_id)
         block.status = "failed" if failed else "done"
-        block.marks = block.marks or result.marks
+        self._ended.add(call_id, block, result.stored_rows, is_live=not isinstance(result, Message))
         block.duration_ms = None if duration_ms is None else round(duration_ms)
         if diff := None if failed else tools.diff_of(call, result.patch):
             block.format, block.line = "diff", result.first_changed_line
+            block.added, block.removed = tools.line_counts(diff)
             self._set_output(block, diff, DIFF, None)
         else:
-            images = [f"[{part.mime_type}]" for part in result.images]
-            self._set_output(block, "\n".join(filter(None, [result.text, *images])), OUTPUT, result.full_output_file)
+            block.format, block.attachments = "plain", self._images(result)
+            self._set_output(block, result.text, OUTPUT, result.full_output_file)
 
     def _finish_shell(self, block: Block, result: Message) -> None:
         block.status = "cancelled" if result.cancelled else "failed" if result.exit_code else "done"
@@ -284,7 +341,7 @@ class Fold:
 
     def _set_output(self, block: Block, text: str, bound: Bound, file: str | None) -> None:
         text = text.strip("\n")
-        part = bound.tail(text) if block.kind == "shell" or block.tool in SHELLS else bound.head(text)
+        part = bound.tail(text) if block.shows_end else bound.head(text)
         block.body = plain(part)
         if file or len(part) < len(text):
             block.more = self._around.keep_output(text, file)
@@ -304,20 +361,16 @@ class Fold:
         elif event.aborted:
             self._transcript.put(Block(block_id, "summary", "cancelled", "Compaction was stopped"))
         else:
-            cause = readable((event.error_message or "").removeprefix("Compaction failed: "))
-            self._transcript.put(Block(block_id, "notice", "failed", "Compaction failed", cause))
+            cause = explain((event.error_message or "").removeprefix("Compaction failed: ")).message
+            self._transcript.put(Block(block_id, "notice", "failed", "Compaction failed", body=cause))
 
 
 def _prose(is_thinking: bool, text: str, status: Status) -> Block:
     if is_thinking:
-        return Block(new_id(), "thinking", status, "Thinking", text, "markdown")
-    return Block(new_id(), "text", status, "", text, "markdown")
-
-
-def _shell(command: str, excluded: bool) -> Block:
-    return Block(new_id(), "shell", "running", tools.one_line(f"{'!!' if excluded else '!'} {command}"))
+        return Block(new_id(), "thinking", status, "Thinking", body=text, format="markdown")
+    return Block(new_id(), "text", status, body=text, format="markdown")
 
 
 def _compacted(block_id: str, entry: Entry) -> Block:
     title = f"Compacted the context from {entry.tokens_before:,} tokens"
-    return Block(block_id, "summary", "done", title, entry.summary, "markdown")
+    return Block(block_id, "summary", "done", title, body=entry.summary, format="markdown")

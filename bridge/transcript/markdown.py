@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from bridge.transcript.attachments import fence_for
-from bridge.transcript.blocks import Block
+from bridge.transcript.blocks import Block, Stretch
 from bridge.transcript.display import duration_text
 
 MARKS = {"running": "…", "waiting": "?", "done": "✓", "failed": "✗", "cancelled": "⊘"}
@@ -31,10 +31,26 @@ def render(block: Block, *, links: bool = True) -> str:
             parts = [_quoted(block.body)]
         case _:
             heading = f"### {MARKS[block.status]} {escape(block.title)}"
+            heading += f" in {escape(block.folder)}" if block.folder else ""
             if remarks := list(filter(None, [*block.marks, duration_text(block.duration_ms)])):
                 heading += f" ({escape(', '.join(remarks))})"
-            parts = [heading, _body(block), _quoted((block.detail or "").replace("\n", "\n\n")), _footer(block, links)]
+            parts = [heading, _fenced(block.command or "", "sh"), _body(block)]
+            parts += [_quoted((block.detail or "").replace("\n", "\n\n")), _footer(block, links)]
     return "".join(f"{part}\n\n" for part in parts if part)
+
+
+def folded(blocks: list[Block]) -> list[Block | Stretch]:
+    """The blocks with each stretch in place of those that it folds."""
+    stretch_of = {member: block.stretch for block in blocks if block.stretch for member in block.stretch.blocks}
+    hidden = {member for block in blocks if block.stretch for member in block.stretch.folded}
+    shown: list[Block | Stretch] = []
+    latest = None
+    for block in blocks:
+        if (stretch := stretch_of.get(block.id)) and stretch is not latest:
+            shown.append(latest := stretch)
+        if block.id not in hidden:
+            shown.append(block)
+    return shown
 
 
 def escape(text: str) -> str:
@@ -44,8 +60,11 @@ def escape(text: str) -> str:
 def _body(block: Block) -> str:
     if not block.body or block.format == "markdown":
         return _quoted(block.body)
-    fence = fence_for(block.body)
-    return f"{fence}{'diff' if block.format == 'diff' else 'text'}\n{_normal(block.body)}\n{fence}"
+    return _fenced(block.body, "diff" if block.format == "diff" else "text")
+
+
+def _fenced(text: str, language: str) -> str:
+    return f"{fence_for(text)}{language}\n{_normal(text)}\n{fence_for(text)}" if text else ""
 
 
 def _footer(block: Block, links: bool) -> str:

@@ -1,6 +1,7 @@
 """How a tool call looks: one line that says what it does, and a body of bounded size."""
 
 import json
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from bridge.pi.tools import ToolCall
 from bridge.workspace import uris
 
 _TITLE_CHARACTERS = 160
+# Only to a folder that is spelled out, with nothing for the shell to expand.
+_LEADING_CD = re.compile(r"""\s*cd +(?:'([^'\0]+)'|"([^"$`\\\0]+)"|([\w./][\w./@+-]*)) *&&\s*(?=\S)""")
 
 
 class Bound(NamedTuple):
@@ -33,19 +36,46 @@ def one_line(text: str) -> str:
     return line if len(line) <= _TITLE_CHARACTERS else line[: _TITLE_CHARACTERS - 1] + "…"
 
 
-def summary(call: ToolCall, cwd: Path) -> str:
-    name = uris.display(uris.resolve(call.path, cwd), cwd) if call.path else ""
+class Heading(NamedTuple):
+    """As in a block."""
+
+    title: str
+    folder: str | None = None
+    command: str | None = None
+
+
+def heading(call: ToolCall, cwd: Path) -> Heading:
+    """What tells a call from its neighbours comes first: a file's name, and a command without its `cd`."""
+    path = uris.display(uris.resolve(call.path, cwd), cwd) if call.path else ""
     if call.command is not None:
-        return one_line(f"$ {call.command}")
-    if call.symbol is not None:
-        return one_line(f"{call.symbol} in {name}" if name else call.symbol)
+        return command_heading("$", call.command, cwd)
     if call.pattern is not None:
-        return one_line(f"{call.name} {call.pattern}" + (f" in {name}" if name else ""))
+        return Heading(one_line(f"{call.name} {call.pattern}"), one_line(path) or None)
+    parent, name = os.path.split(path)
+    folder, name = one_line(parent) or None if name else None, name or path
+    if call.symbol is not None:
+        return Heading(one_line(f"{call.symbol} in {name}" if name else call.symbol), folder)
     if call.line is not None:
-        return one_line(f"{call.name} {name}:{call.line + 1}")
+        return Heading(one_line(f"{call.name} {name}:{call.line + 1}"), folder)
     if name or not call.arguments:
-        return one_line(f"{call.name} {name}")
-    return one_line(f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}")
+        return Heading(one_line(f"{call.name} {name}"), folder)
+    return Heading(one_line(f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"))
+
+
+def command_heading(sign: str, command: str, cwd: Path) -> Heading:
+    rest, folder = command, "."
+    if found := _LEADING_CD.match(command):
+        target = Path(os.path.normpath(cwd / (found[1] or found[2] or found[3])))
+        if target.is_relative_to(cwd):  # That it leaves the workspace is the first thing to know.
+            rest, folder = command[found.end() :], uris.display(target, cwd)
+    title = one_line(f"{sign} {rest}")
+    is_whole = title == f"{sign} {rest.strip()}"
+    return Heading(title, None if folder == "." else one_line(folder), None if is_whole else DIFF.head(plain(command)))
+
+
+def line_counts(diff: str) -> tuple[int, int]:
+    """How many lines a diff adds, and how many it removes."""
+    return f"\n{diff}".count("\n+"), f"\n{diff}".count("\n-")
 
 
 def diff_of(call: ToolCall, patch: str | None) -> str | None:

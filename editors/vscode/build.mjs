@@ -11,6 +11,14 @@ const results = await Promise.all([
     tsconfig: "webview/tsconfig.json",
     loader: { ".ttf": "file" },
   }),
+  // These three are loaded on first use. Of each font, a browser takes the WOFF2.
+  build({ ...common, entryPoints: ["webview/diagrams.ts"] }),
+  build({ ...common, entryPoints: ["webview/maths.ts"], format: "esm" }),
+  build({
+    ...common,
+    entryPoints: { maths: "katex/dist/katex.css" },
+    loader: { ".woff2": "file", ".woff": "empty", ".ttf": "empty" },
+  }),
 ]);
 
 const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));

@@ -28,6 +28,14 @@ def bash(command):
     return call("bash", command=command)
 
 
+def in_pieces(whole, rest, *steps):
+    """A call whose arguments stop before the text `rest`, and go on after `steps`."""
+    (tool_call,) = whole["tool_calls"]
+    first, cut, last = tool_call["function"]["arguments"].partition(rest)
+    start = tool_call | {"function": tool_call["function"] | {"arguments": first}}
+    return [{"tool_calls": [start]}, *steps, {"tool_calls": [{"function": {"arguments": cut + last}}]}]
+
+
 class Gate(threading.Event):
     """A step that holds the stream until `set`. `reached` tells that the stream is at it."""
 
@@ -140,7 +148,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self._chunk({"content": step})
             elif isinstance(step, dict):
                 for tool_call in step.get("tool_calls", []):
-                    if "function" in tool_call:  # Otherwise it adds to the call before.
+                    if "name" in tool_call.get("function", {}):  # Otherwise it adds to the call before.
                         calls += 1
                     tool_call["index"] = calls - 1
                 self._chunk(step)

@@ -64,7 +64,7 @@ class Neovim(Terminal):
         self.until(lambda: self.lua("require('pi').status()") == "" and not self.lua(_IS_ANY_WORKING))
 
     def until_questions_take_keys(self):
-        self.until(lambda: self.lua("vim.uv.now() - require('pi.chats').current.transcript.questions_changed_at") > 400)
+        self.until(lambda: self.lua("vim.uv.now() - require('pi.chats').current.transcript.questions_changed_at") > 600)
 
     def choose(self, text, after=""):
         """In the stock vim.ui.select. `after` is its title, for when an earlier one is still on the screen."""

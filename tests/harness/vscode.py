@@ -157,6 +157,10 @@ class VSCode:
         self.page.locator(".quick-input-box input").fill(text if typed is None else typed)
         self.page.locator(".quick-input-list .monaco-list-row", has_text=text).first.click()
 
+    def choose(self, text):
+        """In the panel's own picker."""
+        self.panel.get_by_role("option", name=text).first.click()
+
     def run(self, command):
         self.page.locator(".command-center-center").click()
         self.pick(command, f">{command}")

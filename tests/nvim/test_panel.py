@@ -76,7 +76,7 @@ def test_a_path_in_prose_and_a_long_output_open(sandbox, nvim, model):
 def test_errors_and_retries_are_shown(nvim, model):
     model.script(Failure(429, "Slow down"), "at last")
     nvim.run("Pi ask go")
-    nvim.see("· Retry 1 of 2", "429: Slow down", "at last")
+    nvim.see("pi tried again", "429: Slow down", "at last")
 
 
 @pytest.mark.parametrize("keys", ["<C-y>", "kkV"], ids=["scrolled up one line", "selecting"])

@@ -194,7 +194,7 @@ async def test_a_server_of_another_version_is_left_to_finish(sandbox, start, mod
     later = await start()
     assert await later.list_chats() == []
     chat = await later.open_chat()
-    await until(lambda: "pi-bridge 0.0.9 (protocol 4), another version, is finishing a run" in chat.notices)
+    await until(lambda: "pi-bridge 0.0.9 (protocol 5), another version, is finishing a run" in chat.notices)
     gate.set()
     await until(lambda: later.received("pi/chatsChanged"))
     assert [one.bodies("text") for one in await later.list_chats() if one.id == first.id] == [["half whole"]]

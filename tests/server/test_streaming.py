@@ -142,7 +142,7 @@ async def test_a_401_fails_the_run_with_no_retry(chat, model):
 async def test_each_retry_of_a_429_is_shown(editor, chat, model):
     model.fallback = lambda _: Failure(429, "Rate limit reached")
     assert (await chat.prompt())["outcome"] == "failed"
-    assert "Retry 1 of 2" in chat.notices and "Retry 2 of 2" in chat.notices
+    assert chat.notices.count("limiting your requests. pi tried again") == 2
     assert [block["status"] for block in chat.blocks("notice")] == ["done", "done", "failed"]
     assert "gave up after 3 attempts" in chat.notices and "{" not in chat.notices
     assert chat.notices.count("Rate limit reached") == 3

@@ -96,15 +96,3 @@ def test_whatever_is_typed_is_parsed_into_parts_of_itself(text):
     assert all(reading.name in text for readings in draft_syntax.mentions(text) for reading in readings)
     assert text.endswith(draft_syntax.unfinished_mention(text) or "")
     assert all(place.name in text for place in draft_syntax.places_in_prose(text))
-
-
-@pytest.mark.parametrize(
-    ("error", "shown"),
-    [
-        ('529 {"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}', "529 Overloaded"),
-        ('400: {"message":"Provider returned error","metadata":{"raw":"the real cause"}}', None),
-        ("Connection error {", None),
-    ],
-)
-def test_a_provider_s_error_is_cut_to_its_message_only_if_nothing_is_lost(error, shown):
-    assert readable(error) == (shown or error)

@@ -31,11 +31,12 @@ def test_completion_history_chips_and_pickers(sandbox, code, model):
     for kind in ("paste", "drop"):
         code.in_panel(SEND_IMAGE, [kind, PNG])
     code.button("Attach").click()
-    code.pick("problems")
+    code.choose("problems")
     code.button("Remove a.py", exact=True).click()
     code.button("Remove drop.png").click()
     code.composer.press("Enter")
-    expect(code.panel.get_by_label("You").locator(".chip")).to_have_text(["a.py", "a.py:1", "image/png"])
+    expect(code.panel.get_by_label("You").locator(".chip")).to_have_text(["a.py", "a.py:1"])
+    expect(code.panel.get_by_label("You").locator(".thumbnail img")).to_be_visible()
     expect(code.panel.locator(".composer .chip")).to_have_text(["a.py:1"])
     code.composer.press("ArrowUp")
     expect(code.composer).to_have_value("see @a.py ")
@@ -43,7 +44,7 @@ def test_completion_history_chips_and_pickers(sandbox, code, model):
     expect(code.composer).to_have_value("")
     for picker, choice, shown in (("Model", "test/plain", "Plain"), ("Approval level", "none", "none")):
         code.button(f"{picker}: ").click()
-        code.pick(choice)
+        code.choose(choice)
         expect(code.button(f"{picker}: {shown}")).to_be_visible()
     code.composer.fill("/model nonesuch")
     code.composer.press("Enter")

@@ -170,7 +170,7 @@ def test_rename_document_export_rewind_tree_and_fork(sandbox, code, model):
     expect(code.composer).to_have_value("two")
     expect(prompts).to_have_text(["one"])
     code.run("Pi: Go to a Point")
-    code.pick("answer two")
+    code.choose("answer two")
     expect(prompts).to_have_text(["one", "two"])
     code.composer.fill("")
     prompts.first.get_by_role("button", name="Fork").click()

@@ -34,12 +34,13 @@ def test_markdown_tools_errors_and_compaction(sandbox, code, model):
     expect(code.panel.locator(".tool.running .output")).to_have_text("live")
     expect(code.status).to_contain_text("Running $ echo live")
     sandbox.write("go", "")
-    code.see("Slow down", "Retry 1 of 2", "function_299", "% context")
+    code.see("Slow down", "pi tried again", "function_299", "% context")
+    code.button("3 steps").click()
     expect(code.panel.locator(".tool .output")).to_have_count(1)  # The short diff.
     expect(code.panel.locator("body")).not_to_contain_text("a private thought")
     code.button("Thinking").first.click()
     code.see("a private thought")
-    expect(code.button("edit a.py")).to_contain_text(re.compile(r"\+1 −1[\d.]+ m?s"))
+    expect(code.button("edit a.py")).to_contain_text(re.compile(r"\+1 −1.*[\d.]+ m?s"))
     expect(code.panel.locator(".inserted")).to_have_text("+nine = 9")
     code.button("edit a.py").click()
     expect(code.panel.locator(".tool .output")).to_have_count(0)
@@ -47,7 +48,7 @@ def test_markdown_tools_errors_and_compaction(sandbox, code, model):
     expect(code.panel.get_by_role("link")).to_have_text("a.py:7")
     code.panel.get_by_role("link").click()
     expect(code.page.locator(".statusbar")).to_contain_text("Ln 7,")
-    code.button("Copy").first.click()
+    code.button("Copy", exact=True).first.click()
     code.until(lambda: code.page.evaluate("navigator.clipboard.readText()") == code_block)
     code.button("Insert at cursor").first.click()
     expect(code.editor).to_contain_text("function_")
@@ -70,7 +71,7 @@ def test_hostile_markdown_stays_text(sandbox, code, model):
     links = code.in_panel("body => [...body.querySelectorAll('[href]')].map(link => link.href)")
     assert links == ["http://127.0.0.1:9/pixel.png", "https://example.invalid/page"]
     policy = code.in_panel("() => document.querySelector('meta[http-equiv]').content")
-    assert policy.startswith("default-src 'none'") and "unsafe" not in policy and "img-src" not in policy
+    assert policy.startswith("default-src 'none'") and "unsafe" not in policy and "img-src data:;" in policy
 
 
 def test_the_view_and_the_selection_hold_and_finished_blocks_are_left_alone(code, model):

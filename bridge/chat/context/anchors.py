@@ -1,5 +1,7 @@
 """Keeping a selection on its code while the user types on."""
 
+from typing import Literal
+
 from attrs import evolve, frozen
 
 from bridge.panel.drafts import ContextItem
@@ -9,10 +11,12 @@ from bridge.workspace.positions import Position, Range
 
 @frozen
 class Anchor:
-    """The selection that the run is about. It follows edits."""
+    """A place where pi is at work. It follows edits."""
 
     uri: str
     range: Range
+    kind: Literal["selection", "edit"] = "selection"
+    """The selection that the run is about, or the lines that the model is writing an edit for."""
 
 
 class LiveAnchor:

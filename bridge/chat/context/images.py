@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import contextlib
 import re
 import subprocess
 from pathlib import Path
@@ -9,9 +10,11 @@ from pathlib import Path
 from attrs import evolve
 
 from bridge.base.errors import Refusal
+from bridge.base.limits import MIB
 from bridge.base.programs import find_program, path_folders
 from bridge.base.system import CLIPBOARD_IMAGE_COMMANDS, NO_WINDOW
 from bridge.pi.commands import Image
+from bridge.workspace import uris
 
 _STARTS = {
     "image/png": rb"\x89PNG\r\n\x1a\n",
@@ -20,6 +23,7 @@ _STARTS = {
     "image/webp": rb"(?s)RIFF....WEBP",
 }
 _SECONDS = 10
+_LARGEST_PREVIEW = 8 * MIB
 
 
 def is_named_like_one(path: Path) -> bool:
@@ -35,6 +39,19 @@ def with_true_type(image: Image) -> Image:
         return evolve(image, mime_type=type_of(base64.b64decode(image.data[:24])) or image.mime_type)
     except binascii.Error:
         return image
+
+
+def as_data_url(name: str, cwd: Path) -> str | None:
+    """The picture that an answer names, for a preview. It blocks."""
+    if re.match(r"[/\\]{2}|[a-z][a-z0-9+.-]+://", name, re.IGNORECASE):  # On Windows, //host is the network too.
+        return None
+    path = uris.resolve(name, cwd)
+    with contextlib.suppress(OSError):
+        if path.is_file() and path.stat().st_size <= _LARGEST_PREVIEW:
+            data = path.read_bytes()
+            if kind := type_of(data) or (path.suffix.lower() == ".svg" and "image/svg+xml"):
+                return f"data:{kind};base64,{base64.b64encode(data).decode()}"
+    return None
 
 
 def from_clipboard() -> Image:

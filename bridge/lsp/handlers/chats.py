@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from bridge.base.naming import camel
 from bridge.chat import draft_syntax
 from bridge.chat.choices import Choices
 from bridge.chat.completion import Completions
-from bridge.chat.context import attaching
+from bridge.chat.context import attaching, images
 from bridge.chat.context.chips import Chips
 from bridge.chat.state import Snapshot
 from bridge.chat.submitting import Submission
@@ -21,6 +22,8 @@ from bridge.lsp import messages as m
 from bridge.lsp.registry import REQUESTS, ForChat, Handled, feature, request
 from bridge.lsp.state import ServerState
 from bridge.panel.drafts import Draft, label_of
+from bridge.panel.finding import Found, find
+from bridge.panel.links import SCHEME
 from bridge.pi import commands
 from bridge.workspace import uris
 from bridge.workspace.frozen import FrozenDocuments
@@ -175,6 +178,22 @@ async def find_place(server: ServerState, params: m.TextParams, documents: Froze
         if path := attaching.existing_file(name, chat.cwd, documents):
             return m.Place(documents.uri_of(path), max(lines[0] - 1, 0) if lines else 0)
     return None
+
+
+@request("pi/findInChat")
+async def find_in_chat(server: ServerState, params: m.TextParams) -> Found:
+    """The blocks that have a text, whatever its case, on older pages too."""
+    return await asyncio.to_thread(find, await server.chats.get(params.chat).all_blocks(), params.text)
+
+
+@request("pi/getImage")
+async def get_image(server: ServerState, params: m.ImageParams) -> str | None:
+    """A picture as a `data:` URL, or null if there is none of up to 8 MiB. Nothing is fetched from the network."""
+    chat = server.chats.get(params.chat)
+    if kept := re.match(rf"{SCHEME}:/{chat.id}/output/(\d{{1,9}})/", params.source):
+        url = await chat.whole_output(int(kept[1]))
+        return url if url.startswith("data:image/") else None
+    return await asyncio.to_thread(images.as_data_url, params.source, chat.cwd)
 
 
 @request("pi/getChips")

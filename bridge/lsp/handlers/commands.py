@@ -127,6 +127,13 @@ def show_older(server: ServerState, params: m.AnyChat) -> None:
         file.show_older()
 
 
+@command("pi.toggleSteps")
+def toggle_steps(server: ServerState, params: m.AnyChat) -> None:
+    """Unfolds the finished steps in a chat file, or folds them again."""
+    if file := server.editor.chat_files.get(_open_chat(server, params.chat).id):
+        file.toggle_steps()
+
+
 @command("pi.abort")
 def abort(server: ServerState, params: m.AnyChat) -> None:
     """Stops the run. The queued messages go back to the composer."""

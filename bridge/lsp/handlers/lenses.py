@@ -16,7 +16,8 @@ async def code_lenses(server: ServerState, params: types.CodeLensParams) -> list
     for chat in server.chats:
         state = chat.state()
         stop = button(f"{progress_label(state)} · Stop", "pi.abort", chat=chat.id)
-        placed += [(anchor.range.start.line, stop) for anchor in state.anchors if anchor.uri == uri]
+        selections = (anchor for anchor in state.anchors if anchor.kind == "selection")  # A lens moves the lines below.
+        placed += [(anchor.range.start.line, stop) for anchor in selections if anchor.uri == uri]
     for chat, file in await server.chats.changes_in(uris.to_path(uri)):
         for hunk in file.hunks:
             placed += [(hunk.start, one) for one in keep_and_reject("{}", chat=chat.id, uri=uri, hunk=hunk.id)]

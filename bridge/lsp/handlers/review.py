@@ -7,7 +7,9 @@ from typing import TypeVar
 from bridge.base.errors import BadInput, Refusal
 from bridge.changes.decisions import RejectResult
 from bridge.changes.undo import UndoResult
+from bridge.chat import hunks
 from bridge.chat.chat import Chat
+from bridge.chat.hunks import HunkPlace
 from bridge.lsp import messages as m
 from bridge.lsp.registry import request
 from bridge.lsp.state import ServerState
@@ -34,6 +36,42 @@ async def reject(server: ServerState, params: m.ReviewParams) -> RejectResult:
     """Takes back a hunk, a file or everything. pi is told with the next prompt."""
     chat, path = target_of(server, params)
     return await _shown(chat, chat.reject(path, params.hunk))
+
+
+@request("pi/getDiffs")
+async def get_diffs(server: ServerState, params: m.ChatParams) -> m.FileDiffs:
+    """As `pi/getChanges`, with up to 1,000 lines of each file's diff."""
+    return m.FileDiffs(await server.chats.get(params.chat).reviewed_diffs())
+
+
+@request("pi/findHunk")
+async def find_hunk(server: ServerState, params: m.FindHunkParams) -> HunkPlace | None:
+    """The next or the previous hunk, in any file and of any chat. Null if there is nothing to review."""
+    path = uris.to_path(params.uri) if params.uri else None
+    return await hunks.hunk_beside(server.chats, path, params.line, params.direction, _last_line(server, path))
+
+
+@request("pi/decideHunk")
+async def decide_hunk(server: ServerState, params: m.DecideHunkParams) -> HunkPlace | None:
+    """Keeps or rejects one hunk, and gives the one to go on to."""
+    path = uris.to_path(params.uri)
+    if params.chat and params.hunk:
+        chat_id, hunk_id = params.chat, params.hunk
+    elif path and (here := await hunks.hunk_at(server.chats, path, params.line, _last_line(server, path))):
+        chat_id, hunk_id = here.chat, here.hunk
+    else:
+        raise Refusal("There is no change of pi's at the cursor.")
+    chat = server.chats.get(chat_id)
+    file = await chat.current_changes_in(path) if path else None
+    start = next((hunk.start for hunk in file.hunks if hunk.id == hunk_id), 0) if file else 0
+    await _shown(chat, chat.keep(path, hunk_id) if params.decision == "keep" else chat.reject(path, hunk_id))
+    return await hunks.hunk_beside(server.chats, path, start - 1, "next", None)
+
+
+def _last_line(server: ServerState, path: Path | None) -> int | None:
+    """The last that a cursor can be on in every editor."""
+    document = server.documents.at(path) if path else None
+    return max(len(document.buffer.lines) - 1 - (document.buffer.lines[-1:] == [""]), 0) if document else None
 
 
 @request("pi/undoRun")

@@ -7,7 +7,12 @@ import { delimiter, join } from "node:path";
 import * as sdk from "@earendil-works/pi-coding-agent";
 import { killGroup, run, withChanges } from "./commands.js";
 import { EDITOR_TOOLS } from "./editor-tools.js";
-import { aroundPrompts, beforeReloads, lastHandlers } from "./patches.js";
+import {
+  aroundPrompts,
+  beforeReloads,
+  lastHandlers,
+  reportAborts,
+} from "./patches.js";
 
 const NAME = "pi-bridge";
 // pi loads an extension again for every session. What is true of the process lives here.
@@ -21,7 +26,8 @@ export default function companion(pi) {
     perProcess.sessionManager = ctx.sessionManager;
     routeTools(pi, ctx, routed);
     addEditorTools(pi, routed);
-    hello(pi, ctx, routed, event.reason === "fork");
+    reportAborts(ctx.ui, tellWhenever, NAME);
+    hello(pi, ctx, routed, event.reason);
   });
   pi.on("session_tree", (_event, ctx) => hello(pi, ctx, routed));
   pi.on("model_select", (_event, ctx) => tell(ctx, { type: "model" }));
@@ -81,15 +87,15 @@ export default function companion(pi) {
       isNested: !!event.parentToolCallId,
     };
     // With no signal, since the output of a command that was stopped reaches the model too.
-    const { notes, isWithheld, marks } = await ask(ctx, undefined, {
+    const { notes, isWithheld, rows } = await ask(ctx, undefined, {
       type: "result",
       callId,
       ...result,
     });
     const text = notes.join("\n\n");
     const stored =
-      marks.length && isOurs(pi, name, routed)
-        ? { [NAME]: { version: 1, marks } }
+      Object.keys(rows).length && isOurs(pi, name, routed)
+        ? { [NAME]: { version: 1, ...rows } }
         : undefined;
     if (isWithheld)
       return {
@@ -316,7 +322,7 @@ function distrustNewResources(session) {
   }
 }
 
-function hello(pi, ctx, routed, isFork = false) {
+function hello(pi, ctx, routed, reasonOfStart) {
   const session = ctx.sessionManager;
   let newest = session.getLeafEntry();
   while (newest && newest.type !== "message")
@@ -328,7 +334,11 @@ function hello(pi, ctx, routed, isFork = false) {
     sessionFile: session.getSessionFile(),
     leaf: session.getLeafId(),
     newestMessage: newest?.id,
-    isFork,
+    isFork: reasonOfStart === "fork",
+    hasLoadedExtensions: !!reasonOfStart,
+    scopedModels: ctx.scopedModels?.map(
+      ({ model }) => `${model.provider}/${model.id}`,
+    ),
     isTrusted: ctx.isProjectTrusted(),
     trustUndecided: isTrustUndecided(pi, ctx),
     replacedTools: ["read", "edit", "write"].filter(

@@ -39,3 +39,25 @@ export function beforeReloads({ prototype }, before) {
     return reload.apply(this, given);
   };
 }
+
+const reporting = new WeakSet();
+
+// An extension can close its dialog with a signal, and pi does not tell its client. All extensions share this `ui`.
+export function reportAborts(ui, tell, ownTitle) {
+  if (reporting.has(ui)) return;
+  reporting.add(ui);
+  for (const method of ["select", "confirm", "input"]) {
+    const open = ui[method];
+    ui[method] = (title, content, options) => {
+      const signal = title === ownTitle ? undefined : options?.signal;
+      if (!signal || signal.aborted) return open(title, content, options);
+      const key = crypto.randomUUID();
+      const report = () => tell({ type: "dialogAborted", key });
+      tell({ type: "abortableDialog", key });
+      signal.addEventListener("abort", report);
+      return open(title, content, options).finally(() =>
+        signal.removeEventListener("abort", report),
+      );
+    };
+  }
+}

@@ -25,7 +25,7 @@ end, {
   end,
 })
 
-for name in ("toggle ask explain edit fix attach stop answer next prev keep reject diff undo redo"):gmatch("%S+") do
+for name in ("toggle ask explain edit fix attach stop answer next prev keep reject diff review undo redo"):gmatch("%S+") do
   vim.keymap.set({ "n", "x" }, ("<Plug>(pi-%s)"):format(name), (":Pi %s<CR>"):format(name), { silent = true })
 end
 

@@ -163,8 +163,9 @@ export class Chats {
 
   private onReview(change: ReviewChanged): void {
     this.update(change.chat, ({ changes }) => {
-      for (const uri of change.settled) closeDiff(changes.get(uri)?.baseUri);
+      const bases = change.settled.map((uri) => changes.get(uri)?.baseUri);
       applyReview(changes, change);
+      for (const base of bases) closeDiff(base, !changes.size);
     });
   }
 }

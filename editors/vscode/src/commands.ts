@@ -13,7 +13,7 @@ import { pickSession } from "./sessions";
 export function registerCommands(server: Server, chats: Chats, panel: Panel): vscode.Disposable {
   const current = async () => ({ chat: (await chats.ensure()).id });
   const send = async (message: string) => server.command("pi.send", { ...(await current()), message });
-  const choose = (topic: Pick["topic"]) => async () => pickers.choose(server, { ...(await current()), topic });
+  const choose = (topic: Pick["topic"]) => async () => panel.pick({ ...(await current()), topic });
   async function about(command: "pi.explain" | "pi.edit" | "pi.fix", target: ContextItem) {
     const active = vscode.window.activeTextEditor?.selection.active;
     await chats.ensure();
@@ -36,6 +36,9 @@ export function registerCommands(server: Server, chats: Chats, panel: Panel): vs
     },
     continueChat: () => server.command("pi.continue", {}),
     newChat: () => open(),
+    find: () => panel.find(),
+    moveToEditor: () => panel.surface.moveToTab().then(() => panel.show(true)),
+    moveToSideBar: () => panel.surface.moveToSideBar().then(() => panel.show(true)),
     async resume() {
       const session = await pickSession(server, chats.current?.state.cwd);
       if (session) await open(session.sessionFile, !!session.otherFolder);
@@ -81,6 +84,9 @@ export function registerCommands(server: Server, chats: Chats, panel: Panel): vs
     redoLastRun: () => send("/redo"),
     showLog: () => server.log.show(),
   };
-  const registered = Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(`pi.${name}`, run));
+  const withPicker = ["resume", "switchChat", "renameSession", "export"];
+  const registered = Object.entries(commands).map(([name, run]) =>
+    vscode.commands.registerCommand(`pi.${name}`, withPicker.includes(name) ? () => panel.keepingFocus(run) : run),
+  );
   return vscode.Disposable.from(...registered);
 }

@@ -15,6 +15,9 @@ export function decorate(chats: Chats): vscode.Disposable {
   const create = (options: vscode.DecorationRenderOptions) =>
     vscode.window.createTextEditorDecorationType({ isWholeLine: true, ...options });
   const working = create({ backgroundColor: color("editor.rangeHighlightBackground") });
+  const writing = create({
+    after: { contentText: "pi is editing here", color: color("editorCodeLens.foreground"), margin: "0 0 0 3ch" },
+  });
   const added = create({
     backgroundColor: color("diffEditor.insertedLineBackground"),
     borderColor: color("editorGutter.addedBackground"),
@@ -37,6 +40,11 @@ export function decorate(chats: Chats): vscode.Disposable {
     editor.setDecorations(
       working,
       anchors.map(({ range }) => new vscode.Range(range.start.line, 0, range.end.line, 0)),
+    );
+    const edits = anchors.filter(({ kind }) => kind === "edit");
+    editor.setDecorations(
+      writing,
+      edits.map(({ range }) => new vscode.Range(range.start.line, 0, range.start.line, 0)),
     );
     const files = open.flatMap(({ changes }) => [...changes.values()]).filter((file) => sameUri(file.uri, uri));
     // If the user has typed since, the old decorations have followed, and new hunks are on their way.
@@ -62,5 +70,5 @@ export function decorate(chats: Chats): vscode.Disposable {
 
   const drawAll = () => vscode.window.visibleTextEditors.forEach(draw);
   const listeners = [chats.onDidChange(drawAll), vscode.window.onDidChangeVisibleTextEditors(drawAll)];
-  return vscode.Disposable.from(working, added, removed, ...listeners);
+  return vscode.Disposable.from(working, writing, added, removed, ...listeners);
 }

@@ -7,7 +7,7 @@ import { decorate } from "./decorations";
 import { relayLanguages } from "./languages";
 import { serveNotebooks } from "./notebooks";
 import { Panel } from "./panel";
-import { choose } from "./pickers";
+import { registerReview } from "./reviewing";
 import { Server } from "./server";
 import { showStatus } from "./status";
 
@@ -19,7 +19,6 @@ export function activate(context: vscode.ExtensionContext): void {
   const panel = new Panel(context.extensionUri, server, chats);
   server.onAsk = ({ uri = "", range }) => panel.attach({ uri, range });
   server.on({
-    "pi/pick": (params) => choose(server, params),
     "pi/input": async ({ title }) => (await vscode.window.showInputBox({ title })) ?? null,
   });
   serveNotebooks(server);
@@ -31,7 +30,8 @@ export function activate(context: vscode.ExtensionContext): void {
     decorate(chats),
     showStatus(server, chats, panel),
     registerCommands(server, chats, panel),
-    vscode.window.registerWebviewViewProvider("pi.chat", panel, { webviewOptions: { retainContextWhenHidden: true } }),
+    registerReview(server, chats),
+    panel.register(),
   );
   // Wait a moment, so that a command or view that activated the extension starts the server first, with pi.
   setTimeout(() => void server.startIfInstalled().catch(() => {}), 200);

@@ -1,5 +1,15 @@
 // What passes between the extension and its webview.
-import type { ChatState, ComposerDraft, ContextItem, Image, Pick, Problem, Requests, ServerMessages } from "./protocol";
+import type {
+  ChatState,
+  Choice,
+  ComposerDraft,
+  ContextItem,
+  Image,
+  Pick,
+  Problem,
+  Requests,
+  ServerMessages,
+} from "./protocol";
 
 export interface Chip {
   label: string;
@@ -47,10 +57,12 @@ export interface Host {
   select: (chat: string) => unknown;
   close: (chat: string) => unknown;
   saveDraft: (chat: string, change: DraftChange) => unknown;
-  pick: (params: Pick) => unknown;
-  pickAttachment: () => unknown;
+  focused: () => unknown;
+  listAttachments: () => Choice[];
+  attach: (command: string) => unknown;
   open: (uri: string, line?: number) => unknown;
-  openDiff: (chat: string, uri: string) => unknown;
+  /** Without `uri`, of all files. */
+  openDiff: (chat: string, uri?: string) => unknown;
   copy: (text: string) => unknown;
   insert: (text: string) => unknown;
   terminal: (command: string) => unknown;
@@ -76,5 +88,8 @@ export type ToWebview =
   | { type: "reply"; id: number; result?: unknown; error?: Failure }
   | { type: "tabs"; tabs: Tab[]; current?: string; problem?: Problem; generation: number }
   | { type: "attach"; chip: Chip }
+  | { type: "pi/pick"; params: Pick }
+  | { type: "fonts"; variables: Record<string, string> }
+  | { type: "find" }
   | { type: "focus" }
   | { type: "sound" };

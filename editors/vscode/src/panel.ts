@@ -1,14 +1,29 @@
-// The webview view: it relays between the webview and the server, and does what a page cannot.
-import { randomUUID } from "node:crypto";
+// The panel: it relays between its page and the server, and does what a page cannot.
 import * as vscode from "vscode";
 import type { Chats } from "./chats";
+import { openAllDiffs, openDiff } from "./diffs";
 import { type Call, type Host, RELAYED, type ToWebview } from "./messages";
 import * as pickers from "./pickers";
-import type { Commands, ContextItem, Problem } from "./protocol";
+import type { Commands, ContextItem, Pick, Problem } from "./protocol";
 import type { Server } from "./server";
+import { Surface } from "./surface";
 
-export class Panel implements vscode.WebviewViewProvider {
-  private view?: vscode.WebviewView;
+/** The page's variables for VS Code's own settings of its chat. An empty one leaves the default. */
+function fonts(): ToWebview {
+  const settings = vscode.workspace.getConfiguration("chat");
+  const family = (name: string) => settings.get<string>(name, "").replace(/^default$/, "");
+  const isSet = (name: string) => settings.get(name) !== settings.inspect(name)?.defaultValue;
+  const size = (name: string) => (isSet(name) ? `${settings.get<number>(name)}px` : "");
+  const text = { "--text-family": family("fontFamily"), "--text-size": size("fontSize") };
+  const code = { "--code-family": family("editor.fontFamily"), "--code-size": size("editor.fontSize") };
+  return { type: "fonts", variables: { ...text, ...code } };
+}
+
+export class Panel {
+  readonly surface: Surface;
+  private page?: vscode.Webview;
+  /** The user was in the page, and has not been in an editor or a terminal since. */
+  private wasLastFocused = false;
   /** Messages that wait for the page to load. */
   private unsent?: ToWebview[] = [];
   private lastTabs = "";
@@ -17,10 +32,14 @@ export class Panel implements vscode.WebviewViewProvider {
   private lastVisible?: string;
 
   constructor(
-    private readonly root: vscode.Uri,
+    root: vscode.Uri,
     private readonly server: Server,
     private readonly chats: Chats,
   ) {
+    this.surface = new Surface(root, {
+      replaced: (page) => this.use(page),
+      visibilityChanged: () => this.tellVisible(),
+    });
     for (const type of RELAYED) {
       server.on({ [type]: (params: never) => this.unsent ?? this.post({ type, params }) });
     }
@@ -29,16 +48,50 @@ export class Panel implements vscode.WebviewViewProvider {
         if (!atTheCode) await this.show(focus);
         await chats.show(chat);
       },
+      "pi/pick": (params) => this.pick(params),
     });
     chats.onDidChange(() => (this.sendTabs(), this.tellVisible()));
   }
 
   get isVisible(): boolean {
-    return this.view?.visible ?? false;
+    return this.surface.isVisible;
+  }
+
+  register(): vscode.Disposable {
+    const leave = () => (this.wasLastFocused = false);
+    return vscode.Disposable.from(
+      vscode.window.registerWebviewViewProvider("pi.chat", this.surface, {
+        webviewOptions: { retainContextWhenHidden: true },
+      }),
+      vscode.window.registerWebviewPanelSerializer("pi.tab", this.surface),
+      vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration("chat") && this.post(fonts())),
+      vscode.window.onDidChangeTextEditorSelection(({ kind }) => kind && leave()),
+      vscode.window.onDidChangeActiveTerminal(leave),
+    );
+  }
+
+  /** For work with one of VS Code's pickers, which leave the focus in the editor even if it was in the page. */
+  async keepingFocus(work: () => unknown): Promise<void> {
+    try {
+      await work();
+    } finally {
+      if (this.wasLastFocused && this.isVisible) await this.show(true);
+    }
+  }
+
+  async pick(params: Pick): Promise<void> {
+    if (!this.isVisible || params.chat !== this.chats.current?.id) return pickers.choose(this.server, params);
+    await this.surface.reveal(true);
+    this.post({ type: "pi/pick", params });
+  }
+
+  async find(): Promise<void> {
+    await this.surface.reveal(true);
+    this.post({ type: "find" });
   }
 
   async show(focus: boolean): Promise<void> {
-    if (focus || !this.isVisible) await vscode.commands.executeCommand("pi.chat.focus", { preserveFocus: !focus });
+    if (focus || !this.isVisible) await this.surface.reveal(focus);
     if (focus) this.post({ type: "focus" });
   }
 
@@ -61,22 +114,11 @@ export class Panel implements vscode.WebviewViewProvider {
     this.post({ type: "attach", chip: { label: "", item, ...context[0] } });
   }
 
-  resolveWebviewView(view: vscode.WebviewView): void {
-    const out = vscode.Uri.joinPath(this.root, "out");
-    const url = (name: string) => view.webview.asWebviewUri(vscode.Uri.joinPath(out, name)).toString();
-    const [nonce, source] = [randomUUID(), view.webview.cspSource];
-    const policy = `default-src 'none'; style-src ${source}; font-src ${source}; script-src 'nonce-${nonce}'; base-uri 'none'; form-action 'none'`;
-    this.view = view;
-    view.onDidDispose(() => (([this.view, this.unsent] = [undefined, []]), this.tellVisible()));
-    view.onDidChangeVisibility(() => this.tellVisible());
+  private use(page?: vscode.Webview): void {
+    [this.page, this.unsent] = [page, this.unsent ?? []];
+    page?.onDidReceiveMessage((call: Call) => this.page === page && this.answer(call, page));
     this.tellVisible();
-    view.webview.options = { enableScripts: true, localResourceRoots: [out] };
-    view.webview.onDidReceiveMessage((call: Call) => this.answer(call));
-    view.webview.html = `<!doctype html><html lang="en"><head><meta charset="utf-8">
-      <meta http-equiv="Content-Security-Policy" content="${policy}">
-      <link rel="stylesheet" href="${url("style.css")}"><title>Pi</title></head>
-      <body><script nonce="${nonce}" src="${url("webview.js")}"></script></body></html>`;
-    this.chats.ensure().catch(() => {}); // The page shows the problem.
+    if (page) this.chats.ensure().catch(() => {}); // The page shows the problem.
   }
 
   private readonly host: Host = {
@@ -84,6 +126,7 @@ export class Panel implements vscode.WebviewViewProvider {
       const unsent = this.unsent ?? [];
       [this.unsent, this.lastTabs] = [undefined, ""];
       this.drafted.clear();
+      this.post(fonts());
       this.sendTabs();
       unsent.forEach((message) => this.post(message));
       await this.chats.ensure().catch(() => {});
@@ -93,22 +136,25 @@ export class Panel implements vscode.WebviewViewProvider {
     select: (chat) => this.chats.select(chat),
     close: (chat) => this.chats.close(chat),
     saveDraft: (chat, change) => this.chats.saveDraft(chat, change),
-    pick: (params) => pickers.choose(this.server, params),
-    pickAttachment: () => pickers.attachment(),
+    focused: () => (this.wasLastFocused = true),
+    listAttachments: pickers.attachments,
+    attach: (command) => this.keepingFocus(() => pickers.attach(command)),
     copy: (text) => vscode.env.clipboard.writeText(text),
     open: async (uri, line) => {
       const selection = line === undefined || line === null ? undefined : new vscode.Range(line, 0, line, 0);
-      await vscode.commands.executeCommand("vscode.open", vscode.Uri.parse(uri), { selection });
+      await vscode.commands.executeCommand("vscode.open", vscode.Uri.parse(uri), {
+        selection,
+        viewColumn: this.surface.columnForFiles,
+      });
     },
     openDiff: async (chat, uri) => {
-      const file = this.chats.all.get(chat)?.changes.get(uri);
-      if (!file) return;
-      const [base, now] = [vscode.Uri.parse(file.baseUri), vscode.Uri.parse(uri)];
-      if (file.status === "deleted") await vscode.commands.executeCommand("vscode.open", base);
-      else await vscode.commands.executeCommand("vscode.diff", base, now, `${file.path} (pi's changes)`);
+      const files = [...(this.chats.all.get(chat)?.changes.values() ?? [])];
+      const file = files.find((one) => one.uri === uri);
+      if (file) await openDiff(file, { viewColumn: this.surface.columnForFiles });
+      else if (!uri) await openAllDiffs(files);
     },
     insert: async (text) => {
-      const editor = vscode.window.activeTextEditor;
+      const editor = vscode.window.activeTextEditor ?? vscode.window.visibleTextEditors[0];
       if (!editor) throw new Error("Open a file to insert the code into.");
       await editor.edit((edit) => edit.replace(editor.selection, text));
     },
@@ -119,13 +165,15 @@ export class Panel implements vscode.WebviewViewProvider {
     },
   };
 
-  private async answer({ id, name, values }: Call): Promise<void> {
+  private async answer({ id, name, values }: Call, page: vscode.Webview): Promise<void> {
+    // A page that has been replaced gets no answer, and the next would take it for one to a call of its own.
+    const reply = (message: ToWebview) => this.page === page && this.post(message);
     try {
       const method = this.host[name] as (...values: unknown[]) => unknown;
-      this.post({ type: "reply", id, result: await method(...values) });
+      reply({ type: "reply", id, result: await method(...values) });
     } catch (error) {
       const { message, data } = error as Error & { data?: Problem };
-      this.post({ type: "reply", id, error: { message, isSetup: !!data?.command } });
+      reply({ type: "reply", id, error: { message, isSetup: !!data?.command } });
     }
   }
 
@@ -141,13 +189,11 @@ export class Panel implements vscode.WebviewViewProvider {
       this.post({ ...message, tabs: tabs.map((tab) => ({ ...tab, draft: draftOf(tab.id) })) });
       for (const { id } of tabs) this.drafted.add(id);
     }
-    const value = chats.reduce((sum, chat) => sum + chat.state.questions, 0);
-    if (this.view && value !== (this.view.badge?.value ?? 0))
-      this.view.badge = { value, tooltip: "pi needs an answer" };
+    this.surface.badge = chats.reduce((sum, chat) => sum + chat.state.questions, 0);
   }
 
   private post(message: ToWebview): void {
     if (this.unsent) this.unsent.push(message);
-    else void this.view?.webview.postMessage(message);
+    else void this.page?.postMessage(message);
   }
 }

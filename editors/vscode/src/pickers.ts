@@ -1,7 +1,7 @@
 // Choosing, through quick picks. The server supplies the items.
 import * as vscode from "vscode";
 import type { Chats } from "./chats";
-import type { Pick } from "./protocol";
+import type { Choice, Pick } from "./protocol";
 import type { Server } from "./server";
 
 /** Escapes a text for a label, where `$(name)` would become an icon. */
@@ -31,17 +31,19 @@ export function chat(chats: Chats) {
   return pick("Chats", found, (one) => [one.state.title, one.state.standingText, one === chats.current]);
 }
 
-export async function attachment(): Promise<void> {
-  const commands = new Map([
-    ["The selection", "pi.askAboutSelection"],
-    ["The current file", "pi.attachFile"],
-    ["The current file's problems", "pi.attachDiagnostics"],
-  ]);
-  const browse = "Another file or an image…";
-  const options = [...(vscode.window.activeTextEditor ? commands.keys() : []), browse];
-  const chosen = await vscode.window.showQuickPick(options, { title: "Attach" });
-  if (chosen === browse) {
-    const files = await vscode.window.showOpenDialog({ canSelectMany: true, openLabel: "Attach" });
-    for (const uri of files ?? []) await vscode.commands.executeCommand("pi.attachFile", uri);
-  } else if (chosen) await vscode.commands.executeCommand(commands.get(chosen) ?? "");
+/** Each choice's message is what `attach` takes. */
+export function attachments(): Choice[] {
+  const ofTheFile = {
+    "The selection": "pi.askAboutSelection",
+    "The current file": "pi.attachFile",
+    "The current file's problems": "pi.attachDiagnostics",
+  };
+  const all = { ...(vscode.window.activeTextEditor && ofTheFile), "Another file or an image…": "" };
+  return Object.entries(all).map(([label, message]) => ({ label, message, detail: "", current: false }));
+}
+
+export async function attach(command: string): Promise<void> {
+  if (command) return vscode.commands.executeCommand(command);
+  const files = await vscode.window.showOpenDialog({ canSelectMany: true, openLabel: "Attach" });
+  for (const uri of files ?? []) await vscode.commands.executeCommand("pi.attachFile", uri);
 }

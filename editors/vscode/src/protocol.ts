@@ -1,6 +1,6 @@
 // Written by scripts/generate. Do not edit.
 
-export const PROTOCOL_VERSION = 4;
+export const PROTOCOL_VERSION = 5;
 
 export interface AbortBashParams {
   chat: string;
@@ -37,6 +37,8 @@ export interface ActivePlaceParams {
 export interface Anchor {
   uri: string;
   range: Range;
+  /** The selection that the run is about, or the lines that the model is writing an edit for. */
+  kind: "selection" | "edit";
 }
 
 export interface AnswerArguments {
@@ -91,6 +93,8 @@ export interface Attachment {
   line?: number;
   /** The line after the last. */
   endLine?: number;
+  /** Set on an image: the `source` for `pi/getImage`. */
+  preview?: string;
 }
 
 export interface BashParams {
@@ -108,6 +112,10 @@ export interface Block {
   body: string;
   /** How to draw `body`. */
   format: "markdown" | "plain" | "diff";
+  /** Where the file of the title is, or where its command runs. It is the first thing to cut in a narrow row. */
+  folder?: string;
+  /** The whole command, if the title has only a part. Show it above the body. */
+  command?: string;
   /** The tool's name. */
   tool?: string;
   /** The file that the block is about. */
@@ -133,16 +141,20 @@ export interface Block {
   detail?: string;
   /** A few words each, to show after the title, such as "sandbox" or "allowed". */
   marks: string[];
+  /** How many lines a tool's diff adds. */
+  added?: number;
+  /** How many lines it removes. Set with `added`. */
+  removed?: number;
+  /** `body` is a command's output, whose last lines matter most. */
+  showsEnd: boolean;
+  /** Set on the last block of one. */
+  stretch?: Stretch;
   /** Show `body` until the user folds the block. Otherwise, show only the title until they unfold it. */
   startsOpen: boolean;
   /** It is a question that is still open. */
   needsAnswer: boolean;
   /** `durationMs`, for display, such as "1.2 s". */
   durationText?: string;
-  /** How many lines a tool's diff adds. Set if `body` is the whole diff. */
-  added?: number;
-  /** How many lines it removes. Set with `added`. */
-  removed?: number;
 }
 
 export interface Cell {
@@ -279,6 +291,8 @@ export interface Choice {
   message: string;
   detail: string;
   current: boolean;
+  /** A heading. The choices that have the same one are next to each other. */
+  group?: string;
 }
 
 export interface Choices {
@@ -362,6 +376,16 @@ export interface CycleThinkingLevelParams {
   chat: string;
 }
 
+export interface DecideHunkParams {
+  decision: "keep" | "reject";
+  uri: string;
+  /** Where the cursor is. */
+  line?: number;
+  /** With `hunk`, in place of `line`. */
+  chat?: string;
+  hunk?: string;
+}
+
 export interface Deleted {
   isInTrash: boolean;
 }
@@ -379,6 +403,14 @@ export interface Diagnostic {
 }
 
 export type DiagnosticsParams = Record<string, never>;
+
+export interface DiffLine {
+  /** With its sign: a space, `+` or `-`. Or `@@`, where lines are left out. */
+  text: string;
+  /** Where that is in the file now, from zero. */
+  line: number;
+  hunk?: string;
+}
 
 export interface Draft {
   message: string;
@@ -403,6 +435,15 @@ export interface ExportHtmlParams {
   outputPath?: string;
 }
 
+export interface FileDiff {
+  file: ChangedFile;
+  lines: DiffLine[];
+}
+
+export interface FileDiffs {
+  files: FileDiff[];
+}
+
 export interface FileEncoding {
   uri: string;
   /** Such as `utf-8`, `gbk` or `windows-1252`. */
@@ -416,6 +457,13 @@ export interface FileProblems {
   diagnostics: Diagnostic[];
 }
 
+export interface FindHunkParams {
+  direction: "next" | "previous";
+  /** With `line`, where the cursor is. */
+  uri?: string;
+  line?: number;
+}
+
 export interface FollowUpParams {
   chat: string;
   message: string;
@@ -425,6 +473,11 @@ export interface FollowUpParams {
 export interface ForkParams {
   chat: string;
   entryId: string;
+}
+
+export interface Found {
+  /** The ids of those that have the text, oldest first. Some may be on pages that the client has yet to ask for. */
+  blocks: string[];
 }
 
 export interface GetAvailableModelsParams {
@@ -496,10 +549,23 @@ export interface Hunk {
   edited: boolean;
 }
 
+export interface HunkPlace {
+  chat: string;
+  uri: string;
+  hunk: string;
+  line: number;
+}
+
 export interface Image {
   /** Base64. */
   data: string;
   mimeType: string;
+}
+
+export interface ImageParams {
+  chat: string;
+  /** An attachment's `preview`, or the path in a Markdown image. */
+  source: string;
 }
 
 export interface InputParams {
@@ -874,6 +940,15 @@ export interface StoredSession {
   excerpt?: string;
 }
 
+export interface Stretch {
+  /** Such as "14 steps · 3 files +40 −12 · 1 failed · 2 min". */
+  text: string;
+  /** The ids of all its blocks, in order. Draw the line before the first of them that you have. */
+  blocks: string[];
+  /** Those to hide until the user unfolds it. Failures are not among them. */
+  folded: string[];
+}
+
 export interface SwitchSessionParams {
   chat: string;
   sessionPath: string;
@@ -927,6 +1002,13 @@ export interface Usage {
   costText: string;
   /** `contextPercent`, for display, such as "12%". */
   contextText?: string;
+  /** The session's tokens by their kind, the context and the cost, for a table. */
+  rows: UsageRow[];
+}
+
+export interface UsageRow {
+  label: string;
+  text: string;
 }
 
 export interface VisibleChatsParams {
@@ -957,6 +1039,8 @@ export interface Requests {
   "pi/getChoices": { params: ChoicesParams; result: Choices };
   "pi/complete": { params: TextParams; result: Completions };
   "pi/findPlace": { params: TextParams; result: Place | null };
+  "pi/findInChat": { params: TextParams; result: Found };
+  "pi/getImage": { params: ImageParams; result: string | null };
   "pi/getChips": { params: ChipsParams; result: Chips };
   "pi/setActivePlace": { params: ActivePlaceParams; result: null };
   "pi/getLabels": { params: ContextParams; result: Texts };
@@ -995,6 +1079,9 @@ export interface Requests {
   "pi/getChanges": { params: ChatParams; result: ChangedFiles };
   "pi/keep": { params: ReviewParams; result: null };
   "pi/reject": { params: ReviewParams; result: RejectResult };
+  "pi/getDiffs": { params: ChatParams; result: FileDiffs };
+  "pi/findHunk": { params: FindHunkParams; result: HunkPlace | null };
+  "pi/decideHunk": { params: DecideHunkParams; result: HunkPlace | null };
   "pi/undoRun": { params: StepParams; result: UndoResult };
   "pi/redoRun": { params: StepParams; result: UndoResult };
   "pi/rewind": { params: RewindParams; result: UndoResult };
@@ -1014,6 +1101,7 @@ export interface Commands {
   "pi.send": { params: SendArguments; result: null };
   "pi.sendDraft": { params: SendDraftArguments; result: null };
   "pi.showOlder": { params: AnyChat; result: null };
+  "pi.toggleSteps": { params: AnyChat; result: null };
   "pi.abort": { params: AnyChat; result: null };
   "pi.answer": { params: AnswerArguments; result: null };
   "pi.keep": { params: ReviewParams; result: null };

@@ -5,7 +5,14 @@ import * as lsp from "vscode-languageclient/node";
 import { environmentSince } from "./environment";
 import { hiding } from "./hidden";
 import { findOwnServer, findUsersServer, installOwnServer } from "./install";
-import { type AskArguments, type Commands, PROTOCOL_VERSION, type Requests, type ServerMessages } from "./protocol";
+import {
+  type AskArguments,
+  type Commands,
+  PROTOCOL_VERSION,
+  type Requests,
+  type ReviewParams,
+  type ServerMessages,
+} from "./protocol";
 
 /** The server has a copy of the documents with these schemes. */
 export const SYNCED = ["file", "untitled", "vscode-notebook-cell"];
@@ -42,6 +49,8 @@ export class Server {
   beforeRequest = async () => {};
   /** Called in place of `pi.ask` with no message, so that the user types it in the composer. */
   onAsk: (target: AskArguments) => unknown = () => {};
+  /** Called in place of `pi.keep` and `pi.reject` of a hunk or a file, so that the user is taken to the next. */
+  onDecision: (decision: "keep" | "reject", target: ReviewParams) => unknown = () => {};
   private readonly listeners: [keyof ServerMessages, (params: never) => unknown][] = [];
   private readonly startListeners: ((isRestart: boolean) => void)[] = [];
   private starts = 0;
@@ -153,6 +162,8 @@ export class Server {
         provideCompletionItem: () => undefined, // It is for composers, and ours is not a document.
         executeCommand: (command, values, next): unknown => {
           const target = values[0] as AskArguments | undefined;
+          if (target?.uri && (command === "pi.keep" || command === "pi.reject"))
+            return this.onDecision(command === "pi.keep" ? "keep" : "reject", target);
           return command === "pi.ask" && target?.uri && !target.message ? this.onAsk(target) : next(command, values);
         },
       },

@@ -1,21 +1,26 @@
 // What the next prompt will carry, as the server says it.
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Chip } from "../src/messages";
 import type { Chips as Answer } from "../src/protocol";
-import { Icon, IconButton } from "./controls";
+import { Icon, IconButton, Picture, single } from "./controls";
 import { command, request } from "./host";
 import { attempt, setDraft, store } from "./store";
 
 const DELAY_MS = 120;
 const ICONS = { file: "file", diagnostics: "warning", image: "file-media", cursor: "target", selection: "selection" };
 
-type Props = { label: string; icon: string; warning?: string; remove?: () => void };
+type Props = { label: string; icon: string; warning?: string; image?: Chip["image"]; remove?: () => void };
 
-const ChipView = ({ label, icon, warning, remove }: Props) => (
+/** The address is made once: it is as long as the picture. */
+function Thumbnail({ image, label }: { image: NonNullable<Chip["image"]>; label: string }) {
+  return <Picture url={useMemo(() => `data:${image.mimeType};base64,${image.data}`, [image])} label={label} />;
+}
+
+const ChipView = ({ label, icon, warning, image, remove }: Props) => (
   <span class={`chip ${warning ? "warned" : ""}`} title={warning ? `${label}: ${warning}` : label}>
-    <Icon name={icon} />
+    {image ? <Thumbnail image={image} label={label} /> : <Icon name={icon} />}
     <span class="clipped">{label}</span>
-    {remove && <IconButton icon="close" label={`Remove ${label}`} onClick={remove} />}
+    {remove && <IconButton icon="close" label={`Remove ${label}`} onClick={single(() => (remove(), store.focus()))} />}
     {warning && <span class="why">{warning}</span>}
   </span>
 );
@@ -71,6 +76,7 @@ export function Chips() {
           label={chip.label}
           icon={ICONS[chip.image ? "image" : chip.item?.diagnostics ? "diagnostics" : "file"]}
           warning={chip.image ? answer?.imageWarning : chip.warning}
+          image={chip.image}
           remove={remove(chip)}
         />
       ))}

@@ -5,18 +5,27 @@ export interface Chunk {
   source: string;
   /** It begins inside the code block that the last one ended in. */
   continues: boolean;
+  /** It ends inside a code block. */
+  isOpen: boolean;
+}
+
+interface Fence {
+  indent: number;
+  marker: string;
+  language: string;
 }
 
 const [LEAST, MOST] = [1500, 4000];
-const FENCE = /^ *(`{3,}(?=[^`]*$)|~{3,})(.*)$/;
+// Its indentation, which takes in the marker of a list item, its own marker, and the rest of the line.
+const FENCE = /^( *(?:(?:[-*+]|\d+[.)]) +)?)(`{3,}(?=[^`]*$)|~{3,})(.*)$/;
 
 export class Chunker {
   readonly finished: Chunk[] = [];
   private start = 0;
   private scanned = 0;
-  /** The first line of the code block that is open at `scanned`, and of the one at `start`. */
-  private fence = "";
-  private fenceAtStart = "";
+  /** The code block that is open at `scanned`, and the one at `start`. */
+  private fence?: Fence;
+  private fenceAtStart?: Fence;
   private afterBlank = false;
 
   /** `text` has to begin with the text of the last call. Returns the unfinished rest. */
@@ -42,9 +51,9 @@ export class Chunker {
   }
 
   private follow(line: string): void {
-    const [, marker, rest] = FENCE.exec(line.trimEnd()) ?? [];
-    if (marker && !this.fence) this.fence = line.trimStart();
-    else if (marker?.startsWith(FENCE.exec(this.fence.trimEnd())?.[1] ?? "") && !rest) this.fence = "";
+    const [, indent = "", marker, rest = ""] = FENCE.exec(line.trimEnd()) ?? [];
+    if (marker && !this.fence) this.fence = { indent: indent.length, marker, language: rest };
+    else if (this.fence && marker?.startsWith(this.fence.marker) && !rest && !indent.trim()) this.fence = undefined;
     this.afterBlank = !line.trim();
   }
 
@@ -54,6 +63,10 @@ export class Chunker {
   }
 
   private chunk(part: string): Chunk {
-    return { source: this.fenceAtStart ? `${this.fenceAtStart}\n${part}` : part, continues: !!this.fenceAtStart };
+    const [first, isOpen] = [this.fenceAtStart, !!this.fence];
+    if (!first) return { source: part, continues: false, isOpen };
+    // The list that it was indented for is in an earlier chunk.
+    const lines = part.replace(new RegExp(`^ {0,${first.indent}}`, "gm"), "");
+    return { source: `${first.marker}${first.language}\n${lines}`, continues: true, isOpen };
   }
 }

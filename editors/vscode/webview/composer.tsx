@@ -2,15 +2,19 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Completions, Pick } from "../src/protocol";
 import { Chips } from "./chips";
-import { Icon, IconButton, isComposing } from "./controls";
-import { call, command, request } from "./host";
+import { Icon, IconButton, isComposing, single } from "./controls";
+import { command, request } from "./host";
+import { pick, pickAttachment, Picker } from "./picker";
 import { attempt, send, setDraft, store } from "./store";
 
 const KIND_ICONS = { command: "terminal", argument: "symbol-value", file: "file" };
 
 async function attachImages(event: Event, data: DataTransfer | null): Promise<void> {
   const images = [...(data?.files ?? [])].filter(({ type }) => /^image\/(png|jpeg|gif|webp)$/.test(type));
-  if (images.length) event.preventDefault();
+  // A spreadsheet or a document offers a picture of what was copied, beside its text. A file's text is only its name.
+  const text = event.type === "paste" ? data?.getData("text/plain").trim() : "";
+  if (!images.length || (text && !images.some(({ name }) => text.endsWith(name)))) return;
+  event.preventDefault();
   for (const file of images) {
     const reader = new FileReader();
     await new Promise((resolve) => Object.assign(reader, { onloadend: resolve }).readAsDataURL(file));
@@ -22,10 +26,14 @@ document.addEventListener("paste", (event) => attempt(attachImages(event, event.
 document.addEventListener("drop", (event) => attempt(attachImages(event, event.dataTransfer)));
 document.addEventListener("dragover", (event) => event.preventDefault());
 
-function Picker({ topic, label, value, icon }: { topic: Pick["topic"]; label: string; value: string; icon?: string }) {
-  const pick = () => attempt(call("pick", { chat: store.current, topic }));
+function Setting({ topic, label, value, icon }: { topic: Pick["topic"]; label: string; value: string; icon?: string }) {
   return (
-    <button class="picker" title={`${label}: ${value}`} aria-label={`${label}: ${value}`} onClick={pick}>
+    <button
+      class="picker"
+      title={`${label}: ${value}`}
+      aria-label={`${label}: ${value}`}
+      onClick={() => pick({ chat: store.current, topic })}
+    >
       {icon && <Icon name={icon} />}
       <span class="clipped">{value}</span>
     </button>
@@ -41,7 +49,8 @@ export function Composer() {
   const beforeCursor = () => field.current?.value.slice(0, field.current.selectionStart) ?? "";
   const stop = () => attempt(command("pi.abort", { chat }));
 
-  useLayoutEffect(() => void (store.focuses && field.current?.focus()), [store.focuses]);
+  const [isLarge, setLarge] = useState(false);
+  store.focus = () => field.current?.focus();
   useLayoutEffect(() => void (history.current = undefined), [chat, store.sends]);
   useLayoutEffect(
     () => document.getElementById(`option-${menu?.active}`)?.scrollIntoView({ block: "nearest" }),
@@ -71,7 +80,7 @@ export function Composer() {
   }
   function actionFor({ key, shiftKey, altKey }: KeyboardEvent): (() => void) | undefined {
     const step = { ArrowUp: -1, ArrowDown: 1 }[key];
-    const answer = document.querySelector<HTMLElement>(".blocks .card :is(textarea, .buttons button)");
+    const answer = document.querySelector<HTMLElement>(".blocks .card :is(input, textarea, .buttons button)");
     if (shiftKey) return key === "Tab" && answer ? () => answer.focus() : undefined;
     // A menu for an older text, or one that has what is typed already, must not swallow Enter.
     if (menu && beforeCursor().endsWith(menu.replaces)) {
@@ -92,10 +101,15 @@ export function Composer() {
     action?.();
   }
 
+  const andType = (act: () => void) => (event: MouseEvent) => (single(act)(event), store.focus());
   const isBusy = state?.phase === "running" || state?.phase === "compacting";
   const hasDraft = !!draft.text.trim() || draft.chips.length > 0;
   return (
-    <div class="composer" aria-busy={store.isSending}>
+    <div class={`composer ${isLarge ? "large" : ""}`} aria-busy={store.sending.length > 0}>
+      {store.picker && <Picker {...store.picker} />}
+      {store.sending.map(({ text }) => (
+        <div class="clipped muted sending">Sending: {text.slice(0, 200)}</div>
+      ))}
       {menu && (
         <ul class="menu" id="completions" role="listbox" aria-label="Completions">
           {menu.items.map((item, index) => (
@@ -126,42 +140,47 @@ export function Composer() {
         onBlur={() => setMenu(undefined)}
       />
       <div class="row toolbar">
-        <IconButton icon="attach" label="Attach" onClick={() => attempt(call("pickAttachment"))} />
+        <IconButton icon="attach" label="Attach" onClick={pickAttachment} />
         <div class="pickers">
-          {state?.model && <Picker topic="model" label="Model" value={state.model.name} />}
+          {state?.model && <Setting topic="model" label="Model" value={state.model.name} />}
           {state?.model && (
-            <Picker topic="thinking" label="Thinking level" icon="lightbulb" value={state.thinkingLevel} />
+            <Setting topic="thinking" label="Thinking level" icon="lightbulb" value={state.thinkingLevel} />
           )}
           {state && state.approval !== "plan" && (
-            <Picker topic="approval" label="Approval level" icon="shield" value={state.approval} />
+            <Setting topic="approval" label="Approval level" icon="shield" value={state.approval} />
           )}
           {state && (
             <button
               class="picker"
               aria-pressed={state.approval === "plan"}
               title="Plan mode: pi only reads, and makes a plan"
-              onClick={() => attempt(command("pi.send", { chat, message: "/plan" }))}
+              onClick={andType(() => attempt(command("pi.send", { chat, message: "/plan" })))}
             >
               <Icon name="checklist" />
               Plan
             </button>
           )}
         </div>
+        <IconButton
+          icon={isLarge ? "screen-normal" : "screen-full"}
+          label={isLarge ? "Shrink the composer" : "Enlarge the composer"}
+          onClick={andType(() => setLarge(!isLarge))}
+        />
         {isBusy && hasDraft && (
           <IconButton
             icon="list-ordered"
             label="Send afterwards (Alt+Enter)"
-            onClick={() => attempt(send("followUp"))}
+            onClick={andType(() => attempt(send("followUp")))}
           />
         )}
         {(hasDraft || !state?.activity) && (
           <IconButton
             icon="send"
             label={isBusy ? "Steer (Enter)" : "Send (Enter)"}
-            onClick={() => attempt(send("steer"))}
+            onClick={andType(() => attempt(send("steer")))}
           />
         )}
-        {state?.activity && <IconButton icon="stop-circle" label="Stop (Escape)" onClick={stop} />}
+        {state?.activity && <IconButton icon="stop-circle" label="Stop (Escape)" onClick={andType(stop)} />}
       </div>
     </div>
   );

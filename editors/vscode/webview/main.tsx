@@ -1,11 +1,14 @@
 // The panel's page.
 import { render } from "preact";
-import { useLayoutEffect, useReducer } from "preact/hooks";
-import type { Tab } from "../src/messages";
+import { useLayoutEffect, useReducer, useState } from "preact/hooks";
+import type { Tab, ToWebview } from "../src/messages";
 import type { ChatState, Problem } from "../src/protocol";
 import { Composer } from "./composer";
-import { Icon, IconButton } from "./controls";
+import { Icon, IconButton, single } from "./controls";
+import { Find } from "./find";
 import { call, command, listen } from "./host";
+import { pick } from "./picker";
+import { watchPresses, whenReleased } from "./pressing";
 import { attempt, receive, report, store } from "./store";
 import { Transcript } from "./transcript";
 import { Changes, Queue, Widgets } from "./tray";
@@ -26,12 +29,12 @@ const TabView = ({ id, title, standing, standingText }: Tab) => (
       class="heading"
       aria-current={id === store.current}
       title={title}
-      onClick={() => attempt(call("select", id))}
+      onClick={() => (attempt(call("select", id)), store.focus())}
     >
       {standing !== "idle" && <Icon name={STANDING_ICONS[standing]} label={standingText} />}
       <span class="title">{title}</span>
     </button>
-    <IconButton icon="close" label={`Close ${title}`} onClick={() => attempt(call("close", id))} />
+    <IconButton icon="close" label={`Close ${title}`} onClick={single(() => attempt(call("close", id)))} />
   </div>
 );
 
@@ -78,27 +81,57 @@ const Welcome = () => (
   </div>
 );
 
-function Footer({ activity, statuses, usage }: ChatState) {
-  const { contextText, contextTokens: tokens, contextWindow: window, costText } = usage;
+function Footer({ activity, statuses, usage: { contextText, costText, rows } }: ChatState) {
+  const [isOpen, setOpen] = useState(false);
   return (
     <footer class="row muted">
       <span class="clipped" role="status">
         {activity}
       </span>
       <span class="clipped grows">{statuses.join(" · ")}</span>
-      {contextText && (
-        <span title={`${tokens?.toLocaleString()} of ${window?.toLocaleString()} tokens`}>{contextText} context</span>
+      <button
+        class="picker"
+        title="Usage"
+        aria-expanded={isOpen}
+        onClick={() => setOpen(!isOpen)}
+        onBlur={() => setOpen(false)}
+      >
+        {contextText ? `${contextText} context · ${costText}` : costText}
+      </button>
+      {isOpen && rows.length > 0 && (
+        <dl class="menu usage" aria-label="Usage">
+          {rows.map(({ label, text }) => [<dt>{label}</dt>, <dd>{text}</dd>])}
+        </dl>
       )}
-      <span title="The cost of this session">{costText}</span>
     </footer>
   );
+}
+
+function handle(message: ToWebview): void {
+  if (message.type === "pi/pick") pick(message.params);
+  else if (message.type !== "fonts") receive(message);
+  else for (const [name, value] of Object.entries(message.variables)) document.body.style.setProperty(name, value);
+}
+
+function onKeyDown(event: KeyboardEvent): void {
+  const isCommand = navigator.userAgent.includes("Mac") ? event.metaKey : event.ctrlKey;
+  if (event.code !== "KeyF" || !isCommand || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  event.stopPropagation(); // Or VS Code opens its own, in the editor.
+  receive({ type: "find" });
 }
 
 function App() {
   const [, redraw] = useReducer<number, void>((count) => count + 1, 0);
   useLayoutEffect(() => {
-    store.redraw = redraw;
-    listen(receive);
+    store.redraw = () => whenReleased(redraw);
+    watchPresses();
+    listen(handle);
+    document.addEventListener("keydown", onKeyDown);
+    addEventListener("focus", () => {
+      attempt(call("focused"));
+      setTimeout(() => document.activeElement === document.body && getSelection()?.type === "None" && store.focus());
+    });
     attempt(call("ready"));
   }, []);
   const { chat, tabs, error } = store;
@@ -109,6 +142,7 @@ function App() {
   return (
     <>
       {tabs.length > 1 && <nav aria-label="Chats">{tabs.map(TabView)}</nav>}
+      {chat && store.finds > 0 && <Find key={chat.id} chat={chat.id} />}
       {chat?.blocks.size ? (
         <Transcript key={chat.id} chat={chat} />
       ) : store.current && !chat ? (

@@ -1,7 +1,12 @@
 // Streamed Markdown. Only its last chunk is ever drawn again, and drawing never takes a long task.
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Chunk, Chunker } from "./chunks";
-import { call, request } from "./host";
+import { copy } from "./controls";
+import { drawFigure } from "./figures";
+import { call } from "./host";
+import { clickOnEnter, linkIfFile, openLink } from "./links";
+import { morph } from "./morph";
+import { whenReleased } from "./pressing";
 import { toFragment } from "./render";
 import { attempt, store } from "./store";
 
@@ -27,48 +32,36 @@ function drawSome(): void {
     if (!element.isConnected) continue;
     characters += chunk.source.length;
     element.classList.toggle("continues", chunk.continues);
-    element.replaceChildren(toFragment(chunk.source));
-    element.querySelectorAll<HTMLElement>("[data-path]").forEach((word) => void linkIfFile(word).catch(() => {}));
+    morph(element, toFragment(chunk.source, chunk.isOpen));
+    element.querySelectorAll<HTMLElement>("[data-path]").forEach(linkIfFile);
+    for (const figure of element.querySelectorAll<HTMLElement>("[data-figure]:not([data-chat])"))
+      drawFigure(figure, store.current);
   }
 }
 
 function schedule(): void {
-  if (!isScheduled && undrawn.size) requestAnimationFrame(drawSome);
+  if (!isScheduled && undrawn.size) requestAnimationFrame(() => whenReleased(drawSome));
   isScheduled ||= undrawn.size > 0;
 }
 document.addEventListener("selectionchange", schedule);
 
-const findPlace = (word: HTMLElement) =>
-  request("pi/findPlace", { chat: store.current, text: word.dataset.path ?? "" });
-const isFile = new Map<string, Promise<unknown>>();
-
-async function linkIfFile(word: HTMLElement): Promise<void> {
-  const key = `${store.current} ${store.sends} ${word.dataset.path}`;
-  if (isFile.size > 2000) isFile.clear();
-  if (!isFile.has(key)) isFile.set(key, findPlace(word));
-  if (await isFile.get(key)) Object.assign(word, { role: "link", tabIndex: 0 });
-}
-
 /** The whole text of a code block, which is drawn in several chunks if it is long. */
 function codeOf(box: Element): string {
-  let code = box.querySelector("pre")?.textContent ?? "";
-  for (let next = box; !next.nextElementSibling;) {
-    const following = next.parentElement?.nextElementSibling;
-    if (!following?.matches(".continues") || !following.firstElementChild) break;
-    next = following.firstElementChild;
-    code += next.querySelector("pre")?.textContent ?? "";
-  }
-  return code;
+  const chunk = box.closest(".markdown > div");
+  const isLast = [...(chunk?.querySelectorAll(".code") ?? [])].at(-1) === box;
+  const rest = isLast && chunk?.nextElementSibling?.matches(".continues") && chunk.nextElementSibling.firstElementChild;
+  return (box.querySelector("pre")?.textContent ?? "") + (rest ? codeOf(rest) : "");
 }
 
 async function activate(target: HTMLElement): Promise<void> {
-  const [box, word] = [target.closest(".code"), target.closest<HTMLElement>("[data-path]")];
-  if (box && target.dataset.action) await call(target.dataset.action === "copy" ? "copy" : "insert", codeOf(box));
-  const place = word && (await findPlace(word));
-  if (place) await call("open", place.uri, place.line);
+  const box = target.closest(".code");
+  if (target.matches("img")) target.classList.toggle("enlarged");
+  else if (box && target.dataset.action === "copy") await copy(codeOf(box), target);
+  else if (box && target.dataset.action) await call("insert", codeOf(box));
+  else await openLink(target);
 }
 
-export function Markdown({ text }: { text: string }) {
+export function Markdown({ text, isFinished }: { text: string; isFinished: boolean }) {
   const root = useRef<HTMLDivElement>(null);
   const [drawn] = useState(() => ({ text: "", chunker: new Chunker(), count: 0 }));
   useLayoutEffect(() => {
@@ -78,6 +71,7 @@ export function Markdown({ text }: { text: string }) {
       Object.assign(drawn, { chunker: new Chunker(), count: 0 });
     }
     const rest = drawn.chunker.feed(text);
+    rest.isOpen &&= !isFinished;
     for (const [offset, chunk] of [...drawn.chunker.finished.slice(drawn.count), rest].entries()) {
       const element =
         root.current.children[drawn.count + offset] ?? root.current.appendChild(document.createElement("div"));
@@ -86,15 +80,13 @@ export function Markdown({ text }: { text: string }) {
     }
     Object.assign(drawn, { text, count: drawn.chunker.finished.length });
     schedule();
-  }, [text]);
+  }, [text, isFinished]);
   return (
     <div
       class="markdown"
       ref={root}
       onClick={({ target }) => attempt(activate(target as HTMLElement))}
-      onKeyDown={({ key, target }) =>
-        key === "Enter" && (target as HTMLElement).role === "link" && (target as HTMLElement).click()
-      }
+      onKeyDown={clickOnEnter}
     />
   );
 }

@@ -1,48 +1,112 @@
-// Markdown as safe DOM: no raw HTML, no images, and links only to the web and to files.
+// Markdown as safe DOM: no raw HTML, nothing from the network, and links only to the web and to files.
 import DOMPurify from "dompurify";
 import highlighter from "highlight.js/lib/common";
 import MarkdownIt from "markdown-it";
+import { piecesOf } from "./words";
 
 const WEB = /^(?:https?:\/\/|mailto:)/i;
+// As in Pandoc, `$` opens a formula only before a character, and closes it only after one and not before a digit.
+const FORMULA =
+  /\$\$([^]+?)\$\$|\\\[([^]+?)\\\]|\\\((.+?)\\\)|(?<![\w$])\$(?![\s$({])((?:\\.|[^$\\`\n])*?[^\s$\\`])\$(?![\w$])/y;
+// A longer cell may wrap.
+const SHORT_CELL = 24;
 
 const markdown = new MarkdownIt({
   html: false,
+  linkify: true,
   highlight: (code: string, language: string) =>
     highlighter.getLanguage(language) ? highlighter.highlight(code, { language, ignoreIllegals: true }).value : "",
-}).disable("image");
+});
+const { escapeHtml } = markdown.utils;
+markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false }); // `main.py` is no site.
 
-function iconButton(action: string, label: string): HTMLElement {
-  const button = Object.assign(document.createElement("button"), { title: label, ariaLabel: label });
-  button.className = `icon codicon codicon-${action}`;
-  button.dataset.action = action;
-  return button;
+markdown.inline.ruler.before("escape", "maths", (state, isSilent) => {
+  FORMULA.lastIndex = state.pos;
+  const found = "$\\".includes(state.src.charAt(state.pos)) && FORMULA.exec(state.src);
+  if (!found || FORMULA.lastIndex > state.posMax) return false;
+  if (!isSilent) {
+    const token = state.push("maths", "", 0);
+    [token.content, token.info] = [found.slice(1).join(""), (found[1] ?? found[2]) ? "display" : ""];
+  }
+  state.pos += found[0].length;
+  return true;
+});
+markdown.renderer.rules.maths = (tokens, index) => {
+  const { content, info } = tokens[index]!;
+  return `<span class="maths ${info}">${escapeHtml(content)}</span>`;
+};
+// An image is a link. One to a file of this machine then gets its picture.
+markdown.renderer.rules.image = (tokens, index) => {
+  const token = tokens[index]!;
+  const target = String(token.attrGet("src") ?? "");
+  return `<a class="picture" href="${escapeHtml(target)}">${escapeHtml(token.content || target)}</a>`;
+};
+// The policy forbids `style`, in which markdown-it gives a column's alignment.
+markdown.core.ruler.push("alignment", ({ tokens }) => {
+  for (const token of tokens.filter(({ tag, attrs }) => attrs && (tag === "th" || tag === "td")))
+    token.attrs = [["class", String(token.attrGet("style")).replace("text-align:", "")]];
+});
+
+function element(tag: string, className: string, data: Record<string, string> = {}): HTMLElement {
+  const made = Object.assign(document.createElement(tag), className && { className });
+  Object.assign(made.dataset, data);
+  return made;
 }
 
-export function toFragment(source: string): DocumentFragment {
-  const clean = DOMPurify.sanitize(markdown.render(source), {
-    RETURN_DOM_FRAGMENT: true,
-    ALLOWED_ATTR: ["href", "class", "start"],
-    ALLOW_DATA_ATTR: false,
-    ADD_URI_SAFE_ATTR: ["href"], // Each is checked below.
-  });
-  const fragment = clean ?? new DocumentFragment();
+const iconButton = (action: string, label: string) =>
+  Object.assign(element("button", `icon codicon codicon-${action}`, { action }), { title: label, ariaLabel: label });
+
+function markLinks(fragment: DocumentFragment): void {
   for (const link of fragment.querySelectorAll("a")) {
     const target = link.getAttribute("href") ?? "";
     if (WEB.test(target)) link.title = target;
     else {
       link.removeAttribute("href");
       link.dataset.path = markdown.normalizeLinkText(target);
+      if (link.matches(".picture")) Object.assign(link.dataset, { figure: "picture", source: link.dataset.path });
     }
   }
-  for (const code of fragment.querySelectorAll<HTMLElement>(":not(pre) > code")) {
+  for (const code of fragment.querySelectorAll<HTMLElement>(":not(pre, a) > code")) {
     if (/^\S*[./]\S+$/.test(code.textContent)) code.dataset.path = code.textContent;
   }
-  for (const pre of fragment.querySelectorAll("pre")) {
-    const [box, tools] = [document.createElement("div"), document.createElement("div")];
-    [box.className, tools.className] = ["code", "code-tools"];
+  const texts = [...fragment.querySelectorAll("p, li, td, strong, em")].flatMap(({ childNodes }) => [...childNodes]);
+  for (const node of texts.filter((one) => one instanceof Text && !one.parentElement?.closest("a"))) {
+    const pieces = piecesOf(node.textContent ?? "");
+    const word = (text: string) => Object.assign(element("span", "", { path: text }), { textContent: text });
+    if (pieces.some(({ kind }) => kind))
+      node.replaceWith(...pieces.map((one) => (one.kind ? word(one.text) : one.text)));
+  }
+}
+
+function boxCode(fragment: DocumentFragment, isLastOpen: boolean): void {
+  const blocks = [...fragment.querySelectorAll("pre")];
+  for (const pre of blocks) {
+    const [box, tools] = [element("div", "code"), element("div", "code-tools")];
     tools.append(iconButton("copy", "Copy"), iconButton("insert", "Insert at cursor"));
     pre.replaceWith(box);
     box.append(tools, pre);
+    if (isLastOpen && pre === blocks.at(-1)) continue;
+    if (pre.querySelector(".language-mermaid"))
+      Object.assign(box.dataset, { figure: "diagram", source: pre.textContent });
+    if (pre.querySelector(".language-math"))
+      box.replaceWith(Object.assign(element("span", "maths display"), { textContent: pre.textContent }));
   }
+}
+
+/** With `isLastOpen`, the last code block goes on, so it cannot be drawn as a figure yet. */
+export function toFragment(source: string, isLastOpen: boolean): DocumentFragment {
+  const clean = DOMPurify.sanitize(markdown.render(source), {
+    RETURN_DOM_FRAGMENT: true,
+    ALLOWED_ATTR: ["href", "class", "start"],
+    ALLOW_DATA_ATTR: false,
+    ADD_URI_SAFE_ATTR: ["href"], // Each is checked in `markLinks`.
+  });
+  const fragment = clean ?? new DocumentFragment();
+  markLinks(fragment);
+  boxCode(fragment, isLastOpen);
+  for (const formula of fragment.querySelectorAll<HTMLElement>(".maths"))
+    Object.assign(formula.dataset, { figure: "maths", source: formula.textContent });
+  for (const cell of fragment.querySelectorAll("th, td"))
+    if (cell.textContent.length > SHORT_CELL) cell.classList.add("long");
   return fragment;
 }

@@ -1,8 +1,9 @@
 // What the page shows. A block that changes is replaced, so that one which has not is never drawn again.
 import { type Chip, chipsOf, type Failure, type SavedDraft, type Tab, type ToWebview } from "../src/messages";
-import type { Block, ChangedFile, ChatState, Patch, Problem } from "../src/protocol";
+import type { ChangedFile, ChatState, Choice, Problem } from "../src/protocol";
 import { retry } from "../src/retry";
 import { applyReview, byUri } from "../src/review";
+import { BlockList } from "./blocklist";
 import { call, request } from "./host";
 import { chime } from "./sound";
 
@@ -10,7 +11,7 @@ export interface Shown {
   id: string;
   version: number;
   state: ChatState;
-  blocks: Map<string, Block>;
+  blocks: BlockList;
   hasOlder: boolean;
   changes: Map<string, ChangedFile>;
 }
@@ -18,11 +19,12 @@ export interface Shown {
 const EMPTY: SavedDraft = { text: "", chips: [], serial: 0 };
 // By chat. What is typed before there is a chat goes by "".
 const drafts = new Map<string, SavedDraft>();
-const sending = new Map<string, SavedDraft>();
+// What has left the composer, and pi has yet to accept. It is saved in front of the draft, and comes back if refused.
+let sending: { id: string; chat: string; draft: SavedDraft }[] = [];
 // By chat: the images that the extension has of its draft.
 const savedImages = new Map<string, Chip[]>();
 let generation = 0;
-let isPaging = false;
+let paging: Promise<void> | undefined;
 // What has arrived since a snapshot was asked for. It is set until that snapshot comes.
 let backlog: ToWebview[] | undefined;
 
@@ -32,17 +34,36 @@ export const store = {
   chat: undefined as Shown | undefined,
   problem: undefined as Problem | undefined,
   error: undefined as Failure | undefined,
-  /** Counts the times that the composer is to take the focus, and the view to go to the end. */
-  focuses: 0,
+  picker: undefined as { title: string; choices?: Choice[]; choose: (choice: Choice) => Promise<unknown> } | undefined,
+  /** Counts the times that the view is to go to the end, and the field for finding to take the focus. */
   sends: 0,
+  finds: 0,
+  /** The user has scrolled up or selected something, or has just unfolded a row. */
+  isReading: false,
+  isUnfolding: false,
   redraw: () => {},
+  focus: () => {},
   get draft() {
     return drafts.get(store.current) ?? EMPTY;
   },
-  get isSending() {
-    return sending.has(store.current);
+  get sending() {
+    return sendingIn(store.current);
   },
 };
+
+const sendingIn = (chat: string) => sending.filter((one) => one.chat === chat).map(({ draft }) => draft);
+
+export function focusComposer(): void {
+  store.focus();
+  store.redraw();
+}
+
+function joined(parts: Pick<SavedDraft, "text" | "chips">[]) {
+  const texts = parts.map(({ text }) => text).filter(Boolean);
+  // After a `!` or a `/`, the added text would be taken for more of that command. A leading space prevents that.
+  const guard = texts.length > 1 && /^[!/]/.test(texts[0] ?? "") ? " " : "";
+  return { text: guard + texts.join("\n\n"), chips: parts.flatMap(({ chips }) => chips) };
+}
 
 /** Shows a failure above the composer, or takes the last one away. */
 export function report(error: Failure | undefined): void {
@@ -54,8 +75,9 @@ export function report(error: Failure | undefined): void {
 export const attempt = (work: Promise<unknown>) => void work.catch(report);
 
 export function setDraft(change: Partial<SavedDraft>, chat = store.current): void {
-  const draft = { ...(drafts.get(chat) ?? EMPTY), ...change };
-  drafts.set(chat, draft);
+  const typed = { ...(drafts.get(chat) ?? EMPTY), ...change };
+  drafts.set(chat, typed);
+  const draft = { ...typed, ...joined([...sendingIn(chat), typed]) };
   const [old, images] = [savedImages.get(chat), draft.chips.filter(({ image }) => image)];
   const areImagesSaved = old?.length === images.length && images.every((chip, index) => chip === old[index]);
   const items = change.text === undefined || change.chips ? draft.chips.filter(({ item }) => item) : undefined;
@@ -71,43 +93,35 @@ export function setDraft(change: Partial<SavedDraft>, chat = store.current): voi
   store.redraw();
 }
 
-function addToDraft(
-  chat: string,
-  { text, chips, ...rest }: Partial<SavedDraft> & Pick<SavedDraft, "text" | "chips">,
-  between = "\n\n",
-): void {
-  const draft = drafts.get(chat) ?? EMPTY;
-  // After a `!` or a `/`, the added text would be taken for more of that command. A leading space prevents that.
-  const guard = text && between && /^[!/]/.test(draft.text) ? " " : "";
-  setDraft(
-    { ...rest, text: guard + [draft.text, text].filter(Boolean).join(between), chips: [...draft.chips, ...chips] },
-    chat,
-  );
+function addToDraft(chat: string, added: Partial<SavedDraft> & Pick<SavedDraft, "text" | "chips">): void {
+  setDraft({ ...added, ...joined([drafts.get(chat) ?? EMPTY, added]) }, chat);
 }
 
+/** The composer is empty at once, so that nothing typed from now on can mix with what was sent. */
 export async function send(streamingBehavior: "steer" | "followUp"): Promise<void> {
-  if (!store.current) await call("ready");
-  const [chat, draft] = [store.current, store.draft];
-  if (!chat || sending.has(chat) || !(draft.text.trim() || draft.chips.length)) return;
-  sending.set(chat, draft);
-  Object.assign(store, { error: undefined, sends: store.sends + 1 }).redraw();
+  const { current, draft } = store;
+  if (!draft.text.trim() && !draft.chips.length) return;
+  const sent = { id: String(++store.sends), chat: current, draft };
+  sending.push(sent);
+  store.error = undefined;
+  setDraft({ text: "", chips: [] });
   const context = draft.chips.flatMap(({ item }) => item ?? []);
   const images = draft.chips.flatMap(({ image }) => image ?? []);
   try {
-    await request("pi/prompt", { chat, message: draft.text, context, images, streamingBehavior, draftId: "composer" });
+    if (!sent.chat) await call("ready");
+    const params = { chat: sent.chat, message: draft.text, context, images, streamingBehavior, draftId: sent.id };
+    if (sent.chat) await request("pi/prompt", params);
   } finally {
-    if (sending.get(chat) === draft) sending.delete(chat);
-    store.redraw();
+    if (sending.includes(sent)) {
+      sending = sending.filter((one) => one !== sent);
+      setDraft(joined([draft, drafts.get(sent.chat) ?? EMPTY]), sent.chat);
+    }
   }
 }
 
-/** Takes out what was sent, and leaves what has been typed since. */
-function accepted(chat: string): void {
-  const [sent, { text, chips }] = [sending.get(chat), drafts.get(chat) ?? EMPTY];
-  if (!sent) return;
-  sending.delete(chat);
-  const rest = text.startsWith(sent.text) ? text.slice(sent.text.length) : text;
-  setDraft({ text: rest, chips: chips.filter((chip) => !sent.chips.includes(chip)) }, chat);
+function accepted(chat: string, id?: string): void {
+  sending = sending.filter((one) => one.id !== id);
+  setDraft({}, chat);
 }
 
 /** Adds a draft that the server has handed back, such as the queue after a stop. Each is added once. */
@@ -126,8 +140,7 @@ async function load(): Promise<void> {
     missed.length = 0; // The snapshot will include it.
     const { version, state, blocks, hasOlder, changes } = await request("pi/getSnapshot", { chat: id });
     if (!isWanted()) return;
-    const byId = new Map(blocks.map((block) => [block.id, block]));
-    store.chat = { id, version, state, hasOlder, changes: byUri(changes), blocks: byId };
+    store.chat = { id, version, state, hasOlder, changes: byUri(changes), blocks: new BlockList(blocks) };
     takeServerDraft(id, state);
     if (store.error === failure) store.error = undefined;
     backlog = undefined;
@@ -137,27 +150,36 @@ async function load(): Promise<void> {
   await retry(loadOnce, isWanted, (error) => report((failure = error)));
 }
 
-export async function loadOlder(): Promise<void> {
-  const { chat } = store;
-  const [before] = chat?.blocks.keys() ?? [];
-  if (!chat?.hasOlder || !before || isPaging) return;
-  isPaging = true;
-  const page = await request("pi/getOlderBlocks", { chat: chat.id, before }).finally(() => (isPaging = false));
-  chat.blocks = new Map([...page.blocks.map((block) => [block.id, block] as const), ...chat.blocks]);
-  chat.hasOlder = page.hasOlder;
+export function loadOlder(): Promise<void> {
+  async function load(chat = store.chat) {
+    const before = chat?.blocks.oldest;
+    if (!chat?.hasOlder || !before) return;
+    const page = await request("pi/getOlderBlocks", { chat: chat.id, before });
+    chat.blocks.prepend(page.blocks);
+    chat.hasOlder = page.hasOlder;
+    store.redraw();
+  }
+  return (paging ??= load().finally(() => (paging = undefined)));
+}
+
+export function unfold(key: string, isOpen: boolean): void {
+  store.chat?.blocks.choose(key, isOpen);
+  store.isUnfolding = isOpen;
   store.redraw();
 }
 
-function applyPatch(blocks: Map<string, Block>, { op, id, block, text = "", status }: Patch): void {
-  const known = blocks.get(id);
-  if (op === "remove") blocks.delete(id);
-  else if (block) blocks.set(id, block);
-  else if (known) blocks.set(id, { ...known, body: known.body + text, status: status ?? known.status });
+/** Loads the pages up to a block, and unfolds it. */
+export async function reveal(id: string, isWanted: () => boolean): Promise<void> {
+  while (store.chat?.hasOlder && store.chat.blocks.oldest && !store.chat.blocks.has(id) && isWanted())
+    await loadOlder();
+  if (isWanted()) store.chat?.blocks.reveal(id);
+  store.redraw();
 }
 
 function showTabs({ tabs, current = "", problem, generation: latest }: ToWebview & { type: "tabs" }): void {
   for (const { id, previousId, draft } of tabs.filter((tab) => !drafts.has(tab.id))) {
     const typed = previousId && drafts.get(previousId);
+    for (const sent of sending) if (sent.chat === previousId) sent.chat = id;
     if (typed) setDraft({ ...typed, serial: 0 }, id);
     else if (draft) drafts.set(id, draft);
   }
@@ -165,8 +187,9 @@ function showTabs({ tabs, current = "", problem, generation: latest }: ToWebview
   const isNewServer = generation !== (generation = latest);
   Object.assign(store, { tabs, current, problem });
   if (!isOther) return void (isNewServer && current && attempt(load()));
-  store.chat = store.error = backlog = undefined;
+  store.chat = store.error = store.picker = backlog = undefined;
   if (!current) return;
+  for (const sent of sending) sent.chat ||= current;
   const early = drafts.get("");
   if (early && drafts.delete("")) addToDraft(current, { text: early.text, chips: early.chips });
   attempt(load());
@@ -175,11 +198,12 @@ function showTabs({ tabs, current = "", problem, generation: latest }: ToWebview
 export function receive(message: ToWebview): void {
   const { chat } = store;
   if (message.type === "tabs") showTabs(message);
-  else if (message.type === "focus") store.focuses++;
+  else if (message.type === "focus") store.focus();
+  else if (message.type === "find") store.finds++;
   else if (message.type === "sound") chime();
   else if (message.type === "attach") addToDraft(store.current, { text: "", chips: [message.chip] });
-  else if (message.type === "pi/promptAccepted") accepted(message.params.chat);
-  else if (message.type === "reply") return;
+  else if (message.type === "pi/promptAccepted") accepted(message.params.chat, message.params.draftId);
+  else if (message.type === "reply" || message.type === "fonts" || message.type === "pi/pick") return;
   else if (message.params.chat !== store.current) {
     const { chat: id } = message.params;
     if (message.type === "pi/stateChanged" && drafts.has(id)) takeServerDraft(id, message.params.state);
@@ -192,7 +216,7 @@ export function receive(message: ToWebview): void {
     applyReview(chat.changes, message.params);
   } else if (message.params.version > chat.version) {
     if (message.params.reset || message.params.version > ++chat.version) return attempt(load());
-    for (const patch of message.params.patches) applyPatch(chat.blocks, patch);
+    for (const patch of message.params.patches) chat.blocks.apply(patch, store.isReading);
   }
   store.redraw();
 }

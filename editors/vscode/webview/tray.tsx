@@ -1,12 +1,9 @@
 // What stands between the transcript and the composer: changed files, the queue and extensions' widgets.
 import { useState } from "preact/hooks";
 import type { ChangedFile, ChatState, NextStep, Widget } from "../src/protocol";
-import { Counts, Icon, IconButton } from "./controls";
+import { Counts, Icon, IconButton, single, useIsSettled } from "./controls";
 import { call, command, request } from "./host";
 import { attempt, type Shown } from "./store";
-
-/** Ignores the second click of a double click, which would land on whatever the first has put in that place. */
-const single = (act: () => void) => (event: MouseEvent) => event.detail > 1 || act();
 
 function Steps({ chat, state }: { chat: string; state: ChatState }) {
   const button = (method: "pi/undoRun" | "pi/redoRun", next?: NextStep) =>
@@ -33,19 +30,24 @@ export function Changes({ chat: { id: chat, changes, state } }: { chat: Shown })
   const [isOpen, setOpen] = useState(true);
   const files = [...changes.values()].sort((a, b) => a.path.localeCompare(b.path));
   const { review } = state;
+  // Rows move when one comes or goes, here or below.
+  const isSettled = useIsSettled(`${files.map(({ uri }) => uri).join()} ${state.queue.length} ${state.widgets.length}`);
   const decide = (method: "pi/keep" | "pi/reject", uri?: string) =>
-    single(() => attempt(request(method, { chat, uri })));
+    single(() => isSettled && attempt(request(method, { chat, uri })));
   const undo = (state.nextUndo || state.nextRedo) && !state.activity && <Steps chat={chat} state={state} />;
   if (!files.length) return undo || null;
   const row = ({ uri, path, status, added, removed, cause }: ChangedFile) => (
     <li class="row" key={uri}>
       <button class="heading" title={`Compare ${path}`} onClick={() => attempt(call("openDiff", chat, uri))}>
         <Icon name={`diff-${{ created: "added", deleted: "removed", modified: "modified" }[status]}`} label={status} />
-        <span class="title">{path}</span>
+        <span class="title">{path.slice(path.lastIndexOf("/") + 1)}</span>
         <Counts added={added} removed={removed} />
+        <span class="remarks">
+          <span class="clipped folder">{path.slice(0, Math.max(path.lastIndexOf("/"), 0))}</span>
+        </span>
       </button>
-      <IconButton icon="check" label={`Keep ${path}`} onClick={decide("pi/keep", uri)} />
-      <IconButton icon="discard" label={`Reject ${path}`} onClick={decide("pi/reject", uri)} />
+      <IconButton icon="check" label={`Keep ${path}`} isDisabled={!isSettled} onClick={decide("pi/keep", uri)} />
+      <IconButton icon="discard" label={`Reject ${path}`} isDisabled={!isSettled} onClick={decide("pi/reject", uri)} />
       {cause && (
         <span class="clipped muted cause" title={cause}>
           {cause}
@@ -63,10 +65,11 @@ export function Changes({ chat: { id: chat, changes, state } }: { chat: Shown })
             <span>{review.files === 1 ? "1 file" : `${review.files} files`}</span>
             <Counts added={review.added} removed={review.removed} />
           </button>
-          <button class="link" onClick={decide("pi/reject")}>
+          <IconButton icon="diff-multiple" label="Review all files" onClick={() => attempt(call("openDiff", chat))} />
+          <button class="link" aria-disabled={!isSettled} onClick={decide("pi/reject")}>
             Reject all
           </button>
-          <button class="primary" onClick={decide("pi/keep")}>
+          <button class="primary" aria-disabled={!isSettled} onClick={decide("pi/keep")}>
             Keep all
           </button>
         </div>

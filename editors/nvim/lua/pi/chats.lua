@@ -38,6 +38,7 @@ local function set_state(chat, state)
   chat.composer:draw()
   require("pi.panel").draw_bars()
   require("pi.marks").draw_progress()
+  require("pi.answer_keys").refresh()
   fire_event("PiStateChanged", chat)
   if state.questions > before.questions then
     fire_event("PiQuestion", chat)
@@ -166,6 +167,7 @@ local function forget(chat)
     require("pi.panel").hide()
   end
   require("pi.marks").draw_progress()
+  require("pi.answer_keys").refresh()
   vim.api.nvim_buf_delete(chat.transcript.buf, { force = true })
   vim.api.nvim_buf_delete(chat.composer.buf, { force = true })
 end
@@ -208,6 +210,9 @@ function M.on_patches(params)
   end
   chat.version = params.version
   chat.transcript:apply(params.patches)
+  if chat.state.needsAnswer then
+    require("pi.answer_keys").refresh()
+  end
 end
 
 ---@param params pi.StateChanged

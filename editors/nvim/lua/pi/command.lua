@@ -43,6 +43,7 @@ for name, target in pairs({
   sessions = { "pickers", "sessions" },
   changes = { "review", "quickfix" },
   diff = { "review", "diff" },
+  review = { "review", "all" },
   next = { "review", "jump", 1 },
   prev = { "review", "jump", -1 },
   keep = { "review", "decide", "keep" },

@@ -13,7 +13,8 @@ local client = require("pi.client")
 ---@field draft_serial integer The last of the server's drafts that was added.
 ---@field saved? { text: string, serial: integer, context: table, images: table } What the server has of the draft.
 ---@field last_text? string Set when its buffer has been deleted.
----@field sending? { id: string, text: string, context: table, images: table }
+---@field sending { id: string, text: string, context: table, images: table }[] What pi has yet to accept.
+---@field begun_at? integer When the text began, by `vim.uv.now`.
 ---@field history? { texts: string[], index: integer }
 local Composer = {}
 Composer.__index = Composer
@@ -24,15 +25,18 @@ local namespace = api.nvim_create_namespace("pi.composer")
 ---@param old? pi.Composer One whose buffer was deleted.
 function Composer.new(chat, old)
   local buf = api.nvim_create_buf(false, true)
-  local self = setmetatable({ buf = buf, chat = chat, context = {}, images = {}, draft_serial = 0 }, Composer)
+  local self =
+    setmetatable({ buf = buf, chat = chat, context = {}, images = {}, sending = {}, draft_serial = 0 }, Composer)
   vim.b[buf].pi_is_live = true
   if old then
     self.context, self.images, self.draft_serial = old.context, old.images, old.draft_serial
+    self.sending = old.sending
     self:set_text(old.last_text)
   end
   api.nvim_create_autocmd({ "TextChanged", "TextChangedI", "TextChangedP" }, {
     buffer = buf,
     callback = function()
+      self.begun_at = self:text() ~= "" and (self.begun_at or vim.uv.now()) or nil
       self:draw()
     end,
   })
@@ -66,11 +70,18 @@ function Composer:set_text(text)
   end
 end
 
+---@param texts string[]
+local function joined(texts)
+  texts = vim.tbl_filter(function(text)
+    return text:find("%S") ~= nil
+  end, texts)
+  -- After a `!` or a `/`, the added text would be taken for more of that command. A leading space prevents that.
+  return (#texts > 1 and texts[1]:find("^[!/]") and " " or "") .. table.concat(texts, "\n\n")
+end
+
 function Composer:add_text(text)
   if text ~= "" then
-    -- After a `!` or a `/`, the added text would be taken for more of that command. A leading space prevents that.
-    local typed = self:text():gsub("^[!/]", " %0")
-    self:set_text(vim.trim(typed) == "" and text or typed .. "\n\n" .. text)
+    self:set_text(joined({ self:text(), text }))
   end
 end
 
@@ -130,58 +141,81 @@ function Composer:update_chips()
   end
 end
 
+---A number is the answer to the chat's question, if it was typed once that could be seen.
+function Composer:answer_with(text)
+  local keys = require("pi.answer_keys")
+  local chat, entry = keys.oldest_question()
+  local action = chat == self.chat and entry and text:find("^%d+$") and entry.block.actions[tonumber(text)]
+  local has_seen_it = (self.begun_at or 0) - self.chat.transcript.questions_changed_at >= keys.SETTLE_MS
+  if action and has_seen_it and self.chat.state.questions == 1 then
+    self:set_text("")
+    client.command(action.command, action.arguments[1])
+    return true
+  end
+end
+
+---The composer is empty at once, so that nothing typed from now on can mix with what was sent.
 ---@param delivery "steer"|"followUp"
 function Composer:send(delivery)
   local text = self:text()
-  if self.sending or (vim.trim(text) == "" and #self.context + #self.images == 0) then
-    return
-  end
-  local sending = {
-    id = tostring(vim.uv.hrtime()),
-    text = text,
-    context = vim.list_slice(self.context),
-    images = vim.list_slice(self.images),
-  }
   client.when_ready(function()
-    self.sending, self.history, self.refusal = sending, nil, nil
+    local is_empty = vim.trim(text) == "" and #self.context + #self.images == 0
+    if is_empty or not vim.startswith(self:text(), text) or self:answer_with(text) then
+      return
+    end
+    local sent = { id = tostring(vim.uv.hrtime()), text = text, context = self.context, images = self.images }
+    table.insert(self.sending, sent)
+    self:set_text(self:text():sub(#text + 1))
+    self.context, self.images, self.history, self.refusal, self.begun_at = {}, {}, nil, nil, nil
     local context = vim.tbl_map(function(attached)
       return attached.item
-    end, sending.context)
-    local params = { chat = self.chat.id, message = text, context = context, images = sending.images }
+    end, sent.context)
+    local params = { chat = self.chat.id, message = text, context = context, images = sent.images }
     self.chat.transcript:go_to_bottom()
     self:draw()
     client.request(
       "pi/prompt",
-      vim.tbl_extend("error", params, { streamingBehavior = delivery, draftId = sending.id }),
+      vim.tbl_extend("error", params, { streamingBehavior = delivery, draftId = sent.id }),
       nil,
       function(cause)
-        self.sending, self.refusal = self.sending ~= sending and self.sending or nil, cause
-        self:draw()
+        local composer = self.chat.composer -- Its buffer may have been replaced.
+        composer.refusal = cause
+        composer:take_back(sent.id)
       end
     )
   end)
 end
 
----Takes out what was sent, and leaves what has been typed since.
+function Composer:remove_sent(id)
+  for index, sent in ipairs(self.sending) do
+    if sent.id == id then
+      return table.remove(self.sending, index)
+    end
+  end
+end
+
 function Composer:accepted(id)
-  local sent = self.sending
-  if not sent or sent.id ~= id then
-    return
-  end
-  self.sending, self.saved = nil, nil
-  if vim.startswith(self:text(), sent.text) then
-    self:set_text(self:text():sub(#sent.text + 1))
-  end
-  for _, list in ipairs({ "context", "images" }) do
-    self[list] = vim.tbl_filter(function(attached)
-      return not vim.list_contains(sent[list], attached)
-    end, self[list])
-  end
+  self:remove_sent(id)
+  self.saved = nil
   self:draw()
 end
 
+function Composer:take_back(id)
+  local sent = self:remove_sent(id)
+  if sent and api.nvim_buf_is_loaded(self.buf) then
+    self:set_text(joined({ sent.text, self:text() }))
+    self.context, self.images = vim.list_extend(sent.context, self.context), vim.list_extend(sent.images, self.images)
+  end
+  if api.nvim_buf_is_loaded(self.buf) then
+    self:draw()
+  end
+end
+
 function Composer:server_stopped()
-  self.sending, self.is_asking, self.chips_for, self.saved = nil, nil, nil, nil
+  self.is_asking, self.chips_for, self.saved = nil, nil, nil
+  while self.sending[1] do
+    self:take_back(self.sending[#self.sending].id)
+  end
 end
 
 local function is_same(one, other)
@@ -192,12 +226,16 @@ end
 
 ---Has the server keep the draft. Attachments are sent only when they have changed.
 function Composer:save()
-  local context = vim.tbl_map(function(attached)
-    return attached.item
-  end, self.context)
-  local old = self.saved or {}
-  local now =
-    { text = self:text(), serial = self.draft_serial, context = context, images = vim.list_slice(self.images) }
+  local old, now, texts = self.saved or {}, { serial = self.draft_serial, context = {}, images = {} }, {}
+  local typed = { text = self:text(), context = self.context, images = self.images }
+  for _, part in ipairs(vim.list_extend(vim.list_slice(self.sending), { typed })) do
+    table.insert(texts, part.text)
+    vim.list_extend(now.images, part.images)
+    for _, attached in ipairs(part.context) do
+      table.insert(now.context, attached.item)
+    end
+  end
+  now.text = #texts == 1 and typed.text or joined(texts)
   local params = { chat = self.chat.id, message = now.text, serial = now.serial } ---@type table<string, any>
   for _, list in ipairs({ "context", "images" }) do
     params[list] = not (old[list] and is_same(old[list], now[list])) and now[list] or nil
@@ -253,6 +291,9 @@ function Composer:notes(width)
   for _, image in ipairs(self.images) do
     add_chip({ label = image.mimeType, warning = self.chips and self.chips.imageWarning }, "PiTitle")
   end
+  for _, sent in ipairs(self.sending) do
+    add("sending: " .. sent.text:sub(1, 400), "PiMuted")
+  end
   for _, queued in ipairs(state.queue) do
     add((queued.delivery == "steer" and "steer: " or "then: ") .. queued.text, "PiRunning")
   end
@@ -267,7 +308,7 @@ function Composer:notes(width)
   local review = state.review
   if review.files > 0 then
     local files = review.files == 1 and "1 file" or review.files .. " files"
-    add(("%s +%d −%d  :Pi changes"):format(files, review.added, review.removed), "PiAdded")
+    add(("%s +%d −%d  :Pi review"):format(files, review.added, review.removed), "PiAdded")
   end
   for _, next_step in ipairs({ { "undo", state.nextUndo }, { "redo", state.nextRedo } }) do
     if next_step[2] and not state.activity then

@@ -21,26 +21,43 @@ local LINKS = {
   PiStrong = "@markup.strong",
   PiEmphasis = "@markup.italic",
   PiLink = "Underlined",
-  PiHunk = "DiffAdd",
-  PiHunkRemoved = "DiffDelete",
+  PiHunk = "PiAddedLine",
+  PiHunkRemoved = "PiRemovedLine",
+  PiStruck = "@markup.strikethrough",
+  PiCodeBlock = "CursorLine",
   PiProgress = "DiagnosticInfo",
 }
--- Each pattern captures the start and the end of what is shown; the rest of the match is concealed.
-local INLINE = {
-  { "`()[^`]+()`", "PiCode" },
-  { "%*%*()[^*%s][^*]*()%*%*", "PiStrong" },
-  { "%f[*%w]%*()[^*%s][^*]*()%*%f[^*%w]", "PiEmphasis" },
-}
+local PAINT_NANOSECONDS = 8e6
 local LANGUAGES = { bash = "sh", shell = "sh", console = "sh", ["c++"] = "cpp", ["c#"] = "cs" }
 
 ---@type table<string, integer>
 local scratch = {}
+
+---The background, with a share of a group's colour mixed in.
+local function tint(group, share)
+  local back = api.nvim_get_hl(0, { name = "Normal", link = false }).bg or vim.o.background == "dark" and 0 or 0xffffff
+  local front, mixed = api.nvim_get_hl(0, { name = group, link = false }).fg or 0x808080, 0
+  for _, unit in ipairs({ 0x10000, 0x100, 1 }) do
+    local ours, theirs = math.floor(front / unit) % 256, math.floor(back / unit) % 256
+    mixed = mixed + unit * math.floor(share * ours + (1 - share) * theirs)
+  end
+  return mixed
+end
 
 function M.define()
   local function link()
     for group, target in pairs(LINKS) do
       api.nvim_set_hl(0, group, { link = target, default = true })
     end
+    if not vim.o.termguicolors then
+      api.nvim_set_hl(0, "PiAddedLine", { link = "DiffAdd", default = true })
+      api.nvim_set_hl(0, "PiRemovedLine", { link = "DiffDelete", default = true })
+    end
+    -- Themes give DiffAdd and DiffDelete a colour for the text too, which would hide the syntax.
+    api.nvim_set_hl(0, "PiAddedLine", { bg = tint("Added", 0.16), default = true })
+    api.nvim_set_hl(0, "PiRemovedLine", { bg = tint("Removed", 0.16), default = true })
+    api.nvim_set_hl(0, "PiWordAdded", { bg = tint("Added", 0.38), cterm = { underline = true }, default = true })
+    api.nvim_set_hl(0, "PiWordRemoved", { bg = tint("Removed", 0.38), cterm = { underline = true }, default = true })
   end
   link()
   api.nvim_create_autocmd("ColorScheme", { group = api.nvim_create_augroup("pi.highlight", {}), callback = link })
@@ -54,23 +71,6 @@ local function mark(buf, line, from, to, options)
     from,
     vim.tbl_extend("keep", options, { end_col = to, strict = false })
   )
-end
-
-local function paint_prose(buf, line, text)
-  if text:find("^#+ ") or text:find("^%s*>") then
-    return mark(buf, line, 0, #text, { hl_group = text:find("^#") and "PiHeading" or "PiMuted" })
-  end
-  mark(buf, line, 0, #(text:match("^%s*[-*+] ") or text:match("^%s*%d+%. ") or ""), { hl_group = "PiMuted" })
-  for _, rule in ipairs(INLINE) do
-    local from, to, inner, outer = text:find(rule[1])
-    while from do
-      mark(buf, line, from - 1, inner - 1, { conceal = "" })
-      mark(buf, line, inner - 1, outer - 1, { hl_group = rule[2] })
-      mark(buf, line, outer - 1, to, { conceal = "" })
-      text = text:sub(1, from - 1) .. ("."):rep(to - from + 1) .. text:sub(to + 1)
-      from, to, inner, outer = text:find(rule[1], to + 1)
-    end
-  end
 end
 
 ---A hidden buffer with the language's syntax: Neovim ships that for hundreds, and parsers for a few.
@@ -91,45 +91,92 @@ end
 local function paint_code(buf, line, rows, index)
   local context = {}
   for above = math.max(index - 20, 1), index do
-    if rows[above].fence == rows[index].fence and not rows[above].group then
-      table.insert(context, rows[above].text)
+    if rows[above].code == rows[index].code then
+      table.insert(context, rows[above].text:sub((rows[above].code_start or 0) + 1))
     end
   end
-  local hidden = buffer_for(rows[index].fence.language)
+  local hidden, start = buffer_for(rows[index].code.language), rows[index].code_start or 0
   api.nvim_buf_set_lines(hidden, 0, -1, false, context)
   local ids = api.nvim_buf_call(hidden, function()
-    return vim.fn.map(vim.fn.range(1, math.min(#rows[index].text, 200)), ("synID(%d, v:val, 1)"):format(#context))
+    return vim.fn.map(vim.fn.range(1, math.min(#context[#context], 200)), ("synID(%d, v:val, 1)"):format(#context))
   end)
   local from = 1
   for column, id in ipairs(ids) do
     if id ~= ids[column + 1] then
       if id ~= 0 then
-        mark(buf, line, from - 1, column, { hl_group = id })
+        mark(buf, line, start + from - 1, start + column, { hl_group = id })
       end
       from = column + 1
     end
   end
 end
 
+---No mark reaches into the next line, with which it would be cleared.
 ---@param rows pi.Row[]
-function M.paint(buf, line, rows, index)
+local function paint(buf, line, rows, index)
   local row = rows[index]
-  if row.group then
-    api.nvim_buf_set_extmark(
-      buf,
-      M.namespace,
-      line,
-      0,
-      { end_row = line + 1, hl_group = row.group, hl_eol = true, priority = 100, strict = false }
-    )
-  elseif row.fence then
+  if row.group or row.background then
+    mark(buf, line, 0, #row.text, { hl_group = row.group, line_hl_group = row.background, priority = 100 })
+  end
+  if row.code and row.code.language ~= "" then
     paint_code(buf, line, rows, index)
-  elseif row.is_markdown then
-    paint_prose(buf, line, row.text)
   end
   for _, span in ipairs(row.spans or {}) do
     mark(buf, line, span[1], span[2], { hl_group = span[3] })
   end
+end
+
+---Replaces lines of a buffer, by default all.
+---@param rows pi.Row[]
+function M.write(buf, rows, first, last)
+  first, last = first or 0, last or -1
+  if first < api.nvim_buf_line_count(buf) and first ~= last then
+    api.nvim_buf_clear_namespace(buf, M.namespace, first, last)
+  end
+  local lines = vim.tbl_map(function(row)
+    return row.text
+  end, rows)
+  vim.bo[buf].modifiable = true
+  api.nvim_buf_set_lines(buf, first, last, false, lines)
+  vim.bo[buf].modifiable = false
+end
+
+---Writes a few rows, and paints them at once.
+---@param rows pi.Row[]
+function M.fill(buf, rows)
+  M.write(buf, rows)
+  for index = 1, math.min(#rows, vim.o.lines) do
+    paint(buf, index - 1, rows, index)
+  end
+end
+
+---Returns what paints a buffer's rows in view, a few milliseconds at a time so that typing is never held up.
+---@param rows_at fun(line: integer): pi.Row[]?, integer The list that has a line's row, and its place in that.
+---@return fun() paint_soon
+---@return table<pi.Row, boolean> painted
+function M.painter(buf, rows_at)
+  local painted, is_scheduled = setmetatable({}, { __mode = "k" }), false
+  local function paint_soon()
+    if is_scheduled then
+      return
+    end
+    is_scheduled = true
+    vim.defer_fn(function()
+      is_scheduled = false
+      local win, started = api.nvim_buf_is_valid(buf) and vim.fn.win_findbuf(buf)[1], vim.uv.hrtime()
+      for line = win and vim.fn.line("w0", win) or 1, win and math.min(vim.fn.line("w$", win) + 1, api.nvim_buf_line_count(buf)) or 0 do
+        local rows, index = rows_at(line)
+        if rows and not painted[rows[index]] then
+          if vim.uv.hrtime() - started > PAINT_NANOSECONDS then
+            return paint_soon()
+          end
+          painted[rows[index]] = true
+          paint(buf, line - 1, rows, index)
+        end
+      end
+    end, 0)
+  end
+  return paint_soon, painted
 end
 
 return M

@@ -2,8 +2,7 @@
 local client = require("pi.client")
 local M = {}
 
--- A key that comes this soon after a question has come or gone was meant for what was there before.
-local SETTLE_MS = 400
+local SETTLE_MS = require("pi.answer_keys").SETTLE_MS
 
 ---@param action pi.Action
 local function press(action)
@@ -12,6 +11,17 @@ local function press(action)
     return
   end
   client.command(action.command, action.arguments[1])
+end
+
+---The target of the link under the cursor.
+---@param row pi.Row
+local function link_in(row)
+  local column = vim.fn.col(".")
+  for _, span in ipairs(row.spans or {}) do
+    if span[4] and span[1] < column and column <= span[2] then
+      return span[4]
+    end
+  end
 end
 
 ---@param chat pi.Chat
@@ -26,25 +36,34 @@ function M.transcript(chat)
     end
   end
 
-  map({ "<CR>", "gf" }, "open what is under the cursor", function(entry, row)
-    if row.action then
+  map({ "<CR>", "gf", "gx" }, "open what is under the cursor", function(entry, row)
+    local link = link_in(row)
+    if link and link:find("^https?://") then -- The link's text is the model's, and need not say where it leads.
+      return vim.fn.confirm(("Open %s?"):format(link), "&Open\n&Cancel") == 1 and vim.ui.open(link)
+    elseif row.stretch then
+      transcript:toggle(entry, row)
+    elseif row.action then
       press(row.action)
     elseif row.document then
       documents.open(row.document)
     elseif row.place then
       documents.open_file(row.place.uri, row.place.line)
     elseif entry then
-      client.request("pi/findPlace", { chat = chat.id, text = vim.fn.expand("<cWORD>") }, function(place)
-        if place then
-          documents.open_file(place.uri, place.line)
-        elseif transcript.by_id[entry.block.id] == entry then
-          transcript:toggle(entry)
+      client.request(
+        "pi/findPlace",
+        { chat = chat.id, text = link and vim.uri_decode(link) or vim.fn.expand("<cWORD>") },
+        function(place)
+          if place then
+            documents.open_file(place.uri, place.line)
+          elseif transcript.by_id[entry.block.id] == entry then
+            transcript:toggle(entry, row)
+          end
         end
-      end)
+      )
     end
   end)
-  map({ "<Tab>", "za" }, "fold or unfold", function(entry)
-    return entry and transcript:toggle(entry)
+  map({ "<Tab>", "za" }, "fold or unfold", function(entry, row)
+    return entry and transcript:toggle(entry, row)
   end)
   map({ "r" }, "rewind to or fork from this prompt", function(entry)
     if entry and entry.block.kind == "user" then

@@ -5,6 +5,9 @@ local M = {}
 
 local hunks_namespace = api.nvim_create_namespace("pi.review")
 local progress_namespace = api.nvim_create_namespace("pi.progress")
+local hint_namespace = api.nvim_create_namespace("pi.hint")
+-- Words are compared only in the hunks that are this near to the cursor.
+local NEAR_LINES = 300
 local with_progress = {} ---@type integer[]
 
 ---Every unreviewed hunk, by path and line.
@@ -28,6 +31,35 @@ function M.first_line(hunk, buf)
   return math.min(hunk.start + 1, buf and api.nvim_buf_line_count(buf) or math.huge)
 end
 
+---Says which hunk the cursor is in, and what the keys do.
+local function draw_hint(buf)
+  api.nvim_buf_clear_namespace(buf, hint_namespace, 0, -1)
+  local line, uri = buf == api.nvim_get_current_buf() and vim.fn.line(".") or 0, buffers.uri(buf)
+  for _, chat in pairs(chats.all) do
+    local hunks = chat.changes[uri] and chat.changes[uri].hunks or {}
+    for index, hunk in ipairs(hunks) do
+      if line >= M.first_line(hunk, buf) and line <= math.max(hunk["end"], hunk.start + 1) then
+        local hint = (" %d/%d  %s "):format(index, #hunks, require("pi.review_keys").hint())
+        local options = { virt_text = { { hint, "PiMuted" } }, virt_text_pos = "eol_right_align", hl_mode = "combine" }
+        return api.nvim_buf_set_extmark(buf, hint_namespace, line - 1, 0, options)
+      end
+    end
+  end
+end
+
+---A removed line as virtual text.
+---@param words? [integer, integer][]
+local function removed_line(line, words)
+  local chunks, at = {}, 0
+  for _, word in ipairs(words or {}) do
+    table.insert(chunks, { line:sub(at + 1, word[1]), "PiHunkRemoved" })
+    table.insert(chunks, { line:sub(word[1] + 1, word[2]), { "PiHunkRemoved", "PiWordRemoved" } })
+    at = word[2]
+  end
+  table.insert(chunks, { line:sub(at + 1) .. (" "):rep(vim.o.columns), "PiHunkRemoved" })
+  return chunks
+end
+
 function M.draw_hunks(uri)
   local buf, version = buffers.find(uri)
   local found = M.hunks(uri)
@@ -40,12 +72,32 @@ function M.draw_hunks(uri)
   local is_compared = vim.iter(vim.fn.win_findbuf(buf)):any(function(win)
     return vim.wo[win].diff
   end)
+  require("pi.review_keys")[found[1] and "attach" or "detach"](buf)
+  draw_hint(buf)
+  local near = api.nvim_buf_call(buf, function()
+    return vim.fn.line(".")
+  end)
+  vim.b[buf].pi_drawn_near = found[1] and near
   for _, item in ipairs(found) do
     local hunk, row = item.hunk, M.first_line(item.hunk, buf) - 1
-    local removed = vim.tbl_map(function(line)
-      return { { line .. (" "):rep(vim.o.columns), "PiHunkRemoved" } }
-    end, is_compared and {} or hunk.removed)
-    local is_deletion = hunk["end"] == hunk.start
+    local is_deletion, old_words, new_words, removed = hunk["end"] == hunk.start, {}, {}, {}
+    if not is_compared and math.abs(row - near) < NEAR_LINES and hunk["end"] - hunk.start < NEAR_LINES then
+      local lines = api.nvim_buf_get_lines(buf, hunk.start, hunk["end"], false)
+      old_words, new_words = require("pi.word_diff")(hunk.removed, lines)
+    end
+    for index, line in ipairs(is_compared and {} or hunk.removed) do
+      removed[index] = removed_line(line, old_words[index])
+    end
+    for index, words in pairs(new_words) do
+      for _, word in ipairs(words) do
+        local options = { end_col = word[2], hl_group = "PiWordAdded", priority = 91, strict = false }
+        api.nvim_buf_set_extmark(buf, hunks_namespace, hunk.start + index - 1, word[1], options)
+      end
+    end
+    if not is_deletion then -- Not as `line_hl_group`, which would cover the words.
+      local options = { end_row = hunk["end"], hl_group = "PiHunk", hl_eol = true, priority = 90, strict = false }
+      api.nvim_buf_set_extmark(buf, hunks_namespace, row, 0, options)
+    end
     api.nvim_buf_set_extmark(
       buf,
       hunks_namespace,
@@ -57,7 +109,6 @@ function M.draw_hunks(uri)
       end_row = math.max(hunk["end"] - 1, row),
       sign_text = is_deletion and "‾" or "▎",
       sign_hl_group = is_deletion and "PiRemoved" or "PiAdded",
-      line_hl_group = not is_deletion and "PiHunk" or nil,
       strict = false,
     })
     for _, win in ipairs(row == 0 and vim.fn.win_findbuf(buf) or {}) do
@@ -68,8 +119,20 @@ function M.draw_hunks(uri)
   end
 end
 
+local group = api.nvim_create_augroup("pi.marks", {})
+api.nvim_create_autocmd("CursorMoved", {
+  group = group,
+  callback = function(event)
+    local near = vim.b[event.buf].pi_drawn_near
+    if near and math.abs(vim.fn.line(".") - near) > NEAR_LINES - vim.o.lines then
+      M.draw_hunks(buffers.uri(event.buf))
+    elseif near then
+      draw_hint(event.buf)
+    end
+  end,
+})
 api.nvim_create_autocmd("BufWinEnter", {
-  group = api.nvim_create_augroup("pi.marks", {}),
+  group = group,
   callback = vim.schedule_wrap(function(event)
     if api.nvim_buf_is_valid(event.buf) then
       M.draw_hunks(buffers.uri(event.buf))

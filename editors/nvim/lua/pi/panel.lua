@@ -2,10 +2,12 @@
 local api = vim.api
 local M = {}
 
----@type { chat: pi.Chat, top: integer, bottom: integer, is_float: boolean }?
+---@type { chat: pi.Chat, top: integer, bottom: integer, is_float: boolean, had_own_statuslines: boolean? }?
 local panel
 local group = api.nvim_create_augroup("pi.panel", {})
 
+-- What the rest of a wrapped line is indented past.
+local HANGING = [=[^\s*\(\d\+[.)]\|\[\d\+]\|[•☐☑│▌●?✓✗⊘·]\)\s]=]
 local OPTIONS = {
   number = false,
   relativenumber = false,
@@ -25,13 +27,14 @@ local OPTIONS = {
   breakindent = true,
   smoothscroll = true,
   scrolloff = 0,
-  conceallevel = 2,
-  concealcursor = "nc",
+  breakindentopt = "list:-1",
+  showbreak = "NONE",
+  conceallevel = 0,
   fillchars = "eob: ",
   winfixwidth = true,
 }
 
-local function width()
+function M.width()
   local wanted = require("pi.config")().width or 0
   return math.min(wanted < 1 and math.max(math.floor(vim.o.columns * wanted), 40) or wanted, vim.o.columns - 4)
 end
@@ -39,7 +42,7 @@ end
 ---The configurations of the two floating windows.
 local function floats(composer_height)
   local height = math.max(vim.o.lines - vim.o.cmdheight - 6 - composer_height, 2)
-  local common = { relative = "editor", width = width(), col = vim.o.columns - width() - 2, border = "rounded" }
+  local common = { relative = "editor", width = M.width(), col = vim.o.columns - M.width() - 2, border = "rounded" }
   return vim.tbl_extend("force", common, { row = 0, height = height }),
     vim.tbl_extend("force", common, { row = height + 2, height = composer_height })
 end
@@ -80,18 +83,20 @@ function M.draw_bars()
   local colour = state.needsAnswer and "%#PiQuestion#" or state.activity and "%#PiRunning#" or ""
   vim.wo[panel.top][0].winbar = (" %s%s%%*%%=%%#PiMuted#%s "):format(colour, literal(left), literal(right))
   local keys = state.activity and "⏎ steer  M-⏎ then  ^C stop" or "⏎ send  ^J line  / @ !"
-  keys = state.needsAnswer and "^Q answer  ^C stop" or keys
+  local one_key = require("pi.answer_keys").hint()
+  keys = state.needsAnswer and (one_key and one_key .. "  ^Q more" or "^Q answer") .. "  ^C stop" or keys
   local hint = (" %%#PiMuted#%%<%s%%=%s "):format(
     keys,
     state.approval == "plan" and "%#PiQuestion#plan mode" or "ask: " .. state.approval
   )
-  if panel.is_float then
-    vim.wo[panel.bottom][0].winbar = hint
-  else -- Whichever line parts the two windows: with a global statusline, there is only the winbar.
-    vim.wo[panel.top][0].statusline = hint
-    vim.wo[panel.bottom][0].winbar = vim.o.laststatus == 3 and hint or ""
-    vim.wo[panel.bottom][0].statusline = " " .. literal(state.title)
+  -- It goes on the line that parts the two windows. A global statusline is none, and stays the user's.
+  local has_own_statuslines = not panel.is_float and vim.o.laststatus ~= 3
+  vim.wo[panel.bottom][0].winbar = has_own_statuslines and "" or hint
+  if has_own_statuslines or panel.had_own_statuslines then
+    vim.wo[panel.top][0].statusline = has_own_statuslines and hint or ""
+    vim.wo[panel.bottom][0].statusline = has_own_statuslines and " " .. literal(state.title) or ""
   end
+  panel.had_own_statuslines = has_own_statuslines
 end
 
 ---Makes the composer as tall as its text and the notes under it.
@@ -190,6 +195,7 @@ local function watch(chat, top, bottom)
   api.nvim_create_autocmd({ "WinScrolled", "VimResized" }, {
     group = group,
     callback = function(event)
+      chat.transcript:fit()
       chat.transcript:paint()
       if vim.fn.line("w0", top) <= 10 then
         require("pi.chats").load_older(chat)
@@ -222,14 +228,15 @@ function M.show(chat, focus)
     local top = api.nvim_open_win(
       chat.transcript.buf,
       false,
-      is_float and above or { split = "right", win = -1, width = width() }
+      is_float and above or { split = "right", win = -1, width = M.width() }
     )
     local bottom =
       api.nvim_open_win(chat.composer.buf, false, is_float and below or { split = "below", win = top, height = 3 })
     for name, value in pairs(OPTIONS) do
       vim.wo[top][0][name], vim.wo[bottom][0][name] = value, value
     end
-    vim.wo[bottom][0].winfixheight, vim.wo[bottom][0].conceallevel = true, 0
+    vim.wo[bottom][0].winfixheight = true
+    vim.bo[chat.transcript.buf].formatlistpat = HANGING
     vim.wo[bottom][0].statuscolumn = "%#PiRunning#%{v:lnum == 1 && v:virtnum == 0 ? '›' : ''}%= "
     panel = { chat = chat, top = top, bottom = bottom, is_float = is_float }
     -- Set last, so that the user's own FileType settings win.
@@ -237,6 +244,7 @@ function M.show(chat, focus)
     watch(chat, top, bottom)
     M.draw_bars()
     chat.composer:draw()
+    chat.transcript:fit()
     chat.transcript:go_to_bottom()
     chat.transcript:paint()
   end

@@ -20,6 +20,7 @@
 ---@class pi.Anchor
 ---@field uri string
 ---@field range pi.Range
+---@field kind "selection" | "edit"
 
 ---@class pi.AnswerArguments
 ---@field chat? string
@@ -57,6 +58,7 @@
 ---@field uri? string
 ---@field line? integer
 ---@field endLine? integer
+---@field preview? string
 
 ---@class pi.Block
 ---@field id string
@@ -65,6 +67,8 @@
 ---@field title string
 ---@field body string
 ---@field format "markdown" | "plain" | "diff"
+---@field folder? string
+---@field command? string
 ---@field tool? string
 ---@field uri? string
 ---@field line? integer
@@ -79,11 +83,13 @@
 ---@field answer? string
 ---@field detail? string
 ---@field marks string[]
+---@field added? integer
+---@field removed? integer
+---@field showsEnd boolean
+---@field stretch? pi.Stretch
 ---@field startsOpen boolean
 ---@field needsAnswer boolean
 ---@field durationText? string
----@field added? integer
----@field removed? integer
 
 ---@class pi.Cell
 ---@field kind "code" | "markdown" | "raw"
@@ -180,6 +186,7 @@
 ---@field message string
 ---@field detail string
 ---@field current boolean
+---@field group? string
 
 ---@class pi.Choices
 ---@field title string
@@ -225,6 +232,13 @@
 ---@class pi.ContinueArguments
 ---@field focus? boolean
 
+---@class pi.DecideHunkParams
+---@field decision "keep" | "reject"
+---@field uri string
+---@field line? integer
+---@field chat? string
+---@field hunk? string
+
 ---@class pi.Deleted
 ---@field isInTrash boolean
 
@@ -238,6 +252,11 @@
 ---@field source? string
 
 ---@class pi.DiagnosticsParams
+
+---@class pi.DiffLine
+---@field text string
+---@field line integer
+---@field hunk? string
 
 ---@class pi.Draft
 ---@field message string
@@ -253,6 +272,13 @@
 
 ---@class pi.EnvironmentParams
 
+---@class pi.FileDiff
+---@field file pi.ChangedFile
+---@field lines pi.DiffLine[]
+
+---@class pi.FileDiffs
+---@field files pi.FileDiff[]
+
 ---@class pi.FileEncoding
 ---@field uri string
 ---@field encoding string
@@ -261,6 +287,14 @@
 ---@field uri string
 ---@field status "checked" | "pending" | "unserved"
 ---@field diagnostics pi.Diagnostic[]
+
+---@class pi.FindHunkParams
+---@field direction "next" | "previous"
+---@field uri? string
+---@field line? integer
+
+---@class pi.Found
+---@field blocks string[]
 
 ---@class pi.GetNotebookParams
 ---@field uri string
@@ -281,9 +315,19 @@
 ---@field removedCount integer
 ---@field edited boolean
 
+---@class pi.HunkPlace
+---@field chat string
+---@field uri string
+---@field hunk string
+---@field line integer
+
 ---@class pi.Image
 ---@field data string
 ---@field mimeType string
+
+---@class pi.ImageParams
+---@field chat string
+---@field source string
 
 ---@class pi.InputParams
 ---@field title string
@@ -512,6 +556,11 @@
 ---@field otherFolder? string
 ---@field excerpt? string
 
+---@class pi.Stretch
+---@field text string
+---@field blocks string[]
+---@field folded string[]
+
 ---@class pi.TerminalTextParams
 ---@field isPreview boolean
 
@@ -545,6 +594,11 @@
 ---@field contextPercent? number
 ---@field costText string
 ---@field contextText? string
+---@field rows pi.UsageRow[]
+
+---@class pi.UsageRow
+---@field label string
+---@field text string
 
 ---@class pi.VisibleChatsParams
 ---@field chats string[]
@@ -554,4 +608,4 @@
 ---@field lines string[]
 ---@field placement "aboveEditor" | "belowEditor"
 
-return { version = 4 }
+return { version = 5 }

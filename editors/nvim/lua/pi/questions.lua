@@ -65,7 +65,9 @@ local function answer(chat, block)
     table.insert(options, { title = block.reasonFor .. ", and say why", answer = block.reasonFor, asks_why = true })
   end
   table.insert(options, { title = "Dismiss" })
-  require("pi.pickers").select(block.title, options, "title", function(option)
+  -- A picker may cover the card.
+  local subject = block.format == "plain" and vim.trim(block.body):gsub("\n", " ⏎ ") or ""
+  require("pi.pickers").select(vim.trim(block.title .. " " .. subject), options, "title", function(option)
     if not option.asks_why then
       return send(option.answer)
     end
@@ -77,19 +79,15 @@ end
 
 ---Shows and answers the oldest open question: of the current chat, or else of another.
 function M.answer()
-  local chats = require("pi.chats")
-  for _, chat in ipairs({ chats.current, unpack(vim.tbl_values(chats.all)) }) do
-    for _, entry in ipairs(chat.transcript.entries) do
-      if entry.block.needsAnswer then
-        chats.current = chat
-        require("pi.panel").show(chat) -- Nobody should approve what they cannot see.
-        chat.transcript:go_to_bottom()
-        vim.cmd.redraw()
-        return answer(chat, entry.block)
-      end
-    end
+  local chat, entry = require("pi.answer_keys").oldest_question()
+  if not (chat and entry) then
+    return client.notify("there is no open question")
   end
-  client.notify("there is no open question")
+  require("pi.chats").current = chat
+  require("pi.panel").show(chat) -- Nobody should approve what they cannot see.
+  chat.transcript:go_to_bottom()
+  vim.cmd.redraw()
+  answer(chat, entry.block)
 end
 
 ---Answers `pi/input`, which follows a code action. It can wait, as Neovim runs request handlers in a coroutine.

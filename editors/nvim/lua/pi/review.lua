@@ -2,26 +2,46 @@
 local api = vim.api
 local buffers, client = require("pi.buffers"), require("pi.client")
 local documents, marks = require("pi.documents"), require("pi.marks")
+local view = require("pi.review_view")
 local M = {}
+
+-- A second key that comes before the cursor has moved on was meant for the same hunk.
+local is_deciding = false
+
+local function cursor()
+  return { uri = buffers.uri(api.nvim_get_current_buf()), line = vim.fn.line(".") - 1 }
+end
+
+---Returns what goes to a hunk, unless the user has moved meanwhile.
+local function going_on(otherwise)
+  local win, buf, mode = api.nvim_get_current_win(), api.nvim_get_current_buf(), vim.fn.mode()
+  ---@param place pi.HunkPlace?
+  return function(place)
+    local is_there = win == api.nvim_get_current_win() and (mode == vim.fn.mode() or vim.fn.mode() == "n")
+    if not place then
+      client.notify(otherwise)
+    elseif is_there and (buf == api.nvim_get_current_buf() or not api.nvim_buf_is_loaded(buf)) then
+      if not vim.wo.diff or place.uri == buffers.uri(buf) then -- Another file has no place beside this one's base.
+        documents.open_file(place.uri, place.line)
+      end
+    end
+  end
+end
 
 ---@param step 1|-1
 function M.jump(step)
+  if view.is_current() then
+    return view.jump(step)
+  end
   documents.leave_panel()
-  local found, uri, line = marks.hunks(), buffers.uri(api.nvim_get_current_buf()), vim.fn.line(".")
-  local target, has_passed
-  for index = step == 1 and 1 or #found, step == 1 and #found or 1, step do
-    local is_here = found[index].file.uri == uri
-    if is_here and (marks.first_line(found[index].hunk, 0) - line) * step > 0 or has_passed and not is_here then
-      target = found[index]
-      break
-    end
-    has_passed = has_passed or is_here
-  end
-  target = target or found[step == 1 and 1 or #found]
-  if not target then
-    return client.notify("there are no changes to review")
-  end
-  documents.open_file(target.file.uri, target.hunk.start)
+  client.when_ready(function()
+    buffers.send_changes()
+    local params = vim.tbl_extend("error", cursor(), { direction = step == 1 and "next" or "previous" })
+    -- Waiting, so that a key that is typed ahead finds the cursor at the hunk.
+    ---@diagnostic disable-next-line: param-type-mismatch
+    local reply = client.lsp:request_sync("pi/findHunk", params, 2000)
+    going_on("there are no changes to review")(reply and reply.result)
+  end)
 end
 
 ---Keeps or rejects all changes of the current chat, or those in one file.
@@ -30,7 +50,12 @@ local function decide_for_chat(decision, uri)
   client.when_ready(function()
     local chat = require("pi.chats").current
     if chat and (chat.changes[uri] or not uri and next(chat.changes)) then
-      return client.request("pi/" .. decision, { chat = chat.id, uri = uri })
+      local go_on = going_on("there is nothing left to review")
+      return client.request("pi/" .. decision, { chat = chat.id, uri = uri }, function()
+        if uri then
+          client.request("pi/findHunk", { uri = uri, direction = "next" }, go_on)
+        end
+      end)
     end
     local message = uri and "this chat has no changes in this file" or "this chat has no changes"
     client.notify(marks.hunks(uri)[1] and message .. ", but another has. See :Pi chats" or message)
@@ -41,21 +66,35 @@ end
 ---@param decision "keep"|"reject"
 ---@param scope? "hunk"|"file"|"all"
 function M.decide(decision, scope)
-  local uri, line = buffers.uri(api.nvim_get_current_buf()), vim.fn.line(".")
-  if scope == "all" or scope == "file" then
-    return decide_for_chat(decision, scope == "file" and uri or nil)
+  local place = cursor()
+  if view.is_current() and scope ~= "all" then
+    return view.decide(decision, scope == "file")
+  elseif scope == "all" or scope == "file" then
+    return decide_for_chat(decision, scope == "file" and place.uri or nil)
+  elseif is_deciding then
+    return
   end
-  local found
-  for _, item in ipairs(marks.hunks(uri)) do
-    local is_here = line >= marks.first_line(item.hunk, 0) and line <= math.max(item.hunk["end"], item.hunk.start + 1)
-    if is_here and (not found or item.chat == require("pi.chats").current) then
-      found = item
+  local go_on = going_on("there is nothing left to review")
+  client.when_ready(function()
+    is_deciding = true
+    client.request("pi/decideHunk", vim.tbl_extend("error", place, { decision = decision }), function(next_place)
+      is_deciding = false
+      go_on(next_place)
+    end, function(message)
+      is_deciding = false
+      client.notify(("%s Try :Pi %s file, or all"):format(message, decision), vim.log.levels.WARN)
+    end)
+  end)
+end
+
+function M.all()
+  require("pi.chats").with_current(function(chat)
+    if not next(chat.changes) then
+      return client.notify("this chat has no changes")
     end
-  end
-  if found then
-    return client.request("pi/" .. decision, { chat = found.chat.id, uri = uri, hunk = found.hunk.id })
-  end
-  client.notify(("there is no change of pi's at the cursor. Try :Pi %s file, or all"):format(decision))
+    vim.cmd.stopinsert()
+    view.open(chat)
+  end)
 end
 
 function M.quickfix()

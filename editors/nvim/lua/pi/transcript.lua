@@ -6,24 +6,37 @@ local highlight, render = require("pi.highlight"), require("pi.render")
 ---@field block pi.Block
 ---@field rows pi.Row[]
 ---@field is_open? boolean Set once the user has folded or unfolded the block.
+---@field markdown? pi.Markdown
+
+---@class pi.ShownStretch: pi.Stretch
+---@field is_open boolean
+---@field is_folded table<string, boolean> By the id of a block.
 
 ---@class pi.Transcript
 ---@field buf integer
 ---@field entries pi.Entry[]
 ---@field by_id table<string, pi.Entry>
+---@field stretch_of table<string, pi.ShownStretch> By the id of each of its blocks.
+---@field width integer What the rows were made for.
+---@field paint fun()
 ---@field painted table<pi.Row, boolean>
 ---@field questions_changed_at integer When one last came or went, by `vim.uv.now`.
 local Transcript = {}
 Transcript.__index = Transcript
 
-local PAINT_NANOSECONDS = 8e6
-
 function Transcript.new()
   local buf = api.nvim_create_buf(false, true)
   api.nvim_buf_set_name(buf, "pi://chat/" .. buf) -- :edit would take over an empty buffer with no name.
   vim.bo[buf].undolevels, vim.bo[buf].modifiable, vim.b[buf].pi_is_live = -1, false, true
-  local painted = setmetatable({}, { __mode = "k" })
-  return setmetatable({ buf = buf, entries = {}, by_id = {}, painted = painted, questions_changed_at = 0 }, Transcript)
+  local self =
+    setmetatable({ buf = buf, entries = {}, by_id = {}, stretch_of = {}, questions_changed_at = 0 }, Transcript)
+  self.width = require("pi.panel").width() - 2
+  self.paint, self.painted = highlight.painter(buf, function(line)
+    local entry, index = self:at(line)
+    return entry and entry.rows, index
+  end)
+  require("pi.yank").attach(self)
+  return self
 end
 
 function Transcript:window()
@@ -32,17 +45,11 @@ end
 
 ---@param rows pi.Row[]
 function Transcript:write(first, last, rows)
-  local lines = vim.tbl_map(function(row)
-    return row.text
-  end, rows)
-  -- The first line is always there, and empty: a buffer cannot have none.
-  first, last = first + 1, last < 0 and last or last + 1
-  if first < api.nvim_buf_line_count(self.buf) and first ~= last then
-    api.nvim_buf_clear_namespace(self.buf, highlight.namespace, first, last)
+  for _, row in ipairs(rows) do
+    self.painted[row] = nil
   end
-  vim.bo[self.buf].modifiable = true
-  api.nvim_buf_set_lines(self.buf, first, last, false, lines)
-  vim.bo[self.buf].modifiable = false
+  -- The first line is always there, and empty: a buffer cannot have none.
+  highlight.write(self.buf, rows, first + 1, last < 0 and last or last + 1)
 end
 
 ---@return integer index
@@ -71,37 +78,134 @@ function Transcript:at(line)
   return nil, 0
 end
 
+---@return pi.Row[]
+function Transcript:rows_from(line, count)
+  local entry, index = self:at(math.max(line, 2))
+  local rows = line == 1 and { { text = "" } } or {}
+  for place = entry and self:locate(entry) or math.huge, #self.entries do
+    vim.list_extend(
+      rows,
+      self.entries[place].rows,
+      index,
+      math.min(#self.entries[place].rows, index + count - #rows - 1)
+    )
+    index = 1
+    if #rows >= count then
+      break
+    end
+  end
+  return rows
+end
+
 ---@param entry pi.Entry
-local function is_open(entry)
-  if entry.is_open == nil then
-    return entry.block.startsOpen
+function Transcript:is_open(entry)
+  if entry.is_open == nil then -- Under a folded stretch, a failure is one line too.
+    return entry.block.startsOpen and (self.stretch_of[entry.block.id] or {}).is_open ~= false
   end
   return entry.is_open
 end
 
----Writes only the rows that differ, so that a selection in the others holds.
-function Transcript:redraw(entry)
-  local index, first = self:locate(entry)
-  local old, new = entry.rows, render.rows(entry.block, is_open(entry), (self.entries[index - 1] or {}).block)
-  local same = 0
-  while same < math.min(#old, #new) and vim.deep_equal(old[same + 1], new[same + 1]) do
-    same = same + 1
-    new[same] = old[same]
+---@param block pi.Block
+function Transcript:note_stretch(block, is_open)
+  if block.stretch and not self.stretch_of[block.id] then
+    local stretch = vim.tbl_extend("error", block.stretch, { is_open = is_open, is_folded = {} })
+    for _, id in ipairs(stretch.blocks) do
+      self.stretch_of[id] = stretch
+    end
+    for _, id in ipairs(stretch.folded) do
+      stretch.is_folded[id] = true
+      stretch.is_open = stretch.is_open or (self.by_id[id] or {}).is_open == true
+    end
+    return stretch
   end
-  self:write(first + same, first + #old, vim.list_slice(new, same + 1))
-  entry.rows = new
 end
 
-function Transcript:toggle(entry)
-  if entry.block.kind ~= "text" and entry.block.kind ~= "user" then
-    entry.is_open = not is_open(entry)
-    self:redraw(entry)
-    self:paint()
+---@param stretch pi.ShownStretch
+---@return pi.Entry? entry The first of its blocks that is here, which has the stretch's own row too.
+function Transcript:head_of(stretch)
+  for _, id in ipairs(stretch.blocks) do
+    if self.by_id[id] then
+      return self.by_id[id]
+    end
   end
+end
+
+---Makes an entry's rows, and leaves the buffer as it is.
+function Transcript:render(index)
+  local entry, above = self.entries[index], (self.entries[index - 1] or {}).block
+  local stretch = self.stretch_of[entry.block.id]
+  local rows = stretch and self:head_of(stretch) == entry and render.stretch(stretch) or {}
+  if stretch and not stretch.is_open and stretch.is_folded[entry.block.id] then
+    entry.rows, entry.markdown = rows, nil
+  else
+    above = stretch and (#rows > 0 or not stretch.is_open) and { kind = "tool" } or above
+    entry.rows, entry.markdown = render.rows(entry.block, self:is_open(entry), above, self.width, rows)
+  end
+  return entry.rows
+end
+
+---Writes only the rows that differ, so that a selection in the others holds.
+---@param last? pi.Entry With it, all from `entry` to this one.
+function Transcript:redraw(entry, last)
+  local index, first = self:locate(entry)
+  local old, new = {}, {}
+  for place = index, last and self:locate(last) or index do
+    vim.list_extend(old, self.entries[place].rows)
+    vim.list_extend(new, self:render(place))
+  end
+  local same = 0
+  while not last and same < math.min(#old, #new) and vim.deep_equal(old[same + 1], new[same + 1]) do
+    same = same + 1
+    self.painted[new[same]] = self.painted[old[same]]
+  end
+  self:write(first + same, first + #old, vim.list_slice(new, same + 1))
+end
+
+---@param stretch pi.ShownStretch
+function Transcript:redraw_stretch(stretch)
+  self:redraw(self:head_of(stretch), self.by_id[stretch.blocks[#stretch.blocks]])
+end
+
+---@param row pi.Row
+function Transcript:toggle(entry, row)
+  if row.stretch then
+    row.stretch.is_open = not row.stretch.is_open
+    self:redraw_stretch(row.stretch)
+  elseif entry.block.kind ~= "text" and entry.block.kind ~= "user" then
+    entry.is_open = not self:is_open(entry)
+    self:redraw(entry)
+  end
+  self:paint()
+end
+
+---Lays the tables out again, if the window has another width.
+function Transcript:fit()
+  local win = self:window()
+  local width = win and api.nvim_win_get_width(win) - 2
+  if width and width ~= self.width then
+    self.width = width
+    local follows = self:is_at_bottom()
+    for _, entry in ipairs(self.entries) do
+      if entry.markdown and entry.markdown.has_table then
+        self:redraw(entry)
+      end
+    end
+    if follows then
+      self:go_to_bottom()
+    end
+  end
+end
+
+---@param entry pi.Entry
+function Transcript:shows_all_of(entry)
+  local win, _, first = self:window(), self:locate(entry)
+  local is_here = win and api.nvim_win_get_tabpage(win) == api.nvim_get_current_tabpage()
+  return is_here and vim.fn.line("w0", win) <= first + 2 and vim.fn.line("w$", win) >= first + #entry.rows
 end
 
 ---@param patch pi.Patch
-function Transcript:patch(patch)
+---@param is_reading boolean The user is looking at the steps, so a stretch that ends now stays unfolded.
+function Transcript:patch(patch, is_reading)
   local entry = self.by_id[patch.id]
   if (entry and entry.block or patch.block or {}).needsAnswer then
     self.questions_changed_at = vim.uv.now()
@@ -122,13 +226,15 @@ function Transcript:patch(patch)
   local block = patch.block or entry.block
   entry.block, block.status = block, patch.status or block.status
   block.body = block.body .. (patch.text or "")
-  if block.kind ~= "text" or patch.op == "put" then
+  local stretch = self:note_stretch(block, is_reading)
+  if stretch then
+    self:redraw_stretch(stretch)
+  elseif not entry.markdown or patch.op == "put" then
     self:redraw(entry)
-  elseif patch.text then
-    local _, first = self:locate(entry)
-    local kept = #entry.rows - 1
-    render.append(entry.rows, patch.text)
-    self:write(first + kept, first + kept + 1, vim.list_slice(entry.rows, kept + 1))
+  else
+    local count, _, first = #entry.rows, self:locate(entry)
+    local kept = entry.markdown:append(patch.text or "", block.status ~= "running")
+    self:write(first + kept, first + count, vim.list_slice(entry.rows, kept + 1))
   end
 end
 
@@ -136,7 +242,7 @@ end
 function Transcript:apply(patches)
   local follows = self:is_at_bottom()
   for _, patch in ipairs(patches) do
-    self:patch(patch)
+    self:patch(patch, not follows and self:window() ~= nil)
   end
   if follows then
     self:go_to_bottom()
@@ -148,16 +254,21 @@ end
 function Transcript:prepend(blocks)
   local entries, rows = {}, {}
   for index, block in ipairs(blocks) do
-    entries[index] = { block = block, rows = render.rows(block, block.startsOpen, blocks[index - 1]) }
+    entries[index] = { block = block, rows = {} }
     self.by_id[block.id] = entries[index]
-    vim.list_extend(rows, entries[index].rows)
+    self:note_stretch(block, false)
   end
   local win, oldest, count = self:window(), self.entries[1], api.nvim_buf_line_count(self.buf)
   local view = win and api.nvim_win_call(win, vim.fn.winsaveview)
   self.entries = vim.list_extend(entries, self.entries)
+  for index = 1, #blocks do
+    vim.list_extend(rows, self:render(index))
+  end
   self:write(0, 0, rows)
-  if oldest and win then
+  if oldest then
     self:redraw(oldest)
+  end
+  if oldest and win then
     local added = api.nvim_buf_line_count(self.buf) - count
     api.nvim_win_call(win, function()
       vim.fn.winrestview({ topline = view.topline + added, lnum = view.lnum + added })
@@ -167,7 +278,7 @@ end
 
 ---@param blocks pi.Block[]
 function Transcript:replace(blocks)
-  self.entries, self.by_id = {}, {}
+  self.entries, self.by_id, self.stretch_of = {}, {}, {}
   self:write(0, -1, {})
   self:prepend(blocks)
   self:go_to_bottom()
@@ -192,28 +303,6 @@ function Transcript:go_to_bottom()
     api.nvim_win_set_cursor(win, { last, #vim.fn.getbufoneline(self.buf, last) })
     self.end_column = api.nvim_win_get_cursor(win)[2]
   end
-end
-
----Highlights the rows in view, a few milliseconds at a time so that typing is never held up.
-function Transcript:paint()
-  if self.is_painting then
-    return
-  end
-  self.is_painting = true
-  vim.defer_fn(function()
-    self.is_painting = false
-    local win, started = api.nvim_buf_is_valid(self.buf) and self:window(), vim.uv.hrtime()
-    for line = win and vim.fn.line("w0", win) or 1, win and math.min(vim.fn.line("w$", win) + 1, api.nvim_buf_line_count(self.buf)) or 0 do
-      local entry, index = self:at(line)
-      if entry and not self.painted[entry.rows[index]] then
-        if vim.uv.hrtime() - started > PAINT_NANOSECONDS then
-          return self:paint()
-        end
-        self.painted[entry.rows[index]] = true
-        highlight.paint(self.buf, line - 1, entry.rows, index)
-      end
-    end
-  end, 0)
 end
 
 return Transcript

@@ -1,0 +1,132 @@
+-- Streamed Markdown as rows. Only the last line is ever made again, or the table that it is in.
+local inline, tables = require("pi.inline"), require("pi.tables")
+
+---@class pi.Markdown
+---@field rows pi.Row[]
+---@field has_table boolean Its rows depend on the width.
+---@field private width integer
+---@field private settled integer How many rows cannot change any more.
+---@field private rest string The line that has not ended.
+---@field private is_mid_line boolean That line's start has been cut off into rows.
+---@field private fence? { marker: string, code: pi.Code }
+---@field private table? { lines: string[], is_continued: boolean?, rows: pi.Row[]? } The one that has not ended.
+local Markdown = {}
+Markdown.__index = Markdown
+
+-- Longer lines are cut into rows, because Neovim draws a very long line slowly, and again for every delta.
+local ROW_BYTES = 800
+-- A longer table is laid out in parts, so that one more line costs no more than this many.
+local TABLE_LINES = 40
+
+---The first row's worth of a line, or nil if the line fits in one.
+function Markdown.head_of(line)
+  if #line > ROW_BYTES then
+    local head = line:sub(1, ROW_BYTES + 1)
+    return head:sub(1, head:find(" [^ ]*$", ROW_BYTES / 2) or ROW_BYTES + vim.str_utf_start(head, ROW_BYTES + 1))
+  end
+end
+
+---@param rows pi.Row[] Those that come before it, which it adds to.
+function Markdown.new(width, rows)
+  return setmetatable({ rows = rows, width = width, settled = #rows, rest = "", has_table = false }, Markdown)
+end
+
+---@return pi.Row row
+---@return table? fence The code block that is open after it.
+function Markdown:row_of(line)
+  local fence, row = self.fence, { text = line, source = line }
+  local indent, marker, rest = line:match("^([%s%d.*+-]*)([`~][`~][`~]+)([^`]*)$")
+  if marker and not self.is_mid_line and not fence then
+    local language = rest:match("[%w_+#-]+") or ""
+    row.text, row.group, row.background = (" "):rep(#indent) .. language, "PiMuted", "PiCodeBlock"
+    row.is_laid_out = true
+    return row, { marker = marker, code = { language = language } }
+  elseif not fence then
+    local is_rule = line:find("^%s*%-%-%-+%s*$") or line:find("^%s*%*%*%*+%s*$")
+    if is_rule then
+      return { text = ("─"):rep(20), source = line, group = "PiMuted", is_laid_out = true }
+    end
+    row.text, row.is_prose = "", true
+    return inline.draw(row, inline.line(line))
+  end
+  row.background = "PiCodeBlock"
+  if marker and not self.is_mid_line and vim.startswith(marker, fence.marker) and not (indent .. rest):find("%S") then
+    row.text, row.is_laid_out = "", true
+    return row
+  end
+  row.code = fence.code
+  return row, fence
+end
+
+function Markdown:table_rows()
+  self.table.rows = self.table.rows or tables.rows(self.table.lines, self.width, self.table.is_continued)
+  return self.table.rows
+end
+
+function Markdown:end_table()
+  if self.table then
+    self.settled = #vim.list_extend(self.rows, self:table_rows())
+    self.table = nil
+  end
+end
+
+function Markdown:add_line(line, is_continued)
+  local above, is_whole = self.rows[#self.rows] or {}, not (is_continued or self.is_mid_line)
+  if self.table and is_whole and line:find("|", 1, true) then
+    local lines = self.table.lines
+    if #lines >= TABLE_LINES then
+      self:end_table()
+      self.table = { lines = { lines[1], lines[2] }, is_continued = true }
+    end
+    table.insert(self.table.lines, line)
+    self.table.rows = nil
+    return
+  end
+  local starts_table = not self.table and above.is_prose and above.source:find("|", 1, true) and is_whole
+  self:end_table()
+  if starts_table and tables.alignments(line) then
+    self.table, self.has_table = { lines = { table.remove(self.rows).source, line } }, true
+  else
+    self.rows[#self.rows + 1], self.fence = self:row_of(line)
+    self.rows[#self.rows].is_continued, self.is_mid_line = is_continued, is_continued
+  end
+  self.settled = #self.rows
+end
+
+---@param is_last? boolean No more text follows.
+---@return integer kept How many rows are as they were.
+function Markdown:append(text, is_last)
+  local before, kept = vim.list_slice(self.rows, math.max(self.settled, 1)), math.max(self.settled - 1, 0)
+  for index = #self.rows, self.settled + 1, -1 do
+    self.rows[index] = nil
+  end
+  for line, ending in (self.rest .. text:gsub("\r", "")):gmatch("([^\n]*)(\n?)") do
+    local head = Markdown.head_of(line)
+    while head do
+      self:add_line(head, true)
+      line = line:sub(#head + 1)
+      head = Markdown.head_of(line)
+    end
+    self.rest = (ending == "" and not is_last) and line or ""
+    if ending ~= "" or (is_last and line ~= "") then
+      self:add_line(line)
+    end
+    if ending == "" then
+      break
+    end
+  end
+  vim.list_extend(self.rows, self.table and self:table_rows() or {})
+  -- A table's line would take several rows before it has ended, and then jump.
+  if not is_last and not (self.table and self.rest:find("^%s*|")) then
+    table.insert(self.rows, (self:row_of(self.rest)))
+  end
+  for _, row in ipairs(before) do
+    if row ~= self.rows[kept + 1] then
+      break
+    end
+    kept = kept + 1
+  end
+  return kept
+end
+
+return Markdown

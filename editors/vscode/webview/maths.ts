@@ -1,0 +1,2 @@
+// The bundle that is loaded for the first formula.
+export { default } from "katex";

@@ -1,0 +1,25 @@
+// While a button of the mouse is down, nothing is drawn. A click is lost if its target moves before the button is up.
+
+let isPressed = false;
+const waiting = new Set<() => void>();
+
+/** Does the work now, or once the press is over. */
+export function whenReleased(work: () => void): void {
+  if (isPressed) waiting.add(work);
+  else work();
+}
+
+function release(): void {
+  if (!isPressed) return;
+  isPressed = false;
+  const held = [...waiting];
+  waiting.clear();
+  setTimeout(() => held.forEach(whenReleased)); // The click comes first.
+}
+
+export function watchPresses(): void {
+  addEventListener("pointerdown", ({ button }) => (isPressed = button === 0), true);
+  for (const type of ["pointerup", "pointercancel", "keydown"]) addEventListener(type, release, true);
+  addEventListener("blur", release);
+  addEventListener("pointermove", ({ buttons }) => buttons || release(), true); // It was let go outside the page.
+}
