@@ -360,7 +360,7 @@ class Chat:
 
     def document_changed(self, path: Path) -> None:
         self._changes.review.note_typing(path)
-        if self._context.document_changed(path) or self._submitter.anchors:
+        if self._context.document_changed(path) or self._submitter.anchors or self._panel.fold.edit_place:
             self._publisher.schedule()
 
     async def page(self, before: str | None = None, blocks: int | None = None) -> Page:

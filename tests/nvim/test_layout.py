@@ -99,7 +99,11 @@ def test_a_part_of_a_line_is_yanked_with_the_markers_that_are_whole_in_it(lua):
         return lua("return require('pi.yank').source_of(rows, ...)", start + 1, start + len(text.encode()))
 
     assert list(map(yank, ["bold", "a bold li", "link z", row])) == [
-        "bold", "a **bold** [li", "[link](a.py) z", "- a **bold** [link](a.py) z"]
+        "bold",
+        "a **bold** [li",
+        "[link](a.py) z",
+        "- a **bold** [link](a.py) z",
+    ]
 
 
 def test_a_word_diff_marks_only_what_differs(lua):

@@ -74,7 +74,9 @@ async def test_steps_fold_when_the_run_ends_and_a_reopened_chat_is_the_same(sand
 
 async def test_a_stretch_is_whole_however_the_history_is_paged(sandbox, trusting, model):
     for prompt in ("first", "second"):
-        model.script(*[call("read", path="nonesuch" if number == 3 else __file__, limit=1) for number in range(40)], "ok")
+        model.script(
+            *[call("read", path="nonesuch" if number == 3 else __file__, limit=1) for number in range(40)], "ok"
+        )
         await trusting.prompt(prompt)
     texts = [block["stretch"]["text"] for block in (await reopened(trusting)).blocks() if "stretch" in block]
     assert [text.startswith("40 steps · 1 failed") for text in texts] == [True, True]
@@ -189,7 +191,12 @@ async def test_models_are_grouped_with_the_scoped_first_and_usage_has_every_kind
     await chat.prompt()
     await until(lambda: chat.state["usage"]["cost"])
     rows = {row["label"]: row["text"] for row in chat.state["usage"]["rows"]}
-    assert [rows[kind] for kind in ("Input", "Output", "Cache read", "Cost")] == ["1,000 tokens", "100 tokens", "0 tokens", "$0.0045"]
+    assert [rows[kind] for kind in ("Input", "Output", "Cache read", "Cost")] == [
+        "1,000 tokens",
+        "100 tokens",
+        "0 tokens",
+        "$0.0045",
+    ]
 
 
 async def test_find_reaches_older_pages_and_pictures_come_only_from_here(sandbox, editor):
@@ -219,7 +226,12 @@ async def test_a_decision_gives_the_next_hunk_across_files(sandbox, editor, chat
     assert await go("pi/findHunk", direction="next", uri=a.uri, line=19) == ("b.txt", 5)
     diff = (await chat.request("getDiffs"))["files"][0]["lines"]
     assert [line["text"] for line in diff if "hunk" in line or line["text"] == "@@"] == [
-        "-line 2.", "+x", "+y", "@@", "-line 19."]
+        "-line 2.",
+        "+x",
+        "+y",
+        "@@",
+        "-line 19.",
+    ]
     with pytest.raises(JsonRpcException, match="no change of pi's at the cursor"):
         await go("pi/decideHunk", decision="reject", uri=a.uri, line=4)
     assert await go("pi/decideHunk", decision="reject", uri=a.uri, line=3) == ("a.txt", 19)

@@ -17,7 +17,10 @@ TEXTS = st.text(st.sampled_from('a "\\:,{}\n\té😀'), min_size=1, max_size=60)
 
 @given(TEXTS, TEXTS, st.booleans(), st.integers(1, 9))
 def test_a_call_is_read_the_same_however_it_is_cut(path, content, is_ascii, step):
-    text, growing = json.dumps({"other": ["path", 1], "content": content, "path": path}, ensure_ascii=is_ascii), GrowingCall("write")
+    text, growing = (
+        json.dumps({"other": ["path", 1], "content": content, "path": path}, ensure_ascii=is_ascii),
+        GrowingCall("write"),
+    )
     for start in range(0, len(text), step):
         growing.feed(text[start : start + step])
     assert (growing.call.path, growing.diff) == (path, SHOWN.tail("+" + content.replace("\n", "\n+")))
@@ -34,8 +37,18 @@ def test_arguments_that_are_no_json_do_no_harm(pieces):
 @pytest.mark.parametrize(
     ("error", "about", "message", "has_more"),
     [
-        ('529 {"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}', "problem", "529 Overloaded", False),
-        ('400: {"message":"Provider error","metadata":{"raw":"the cause"}}', "request failed", "400: Provider error", True),
+        (
+            '529 {"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}',
+            "problem",
+            "529 Overloaded",
+            False,
+        ),
+        (
+            '400: {"message":"Provider error","metadata":{"raw":"the cause"}}',
+            "request failed",
+            "400: Provider error",
+            True,
+        ),
         ('429 [{"error":{"code":429,"message":"Slow"}}]', "limiting", "429 Slow", False),
         ('400 {"error":{"message":"prompt is too long: 9 > 8"}}', "too long", "400 prompt is too long: 9 > 8", False),
         ('403 {"odd":1}', "login", "403", True),

@@ -3,13 +3,11 @@
 from pathlib import Path
 
 import attrs
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from bridge.chat import draft_syntax
-from bridge.pi.messages import readable
 from bridge.transcript import attachments, markdown
 from bridge.transcript.blocks import Block
 from bridge.transcript.transcript import Transcript, new_id

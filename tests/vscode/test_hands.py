@@ -16,7 +16,8 @@ PASTE_CELLS = """(body) => {
     clipboardData.setData("text/plain", "1\\t2");
     return body.dispatchEvent(new ClipboardEvent("paste", { bubbles: true, cancelable: true, clipboardData }));
 }"""
-DECORATIONS = "[...document.querySelectorAll('.view-line span')].map(one => getComputedStyle(one, '::after').content).join()"
+DECORATIONS = "spans => spans.map(one => getComputedStyle(one, '::after').content).join()"
+LOADED = "() => performance.getEntriesByType('resource').filter(({ name }) => /maths|diagrams/.test(name)).length"
 RICH = """| Name | Count | What it is for |
 | :-- | --: | :-- |
 | two words | 1 | Quite a long text, which a narrow column would break after every word |
@@ -84,7 +85,9 @@ def test_typing_straight_after_a_picker_goes_to_the_composer(sandbox, code, mode
     assert code.in_panel(PASTE_CELLS)  # The browser is left to paste the text.
     code.keys("Enter")
     code.see("ok")
-    assert (model.typed(), model.requests[0]["model"]) == (["why why "], "plain") and "image" not in str(model.requests[0]["messages"][1:])
+    assert (model.typed(), model.requests[0]["model"]) == (["why why "], "plain") and "image" not in str(
+        model.requests[0]["messages"][1:]
+    )
     assert not code.page.locator(".tab.dirty").count() and (sandbox.project / "a.py").read_text() == before
 
 
@@ -112,7 +115,7 @@ def test_steps_grow_fold_and_can_be_found_on_older_pages_and_a_failure_retried(s
     code.see("message 399")
     code.send("go")
     expect(code.panel.locator(".tool.running .inserted")).to_have_text("+needle = 9")
-    code.until(lambda: "pi is editing here" in code.page.evaluate(DECORATIONS))
+    code.until(lambda: "pi is editing here" in code.editor.locator("span").evaluate_all(DECORATIONS))
     gate.set()
     code.see("3 steps · 1 file +1 −1 · 1 failed", "The provider refused the login")
     expect(code.panel.locator(".tool .title")).to_have_text(["$ false"])
@@ -132,26 +135,32 @@ def test_steps_grow_fold_and_can_be_found_on_older_pages_and_a_failure_retried(s
 
 def test_tables_maths_diagrams_and_pictures_are_drawn_and_load_only_when_needed(sandbox, code, model):
     sandbox.write("chart.png", base64.b64decode(PNG))
-    loaded = "() => performance.getEntriesByType('resource').map(({ name }) => name).filter(name => /maths|diagrams/.test(name))"
     model.script("plain", RICH)
     code.open_panel()
     code.send("one")
     code.see("plain")
-    assert code.in_panel(loaded) == []
+    assert code.in_panel(LOADED) == 0
     code.send("two")
     expect(code.panel.locator(".katex")).to_have_count(2)
     expect(code.panel.locator(".answer img")).to_have_count(2)
     expect(code.panel.get_by_role("link")).to_have_text(["a.py:3", "https://example.invalid/page", "the chart"])
     code.see("It costs $5 or $10")
     expect(code.panel.locator("td.right")).to_have_css("text-align", "end")
-    assert code.panel.locator("td.long").bounding_box()["height"] < 100 and len(code.in_panel(loaded)) == 3
+    assert code.panel.locator("td.long").bounding_box()["height"] < 100 and code.in_panel(LOADED) == 3
     code.button("context").click()
     expect(code.panel.locator("dl")).to_contain_text("Input2,000 tokensOutput200 tokensCache read0")
 
 
 def test_review_moves_on_by_key_and_has_its_buttons_in_every_diff(sandbox, code, model):
     others = [sandbox.write(name, "old\n") for name in ("b.txt", "c.txt", "d.txt")]
-    model.script([edit("a.py", "value_2 =", "two ="), edit("a.py", "value_9", "nine"), *(edit(one, "old", "new") for one in others)], "Done.")
+    model.script(
+        [
+            edit("a.py", "value_2 =", "two ="),
+            edit("a.py", "value_9", "nine"),
+            *(edit(one, "old", "new") for one in others),
+        ],
+        "Done.",
+    )
     code.open("a.py")
     code.open_panel()
     code.send("go")
@@ -190,7 +199,9 @@ def test_the_chat_moves_to_a_tab_and_back_with_its_draft_and_takes_the_chat_font
     code.button("Enlarge the composer").click()
     assert code.composer.bounding_box()["height"] > 300
     code.run("Pi: Move the Chat to an Editor Tab")
-    tab = code.page.frame_locator('iframe.webview.ready:not([src*="purpose=webviewView"])').frame_locator("#active-frame")
+    tab = code.page.frame_locator('iframe.webview.ready:not([src*="purpose=webviewView"])').frame_locator(
+        "#active-frame"
+    )
     expect(tab.get_by_label("Message to pi")).to_be_focused()
     code.page.keyboard.type(" and more")
     expect(tab.locator(".answer")).to_have_text("An answer")
@@ -199,8 +210,9 @@ def test_the_chat_moves_to_a_tab_and_back_with_its_draft_and_takes_the_chat_font
 
 
 def test_five_chats_stay_in_sight_and_sixty_options_can_be_searched(sandbox, code):
-    sandbox.extension("""pi.registerCommand("choose", { handler: async (_, { ui }) =>
-        ui.setStatus("s", "got " + await ui.select("Which?", Array.from({ length: 60 }, (_, at) => `option ${at}`))) });""")
+    sandbox.extension("""const options = Array.from({ length: 60 }, (_, at) => `option ${at}`);
+    pi.registerCommand("choose", { handler: async (_, { ui }) =>
+        ui.setStatus("s", "got " + await ui.select("Which?", options)) });""")
     code.open_panel()
     code.send("/choose")
     code.see("Which?")

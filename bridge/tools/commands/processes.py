@@ -74,10 +74,18 @@ class Processes:
     def _is_stray(self, pid: int) -> bool:
         if not self._is_in_sandbox or not self._is_in_sandbox(pid):
             return False
-        try:
-            return psutil.Process(pid).environ().get(CALL_VARIABLE, self._call_id) == self._call_id
-        except psutil.Error:
-            return True
+        # A process has no variables while it starts or ends, and may have cleared them. Its parents then tell.
+        for process in _processes([pid]):
+            with contextlib.suppress(psutil.Error):
+                return next(filter(None, map(_call_of, [process, *process.parents()])), self._call_id) == self._call_id
+        return False
+
+
+def _call_of(process: psutil.Process) -> str | None:
+    try:
+        return process.environ().get(CALL_VARIABLE)
+    except psutil.Error:
+        return None
 
 
 def _processes(pids: Iterable[int]) -> Iterator[psutil.Process]:
