@@ -80,7 +80,8 @@ def _parser() -> argparse.ArgumentParser:
 def _serve(
     link: Link, launcher: Launcher, prestarted: Launched | None, log: Path | None, deadlines: Deadlines
 ) -> int | str:
-    gc.disable()  # The imports make a great many objects, and none of them is garbage.
+    # The imports make a great many objects. Their only garbage is young: the first draft of each attrs class, 8 MB.
+    gc.set_threshold(20_000, 1000, 1000)
     sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio would load it: 4 MB, and we use no TLS.
     import asyncio
 
@@ -91,7 +92,6 @@ def _serve(
     gc.freeze()
     # A full collection holds the event loop, and the default runs many while a long session is read.
     gc.set_threshold(5000, 10, 100)
-    gc.enable()
     try:
         logs.start(log)
     except OSError as error:

@@ -253,6 +253,6 @@ class Review:
         if review.pending.last is not None or not await asyncio.to_thread(restoring.is_behind_link, path):
             with contextlib.suppress(Refusal):
                 now = await self._files.peek(path)
-        base_uri = self._panel.links.document_uri("base", self._numbers[path], path.name)
+        base_uri = self._panel.links.base_uri(self._numbers[path], path)
         place = Place(self._files.documents.uri_of(path), uris.display(path, self._cwd), base_uri, version)
         return await asyncio.to_thread(describe, place, review, now, self._cwd, self._files.codec(path))

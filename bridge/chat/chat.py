@@ -7,6 +7,7 @@ first await, so prompts, commands and stops are carried out in the order of the 
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Any, assert_never
@@ -90,7 +91,7 @@ class Chat:
         self._completer = Completer(index, conversation, choices)
         self._going_back = GoingBack(cwd, conversation, changes, panel)
         self._lasting = Lasting(cwd, conversation, changes, permissions, active, attention, panel)
-        self._leaving = leaving = Leaving(cwd, conversation, services, panel, chat_on)
+        self._leaving = leaving = Leaving(cwd, conversation, services, panel, chat_on, self._keeper.store)
         slash_commands = SlashCommands(
             cwd, conversation, changes, permissions, tools, context, panel, choices, self._going_back, leaving
         )
@@ -134,6 +135,8 @@ class Chat:
                 self._planning.run_ended(has_answered=event.outcome == "completed")
                 self._attention.run_ended(event.outcome, self.title)
                 self._submitter.anchors.clear()
+                if not self._conversation.queued and (event.outcome == "completed" or not self._lasting.left_to):
+                    self._permissions.floor = None
                 if event.pi_is_alive and self._services.settings.spare and not self._lasting.left_to:
                     self._services.pool.prepare_spare(self.cwd)
             case events.PiLost():
@@ -206,9 +209,18 @@ class Chat:
         self._publisher.editor_left()
         self._panel.composer.editor_left()
 
+    def keep_settings_for_run(self) -> None:
+        """Its editor is leaving, and the next may have looser ones."""
+        if self.is_working:
+            self._permissions.floor = self._permissions.settings
+
     def editor_came(self) -> None:
         self._lasting.left_to = None
         self.state_may_have_changed()
+
+    async def wait_for_end_of_run(self) -> None:
+        if run := self._conversation.status.run:
+            await asyncio.shield(run.ended)
 
     async def stop_unattended(self, reason: str) -> None:
         if self.is_working:
@@ -240,9 +252,14 @@ class Chat:
     def _report_not_stored(self, error: Refusal) -> None:
         self._panel.report(error, "This chat will not come back after a restart")
 
+    @property
+    def has_commands(self) -> bool:
+        return bool(self._tools.running())
+
     def _close_warning(self) -> str | None:
         losses = [
             *(["Its run will be stopped."] if self.is_working else []),
+            *(["Its commands will be stopped."] if self.has_commands and not self.is_working else []),
             *(["Its draft will be lost."] if self._panel.composer.has_draft or self._conversation.queued else []),
         ]
         return " ".join(losses) if losses and self._services.settings.keep_running else None
@@ -433,7 +450,11 @@ class Chat:
         self._panel.composer.save(message, context, images, serial)
 
     def note_draft_accepted(self, draft: Draft) -> None:
-        self._panel.composer.note_accepted(draft)
+        self._panel.composer.take_out(draft)
+
+    def sending(self, draft: Draft) -> AbstractContextManager[Callable[[], None]]:
+        """See `Composer.sending`."""
+        return self._panel.composer.sending(draft)
 
     def save_answer(self, question_id: str, typed: str) -> None:
         self._panel.questions.save_answer(question_id, typed)

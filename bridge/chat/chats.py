@@ -20,7 +20,7 @@ from bridge.chat.context.active import ActivePlace
 from bridge.chat.editor import Editor
 from bridge.chat.services import Services
 from bridge.chat.settings import Settings
-from bridge.chat.stored.finding import find_stored, has_session
+from bridge.chat.stored.finding import find_stored, records_elsewhere
 from bridge.chat.stored.folders import ChatFolder
 from bridge.chat.stored.record import ChatRecord
 from bridge.chat.stored_sessions import StoredSession
@@ -32,7 +32,10 @@ from bridge.workspace.file_index import FileIndex
 from bridge.workspace.files import Files
 from bridge.workspace.frozen import FrozenDocuments
 
-_FINISHING = "Its chat opens here when it has ended. `pi-bridge status` shows it, and `pi-bridge stop` ends it."
+_FINISHING = (
+    "Its chat opens here when it has ended. `pi-bridge status` shows whether it waits for an answer, and "
+    "`pi-bridge stop` ends it. An editor with its version and flags that you open beside this one takes it over."
+)
 
 
 class Chats:
@@ -52,6 +55,7 @@ class Chats:
         self._adopting: asyncio.Task[None] | None = None
         # The chats of this workspace whose runs another server is finishing.
         self._finishing: list[ChatRecord] = []
+        self._mentioned: set[tuple[str, str | None]] = set()
         files.documents.listeners.append(self._on_document_change)
 
     def __iter__(self) -> Iterator[Chat]:
@@ -70,17 +74,15 @@ class Chats:
 
     @contextlib.contextmanager
     def new_editor(self, workspace: Path, roots: list[Path]) -> Iterator[None]:
-        """Its settings are to be applied meanwhile. They do not loosen a run that it takes over."""
-        services, levels = self._services, {chat: chat.state().approval for chat in self if chat.is_working}
-        self.workspace, services.roots = workspace, roots
-        services.settings = Settings(deny=services.settings.deny)
+        """Its settings are to be applied meanwhile."""
+        services = self._services
+        self.workspace, services.roots, services.settings = workspace, roots, Settings()
         yield
-        for chat, level in levels.items():
-            if chat.state().approval != level:
-                chat.set_approval_level(level)
         for chat in self:
             chat.editor_came()
         services.files.left_behind.editor_came(services.pool.deadlines.reload)
+        if taken_over := [chat for chat in self if chat.is_working]:
+            self._tasks.spawn(self._release_left_files_after(taken_over))
         self._restoring = self._tasks.spawn(self._restore())
 
     def editor_left(self) -> None:
@@ -89,6 +91,7 @@ class Chats:
         self._services.active_place = None
         self._services.files.editor_left()
         for chat in self:
+            chat.keep_settings_for_run()
             chat.forget_editor()
             self._tasks.spawn(chat.editor_left(VERSION))
 
@@ -181,7 +184,7 @@ class Chats:
     async def delete_session(self, file: Path) -> bool:
         """Says whether it is in the trash."""
         if chat := await self._own_chat_on(file):
-            if chat.is_working or not chat.saved_draft.draft.is_empty:
+            if chat.is_working or chat.has_commands or not chat.saved_draft.draft.is_empty:
                 raise Refusal("That session's chat is working or has a draft. Close it first.")
             await self.close(chat)
             self._services.editor.chats_changed()
@@ -189,7 +192,7 @@ class Chats:
 
     async def last_or_newest_session(self) -> Chat:
         """The last used chat, of an earlier editor too, or else one on the folder's newest session."""
-        await self.wait_until_restored()
+        await self._look_again()
         if chat := next((chat for chat in reversed(self._chats.values()) if chat.has_content), None):
             return self.use(chat.id)
         if not (found := [one for one in await self.list_sessions(None) if not one.other_folder]):
@@ -199,14 +202,15 @@ class Chats:
     async def continue_here(self, cwd: Path | None, session_file: Path) -> Chat:
         """Open a copy of another folder's session."""
         cwd, services = cwd or self.folder_for(), self._services
-        return await self.open(
-            cwd, await session_files.copy_to(cwd, session_file, services.pool, services.files.journal)
-        )
+        copy = await session_files.copy_to(cwd, session_file, services.pool, services.files.journal)
+        chat = await self.open(cwd, copy)
+        await session_files.bring_draft(session_file, chat.put_in_composer, chat.store)
+        return chat
 
     async def open(self, cwd: Path | None = None, session_file: Path | None = None, *, needs_pi: bool = True) -> Chat:
         """Open a new or a stored session. One that is open already gives its chat, as two writers would fork it."""
-        if session_file:
-            await self.wait_until_restored()
+        if session_file and not self._chat_on(session_file):
+            await self._look_again()
         async with self._opening:
             stored = homeless = None
             if session_file:
@@ -214,6 +218,7 @@ class Chats:
                     await chat.follow_session_file()
                     chat.wake()
                     return self.use(chat.id)
+                await session_files.require_no_run_elsewhere(session_file, set(self._chats))
                 header = await asyncio.to_thread(sessions.read_header, session_file)
                 if header.cwd and not os.path.isdir(header.cwd):
                     homeless = session_file
@@ -224,7 +229,7 @@ class Chats:
                 raise Refusal(f"{OPEN_CHATS} chats are open, which is the limit. Close one first.")
             if not cwd.is_dir():
                 raise Refusal(f"Cannot open a chat in {cwd}: there is no such folder.")
-            chat = self._new_chat(cwd, ChatFolder(self.workspace, os.urandom(4).hex()))
+            chat = self._new_chat(cwd, ChatFolder.new(self.workspace))
             await chat.open(stored, needs_pi=needs_pi)
             self._chats[chat.id] = chat
             if homeless:
@@ -254,6 +259,8 @@ class Chats:
         """They stay stored, for the next editor."""
         await self.wait_until_restored()
         self._stop_adopting()
+        for chat in self:
+            chat.keep_settings_for_run()
         await asyncio.gather(*(chat.editor_left(VERSION) for chat in self))
         await asyncio.gather(*(self.close(chat, is_for_good=False) for chat in self))
 
@@ -261,12 +268,25 @@ class Chats:
         index = self._indexes.setdefault(cwd, FileIndex(cwd))
         return Chat(self._services, cwd, folder, index, lambda file: chat.id if (chat := self._chat_on(file)) else None)
 
+    async def _release_left_files_after(self, chats: list[Chat]) -> None:
+        await asyncio.gather(*(chat.wait_for_end_of_run() for chat in chats))
+        if not any(chat.is_working for chat in chats):
+            self._services.files.left_behind.runs_ended()
+
     async def _restore(self) -> None:
         await self._take_stored()
         if self._finishing:
             if chat := next(reversed(self._chats.values()), None):
                 chat.spawn(self._mention_finishing(chat))
             self._adopting = self._tasks.spawn(self._adopt_finished())
+
+    async def _look_again(self) -> None:
+        """Another editor on this workspace may have left chats since ours came."""
+        while self._restoring and not self._restoring.done():
+            await self.wait_until_restored()
+        self._restoring = self._tasks.spawn(self._take_stored())
+        if await asyncio.shield(self._restoring):
+            self._services.editor.chats_changed()
 
     async def _take_stored(self) -> bool:
         """Open the stored chats that no other server has, and say whether there were any."""
@@ -289,9 +309,7 @@ class Chats:
     async def _adopt_finished(self) -> None:
         while self._finishing:
             await asyncio.sleep(self._services.pool.deadlines.unattended_poll)
-            self._restoring = self._tasks.spawn(self._take_stored())
-            if await asyncio.shield(self._restoring):
-                self._services.editor.chats_changed()
+            await self._look_again()
 
     def _stop_adopting(self) -> None:
         if self._adopting:
@@ -301,11 +319,13 @@ class Chats:
         await self.wait_until_restored()
         if other := next((record for record in self._finishing if record.is_working), None):
             which = "Another pi-bridge" if other.left_to == VERSION else f"pi-bridge {other.left_to}, another version,"
-            chat.notice(f"{which} is finishing a run here", _FINISHING)
+            if (chat.id, other.session_file) not in self._mentioned:
+                self._mentioned.add((chat.id, other.session_file))
+                chat.notice(f"{which} is finishing a run here", _FINISHING)
 
     async def _own_chat_on(self, session_file: Path) -> Chat | None:
         await self.wait_until_restored()
-        if await asyncio.to_thread(has_session, self.workspace, set(self._chats), session_file):
+        if await asyncio.to_thread(records_elsewhere, session_file, set(self._chats)):
             raise Refusal("That session is open in another editor. Close its chat there first.")
         return self._chat_on(session_file)
 

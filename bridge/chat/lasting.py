@@ -46,10 +46,11 @@ class Lasting:
             cwd=str(self._cwd),
             session_file=str(file) if file else None,
             permissions=self._permissions.own,
+            floor=self._permissions.settings if conversation.status.is_working else self._permissions.floor,
             tells_active_place=self._active.is_on,
             draft=composer.saved.draft,
             serial=composer.serial,
-            returned=[*composer.unsaved, *conversation.undelivered, *answers],
+            returned=[*composer.unsaved, *composer.on_their_way, *conversation.undelivered, *answers],
             name=facts.session_name,
             model=facts.model,
             thinking_level=facts.thinking_level,
@@ -70,6 +71,9 @@ class Lasting:
         facts, panel = self._conversation.facts, self._panel
         self.opened_at, self.used_at = record.opened_at or self.opened_at, record.used_at
         self._permissions.restore(record.permissions)
+        self._permissions.floor = record.floor
+        if record.session_file and not self._conversation.session.file:
+            self._permissions.forget_chat_grants()
         self._active.is_on = record.tells_active_place
         facts.model, facts.thinking_level, facts.usage = record.model, record.thinking_level, record.usage
         if not self._conversation.session.file:

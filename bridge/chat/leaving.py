@@ -1,11 +1,11 @@
 """Leaving a chat's session for another, and asking first if that would end a run."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from bridge.chat.services import Services
-from bridge.chat.session_files import copy_to
+from bridge.chat.session_files import bring_draft, copy_to, require_no_run_elsewhere
 from bridge.conversation.conversation import Conversation
 from bridge.conversation.outbox import Ticket
 from bridge.panel.panel import Panel
@@ -23,7 +23,9 @@ class Leaving:
         services: Services,
         panel: Panel,
         chat_on: Callable[[Path], str | None],
+        store: Callable[[], Awaitable[None]],
     ) -> None:
+        self._store = store
         self._cwd = cwd
         self._conversation = conversation
         self._services = services
@@ -54,10 +56,12 @@ class Leaving:
     async def resume(self, file: Path, ticket: Ticket | None = None) -> None:
         """One of another folder is continued here in a copy, if the user says so."""
         header = await asyncio.to_thread(sessions.read_header, file)
+        await require_no_run_elsewhere(file, {self._panel.links.chat_id})
         if header.cwd and Path(header.cwd).resolve() != self._cwd:
             where = f"That session belongs to {header.cwd}{'' if Path(header.cwd).is_dir() else ', which is gone'}."
             if not await self.confirm("Continue here, in a copy?", where, "Continue here"):
                 return
+            await bring_draft(file, self._panel.composer.add, self._store)
             file = await copy_to(self._cwd, file, self._services.pool, self._services.files.journal)
         if ticket:
             await self._conversation.commands.switch_session(commands.SwitchSession(str(file)), ticket)

@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 
 from bridge.base.errors import Refusal
+from bridge.chat.stored.finding import records_elsewhere, with_session
+from bridge.panel.drafts import Draft, joined
 from bridge.pi import commands, replies, sessions
 from bridge.pi.launch import Options
 from bridge.pi.pool import Pool
@@ -38,6 +40,21 @@ async def copy_to(cwd: Path, file: Path, pool: Pool, journal: Journal) -> Path:
     if not Path(original.cwd).exists():
         await asyncio.to_thread(move_history)
     return copy
+
+
+async def require_no_run_elsewhere(file: Path, own_chats: set[str]) -> None:
+    if any(record.is_working for record in await asyncio.to_thread(records_elsewhere, file, own_chats)):
+        raise Refusal("Another pi-bridge has a run on that session. `pi-bridge status` shows it if it has no editor.")
+
+
+async def bring_draft(file: Path, put: Callable[[Draft], None], store: Callable[[], Awaitable[None]]) -> None:
+    """Move here what was typed in a session's chat, if the folder of that is gone. No editor would come for it."""
+    for folder, record in await asyncio.to_thread(with_session, file):
+        if not Path(record.cwd).exists() and folder.claim() and (whole := await asyncio.to_thread(folder.read)):
+            put(joined([Draft(one.message, images=one.images) for one in (whole.draft, *whole.returned)]))
+            await store()
+            folder.delete()
+        folder.release()
 
 
 def delete(file: Path, journal: Journal) -> bool:

@@ -162,7 +162,7 @@ class SlashCommands:
         try:
             await self._pi.send(commands.Compact(instructions or None), ticket)
         except Refusal as error:
-            if not error.is_shown:
+            if ticket.was_stopped or not error.is_shown:
                 raise
 
     @_command("Start a new session", is_in_line=True)

@@ -142,6 +142,7 @@ class Submitter:
             if parsed:  # An extension's command can last for as long as it likes.
                 return await self._outbox.run(partial(self._prompt, submission, parsed))
             self.prompts_under_way += 1
+            self._panel.changed()
             try:
                 return await self._outbox.run(partial(self._prompt, submission, None))
             finally:

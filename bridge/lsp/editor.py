@@ -20,7 +20,7 @@ from bridge.lsp.connection import ClientError
 from bridge.lsp.hints import Hints, question_line
 from bridge.lsp.progress import Progress
 from bridge.panel.drafts import ContextItem
-from bridge.panel.links import Links
+from bridge.panel.links import Links, document_of
 from bridge.panel.questions import NoDialog
 from bridge.tools.commands.environment import Variables
 from bridge.transcript.blocks import Block, Patch
@@ -38,7 +38,7 @@ class LspEditor:
         self._chats = chats
         self._hints = Hints(client, documents)
         # The virtual documents that the client has read, and so wants refreshed: its spelling, by their folder.
-        self._read_uris: dict[str, str] = {}
+        self._read_uris: dict[tuple[str, str, int] | None, str] = {}
         # The chats whose transcript the client has been shown as a virtual document.
         self._shown: set[str] = set()
         # The chats whose run is shown only at the code, until it has a question.
@@ -106,7 +106,7 @@ class LspEditor:
     def chat_closed(self, chat_id: str) -> None:
         if file := self.chat_files.pop(chat_id, None):
             file.close()
-        self._read_uris = {folder: uri for folder, uri in self._read_uris.items() if f"/{chat_id}/" not in folder}
+        self._read_uris = {key: uri for key, uri in self._read_uris.items() if key and key[0] != chat_id}
         self._shown.discard(chat_id)
         self._hints.chat_closed(chat_id)
 
@@ -170,9 +170,9 @@ class LspEditor:
         finally:
             self._at_the_code.discard(chat.id)
 
-    def keep_refreshing(self, folder: str, uri: str) -> None:
-        """Refresh a virtual document whenever it changes. `folder` is our spelling of its URI, less the name."""
-        self._read_uris[folder] = uri
+    def keep_refreshing(self, uri: str) -> None:
+        """Refresh a virtual document whenever it changes, under the editor's own spelling of its URI."""
+        self._read_uris[document_of(uri)] = uri
 
     def chat_file_at(self, path: Path | None) -> ChatFile | None:
         return next((file for file in self.chat_files.values() if file.path == path), None)
@@ -205,5 +205,5 @@ class LspEditor:
         return self.chat_files[chat.id]
 
     def _refresh(self, uri: str) -> None:
-        if self._client.abilities.virtual_documents and (known := self._read_uris.get(uri.rpartition("/")[0])):
+        if self._client.abilities.virtual_documents and (known := self._read_uris.get(document_of(uri))):
             self._client.refresh(types.WORKSPACE_TEXT_DOCUMENT_CONTENT_REFRESH, known)

@@ -4,12 +4,13 @@ Those are messages that were not sent, and texts that extensions suggest. Each h
 editor has saved a draft that has it. So between them, `saved` and `unsaved` have all that the user would miss.
 """
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from attrs import evolve, frozen
 
-from bridge.panel.drafts import ContextItem, Draft, joined, label_of
+from bridge.panel.drafts import ContextItem, Draft, as_ordinary, joined, label_of
 from bridge.pi.commands import Image
 
 
@@ -36,6 +37,14 @@ class Composer:
         self._saved, self._saved_serial = Draft(""), 0
         self._unsaved: dict[int, Draft] = {}
         self._editor_saves = False
+        # By the identity of each: the drafts that were sent and are not accepted yet, and those of an editor that left.
+        self._sending: dict[int, Draft] = {}
+        self._left: dict[int, Draft] = {}
+
+    @property
+    def on_their_way(self) -> list[Draft]:
+        """Drafts that no composer has any more, and pi has yet to accept."""
+        return list(self._left.values())
 
     @property
     def saved(self) -> ComposerDraft:
@@ -76,13 +85,33 @@ class Composer:
             self.latest = None
         self._on_change()
 
-    def note_accepted(self, sent: Draft) -> None:
-        """The composer is about to clear, and the editor may be gone before it has said so."""
+    @contextlib.contextmanager
+    def sending(self, draft: Draft) -> Iterator[Callable[[], None]]:
+        """Gives what to call once it is accepted. If it never is, and its editor has left, the next one gets it."""
+
+        def accepted() -> None:
+            if self._sending.pop(id(draft), None):
+                self.take_out(draft)
+            self._left.pop(id(draft), None)
+
+        self._sending[id(draft)] = draft
+        try:
+            yield accepted
+        finally:
+            self._sending.pop(id(draft), None)
+            self.add(self._left.pop(id(draft), Draft("")))
+
+    def take_out(self, sent: Draft) -> None:
+        """The editor may be gone before it has said that its draft no longer has this."""
         if not self._editor_saves:  # Then the user has sent or deleted whatever it was given.
             self._unsaved = {} if self._editor_has_latest else self._unsaved
             return
         saved = self._saved
-        rest = "" if sent.message.startswith(saved.message) else saved.message.removeprefix(sent.message)
+        rest = "" if sent.message.startswith(saved.message) else saved.message
+        for start in (sent.message, as_ordinary(sent.message)) if sent.message else ():
+            if rest.startswith(start):
+                rest = rest.removeprefix(start).removeprefix("\n\n")
+                break
         context = [item for item in saved.context if item not in sent.context]
         self._saved = Draft(rest, context, [image for image in saved.images if image not in sent.images])
 
@@ -93,6 +122,9 @@ class Composer:
 
     def editor_left(self) -> None:
         """The next one is given again what this one has not saved."""
+        for draft in self._sending.values():
+            self.take_out(draft)
+        self._left, self._sending = self._left | self._sending, {}
         self.latest = self._labelled(self.serial, joined(self.unsaved)) if self._unsaved else None
         self._editor_has_latest = self._editor_saves = False
 

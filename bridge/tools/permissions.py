@@ -28,6 +28,17 @@ class Grant:
 
 
 @frozen
+class Floor:
+    """The settings that a run was left under. Those of the next editor can tighten them, and not loosen them."""
+
+    level: ApprovalLevel
+    deny: list[str]
+
+
+_STRICTEST_FIRST = ("plan", "all", "commands", "auto", "none")
+
+
+@frozen
 class OwnPermissions:
     """What has been switched and allowed in one chat."""
 
@@ -46,10 +57,21 @@ class Permissions:
         self._level_before_plan: ApprovalLevel = "auto"
         self._chat_rules: list[Rule] = []
         self._next_change: asyncio.Future[None] | None = None
+        # Set from when an editor leaves a run until that run ends.
+        self.floor: Floor | None = None
 
     @property
     def level(self) -> ApprovalLevel:
-        return self._own_level or self._policy().level
+        return self._own_level or self.settings.level
+
+    @property
+    def settings(self) -> Floor:
+        """What the settings come to for this chat."""
+        policy = self._policy()
+        if not self.floor:
+            return Floor(policy.level, list(policy.deny))
+        level = min(policy.level, self.floor.level, key=_STRICTEST_FIRST.index)
+        return Floor(level, list(dict.fromkeys([*self.floor.deny, *policy.deny])))
 
     @property
     def roots(self) -> list[Path]:
@@ -92,7 +114,7 @@ class Permissions:
         return Rules(allowed, self.denied(), stored.recipes)
 
     def denied(self) -> list[Rule]:
-        return from_settings(self._policy().deny, self._cwd)
+        return from_settings(self.settings.deny, self._cwd)
 
     async def grant(self, rules: Sequence[Rule], scope: Scope) -> None:
         if scope == "chat":

@@ -277,6 +277,14 @@ class Tools:
         taking_back = TakingBack(sandbox, permissions, self._asker, self._place.files.documents, changes, panel)
         containment = Containment(cwd, sandbox, taking_back, jobs, panel)
         parts = Parts(
-            approval, self._approvals, permissions, self._environment, sandbox, containment, self._known_text, jobs
+            approval,
+            self._approvals,
+            permissions,
+            self._environment,
+            sandbox,
+            containment,
+            self._known_text,
+            jobs,
+            self._place.files.left_behind,
         )
         return Commands(cwd, parts, changes, panel, self._place.deadlines)

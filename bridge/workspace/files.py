@@ -44,7 +44,7 @@ class Files:
         self._writing = Writing(documents, host, journal, self._tracker, self._syncing, self._saving)
         self._locks: weakref.WeakValueDictionary[Path, asyncio.Lock] = weakref.WeakValueDictionary()
         self._tasks = Tasks()
-        self.left_behind = LeftBehind(documents, lambda one, path: self._look_at(one, path, OpenFile.is_modified))
+        self.left_behind = LeftBehind(documents, lambda one, path: self._look_at(one, path, OpenFile.is_modified), warn)
 
     def editor_left(self) -> None:
         """From now on all files are closed ones. The edits that only a buffer has go to the disk."""

@@ -1,7 +1,7 @@
 """The buffers that an editor had when it left in the middle of a run.
 
 It may bring their unsaved changes back, from its backups or swap files. An edit to the file would then be in conflict
-with them, so it waits until an editor is there again.
+with them, so it waits until an editor has opened the file again. Neovim, for one, recovers a file only as it is opened.
 """
 
 import asyncio
@@ -19,7 +19,15 @@ class LeftUnsaved(Exception):
 
 
 class LeftBehind:
-    def __init__(self, documents: Documents, is_modified: Callable[[Document, Path], Awaitable[bool]]) -> None:
+    def __init__(
+        self,
+        documents: Documents,
+        is_modified: Callable[[Document, Path], Awaitable[bool]],
+        warn: Callable[[str], None],
+    ) -> None:
+        self._warn = warn
+        # An editor is there, and has had the time to open what it brings back by itself.
+        self._can_warn = False
         # The files for which an edit is waiting.
         self.awaited: list[Path] = []
         self._documents = documents
@@ -27,13 +35,14 @@ class LeftBehind:
         # None for a notebook, of which only the cells were known.
         self._left: dict[Path, Document | None] = {}
         self._changed = asyncio.Event()
-        self._release: asyncio.TimerHandle | None = None
+        self._timer: asyncio.TimerHandle | None = None
         documents.listeners.append(self._on_document)
 
     def editor_left(self) -> None:
         """Close all documents."""
-        if self._release:
-            self._release.cancel()
+        if self._timer:
+            self._timer.cancel()
+        self._can_warn = False
         with_files = {document.path: document for document in self._documents if document.path}
         for document in self._documents.all():
             self._documents.closed(document.uri)
@@ -42,8 +51,17 @@ class LeftBehind:
         self._left |= {path: document for path, document in with_files.items() if not uris.is_untitled(path)}
 
     def editor_came(self, seconds: float) -> None:
-        """What it has not opened after that time, it has not brought back."""
-        self._release = asyncio.get_running_loop().call_later(seconds, self._forget, list(self._left))
+        """After that time, the user is told of an edit that still waits."""
+
+        def begin_to_warn() -> None:
+            self._can_warn = True
+            self._forget([])
+
+        self._timer = asyncio.get_running_loop().call_later(seconds, begin_to_warn)
+
+    def runs_ended(self) -> None:
+        """What the user starts from here on, they start with an editor."""
+        self._forget(list(self._left))
 
     async def has_unsaved_changes(self, path: Path) -> bool:
         document = self._left.get(path)
@@ -55,6 +73,8 @@ class LeftBehind:
         self.awaited.append(path)
         try:
             while await self.has_unsaved_changes(path):
+                if self._can_warn:
+                    self._warn(f"pi waits until you open {path.name}, which had unsaved changes when the editor left.")
                 await self._changed.wait()
         finally:
             self.awaited.remove(path)

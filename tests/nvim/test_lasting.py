@@ -155,3 +155,13 @@ def test_sessions_are_searched_renamed_and_deleted(sandbox, nvim):
     nvim.keys("parser<CR>")
     nvim.choose("Named / about the parser")
     nvim.see("▌ about the parser")
+
+
+def test_a_draft_is_kept_while_an_earlier_prompt_is_shown_and_sent(sandbox, nvim, model):
+    nvim.open_panel()
+    nvim.keys("one<CR>")
+    nvim.see("│ ok")
+    nvim.keys("my draft<Up>")
+    nvim.until(lambda: nvim.draft == "one" and r"my draft\n\none" in stored(sandbox))
+    nvim.keys("<CR>")
+    nvim.until(lambda: model.typed() == ["one", "one"] and nvim.draft == "my draft")

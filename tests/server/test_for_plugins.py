@@ -58,7 +58,7 @@ async def test_blocks_say_how_to_show_them_live_and_when_reopened(sandbox, edito
         ("read", False, None, None),
         ("edit", True, 2, 1),
         ("write", False, 50, 0),
-        ("write", False, None, None),
+        ("write", False, 500, 0),
         ("bash", True, None, None),
         ("text", True, None, None),
     ]

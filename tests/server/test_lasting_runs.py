@@ -7,6 +7,7 @@ import sys
 
 import psutil
 import pytest
+from pygls.exceptions import JsonRpcException
 
 from tests.harness.editor import PLAIN, until
 from tests.harness.model import Gate, bash, edit
@@ -162,12 +163,78 @@ async def test_of_two_editors_that_race_one_takes_over(sandbox, start, editor, c
     assert counts == {True: 1, False: 0}
 
 
-async def test_a_take_over_does_not_loosen_the_level(start, model):
-    editor = await start(settings={"approval": "all"})
-    await in_mid_stream(await editor.open_chat(), model)
+@pytest.mark.parametrize(("left", "came"), [("all", "none"), ("none", "all")])
+async def test_a_run_that_is_taken_over_has_the_stricter_settings_until_it_ends(start, model, left, came):
+    editor = await start(settings={"approval": left, "deny": ["touch"]})
+    gate = Gate()
+    model.script([gate, bash("touch made")])
+    (await editor.open_chat()).prompt()
+    await until(lambda: gate.reached)
     await leave(editor)
+    later = await start(settings={"approval": came, "deny": []})
+    later.notify("workspace/didChangeConfiguration", settings={"approval": came, "deny": [], "spare": False})
+    (chat,) = await later.list_chats()
+    assert chat.state["approval"] == "all"
+    gate.set()
+    await until(lambda: chat.state["phase"] == "idle" and chat.state["approval"] == came)
+    assert chat.blocks("tool", status="failed") and not (later.sandbox.project / "made").exists()
+
+
+async def test_a_run_that_was_cut_off_goes_on_at_its_level(start, model):
+    editor = await start(settings={"approval": "plan"})
+    chat = await editor.open_chat()
+    await in_mid_stream(chat, model)
+    await chat.request("saveDraft", message="")
+    await editor.kill_server()
+    (again,) = await (await start(settings={"approval": "none"})).list_chats()
+    assert again.state["approval"] == "plan"
+
+
+async def test_a_prompt_that_is_on_its_way_as_the_editor_leaves_is_not_in_the_next_composer(sandbox, start, model):
+    sandbox.extension("""pi.on("input", async () => {
+        const { existsSync } = await import("node:fs");
+        while (!existsSync("go")) await new Promise((resolve) => setTimeout(resolve, 20));
+    });""")
+    editor = await start()
+    chat = await editor.open_chat()
+    await chat.request("saveDraft", message="deploy it\n\ntyped on")
+    chat.prompt("deploy it")
+    await until(lambda: chat.state["outlivesEditor"])
+    await leave(editor)
+    (again,) = await (await start()).list_chats()
+    sandbox.write("go", "")
+    await until(lambda: again.bodies("text") == ["ok"])
+    assert (again.saved["message"], again.offered, model.typed()) == ("typed on", None, ["deploy it"])
+
+
+@pytest.mark.parametrize("step", [edit("a.txt", "one", "1"), bash("sed -i s/one/1/ a.txt")], ids=["edit", "command"])
+async def test_an_edit_waits_until_the_new_editor_has_opened_the_file(sandbox, start, model, step):
+    editor, file, gate = await start(deadlines={"reload": 0.05}), sandbox.write("a.txt", "one\n\nend\n"), Gate()
+    editor.open(file).type("end", " typed")
+    model.script([gate, step])
+    (await editor.open_chat()).prompt()
+    await until(lambda: gate.reached)
+    await leave(editor)
+    gate.set()
     later = await start()
-    assert [one.state["approval"] for one in (*await later.list_chats(), await later.open_chat())] == ["all", "auto"]
+    await until(lambda: "waits until you open a.txt" in str(later.received("window/showMessage")))
+    assert file.read_text() == "one\n\nend\n"
+    later.open(file)
+    await until(lambda: file.read_text() == "1\n\nend\n")
+
+
+async def test_a_session_with_a_run_elsewhere_is_neither_opened_nor_deleted(sandbox, start, editor, chat, model):
+    beside, elsewhere = await start(), await start(rootUri=sandbox.home.as_uri())
+    gate = await in_mid_stream(chat, model)
+    await chat.request("setApproval", level="all")
+    await leave(editor)
+    for other, method in ((beside, "pi/openChat"), (elsewhere, "pi/deleteSession")):
+        with pytest.raises(JsonRpcException, match=r"(?i)another"):
+            await other.request(method, sessionFile=chat.state["sessionFile"])
+    gate.set()
+    await ended(editor)
+    again = await beside.open_chat(sessionFile=chat.state["sessionFile"])
+    assert (again.id, again.state["approval"]) == (chat.id, "all")
 
 
 async def test_another_workspace_other_flags_and_a_stale_socket_get_a_server_of_their_own(

@@ -237,7 +237,7 @@ async def test_a_run_is_anchored_to_its_selection(sandbox, editor, chat, model):
     await until(lambda: chat.state.get("activity") == "Writing")
     buffer.type("one\n", "above\n")
     buffer.type("two", "\ninside")
-    await until(lambda: chat.state["anchors"] == [{"uri": buffer.uri, "range": span(2, 0, 4, 5)}])
+    await until(lambda: chat.state["anchors"] == [{"uri": buffer.uri, "range": span(2, 0, 4, 5), "kind": "selection"}])
     document = {"textDocument": {"uri": buffer.uri}}
     (hint,) = await editor.request("textDocument/inlayHint", **document, range=span(0, 0, 9, 0))
     (lens,) = await editor.request("textDocument/codeLens", **document)

@@ -83,6 +83,7 @@ async def test_after_the_project_was_renamed_its_sessions_are_offered_with_their
 ):
     sandbox.write("a.txt", "one\n")
     await chat.asked_for(edit("a.txt", "one", "two"))
+    await chat.request("saveDraft", message="my draft")
     await editor.stop()
     sandbox.project = sandbox.project.rename(sandbox.root / "renamed")
     later = await start()
@@ -90,6 +91,7 @@ async def test_after_the_project_was_renamed_its_sessions_are_offered_with_their
     again = await later.open_chat(sessionFile=offered["sessionFile"])
     assert "which is gone" in (await again.answer("Continue here"))["body"]
     await until(lambda: again.bodies("user") == ["go"] and again.changes)
+    assert again.offered["message"] == "my draft"
     await again.request("undoRun")
     assert (sandbox.project / "a.txt").read_text() == "one\n" and not (sandbox.root / "project").exists()
 

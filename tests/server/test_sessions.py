@@ -67,7 +67,7 @@ async def test_a_reopened_chat_looks_as_it_did_live(sandbox, editor, trusting, m
     reopened = await editor.open_chat(sessionFile=trusting.state["sessionFile"])
 
     def looks(chat):
-        varying = ("id", "actions", "durationMs", "durationText")
+        varying = ("id", "actions", "durationMs", "durationText", "stretch")
         return [{k: v for k, v in block.items() if k not in varying} for block in chat.blocks()]
 
     assert len(looks(trusting)) == 11 and looks(reopened) == looks(trusting)

@@ -186,3 +186,11 @@ async def test_a_project_that_was_renamed_during_a_chat_is_not_made_again(sandbo
     with pytest.raises(JsonRpcException, match="was moved or deleted"):
         await chat.prompt()
     assert "was moved or deleted" in model.said("tool")[0] and not sandbox.project.exists()
+
+
+async def test_a_chat_with_hunks_comes_back_however_old_it_is(sandbox, start, editor, chat):
+    await chat.asked_for(call("write", path="a.txt", content="x"))
+    for _ in range(9):
+        await editor.open_chat(sessionFile=str(sandbox.session(2)))
+    await editor.stop()
+    assert [list(one.changes) for one in await (await start()).list_chats()] == [["a.txt"], *[[]] * 8]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bridge.chat.stored.folders import ChatFolder
 from bridge.chat.stored.record import ChatRecord
 
-# Of the chats that have nothing typed and nothing new, only the latest come back. The others' sessions can be resumed.
+# Of the chats that have nothing pending, only the latest come back. The others' sessions can be resumed.
 _MOST_AT_REST = 8
 
 
@@ -29,7 +29,7 @@ def find_stored(workspace: Path, own: set[str], room: int) -> Found:
         else:
             folder.release()
     found.free.sort(key=lambda one: one[1].used_at)
-    at_rest = [one for one in found.free if not (one[1].has_text or one[1].is_unread or one[1].is_working)]
+    at_rest = [one for one in found.free if not one[1].is_pending]
     for one in at_rest[:-_MOST_AT_REST]:
         one[0].delete()
         found.free.remove(one)
@@ -38,7 +38,17 @@ def find_stored(workspace: Path, own: set[str], room: int) -> Found:
     return found
 
 
-def has_session(workspace: Path, own: set[str], session_file: Path) -> bool:
-    """Whether another server has a chat on that session."""
-    others = (folder.read() for folder in ChatFolder.all_of(workspace) if folder.chat_id not in own)
-    return any(record and record.session_file == str(session_file) for record in others)
+def records_elsewhere(session_file: Path, own: set[str]) -> list[ChatRecord]:
+    """Of the chats that other servers have on a session, in any workspace."""
+    found = []
+    for folder, record in with_session(session_file):
+        if folder.chat_id not in own and not folder.claim():
+            found.append(record)
+        folder.release()
+    return found
+
+
+def with_session(session_file: Path) -> list[tuple[ChatFolder, ChatRecord]]:
+    stored = ((folder, folder.read()) for folder in ChatFolder.everywhere())
+    names = (str(session_file), str(session_file.resolve()))
+    return [(folder, record) for folder, record in stored if record and record.session_file in names]

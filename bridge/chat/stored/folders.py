@@ -28,16 +28,24 @@ def _of_workspace(workspace: Path) -> Path:
 
 
 class ChatFolder:
-    def __init__(self, workspace: Path, chat_id: str) -> None:
-        self.chat_id = chat_id
-        self._path = _of_workspace(workspace) / chat_id
+    def __init__(self, path: Path) -> None:
+        self.chat_id = path.name
+        self._path = path
         self._lock: int | None = None
         # Each image is a file, written once, so that saving the text beside it costs no more. By its data.
         self._image_names: dict[str, str] = {}
 
     @classmethod
+    def new(cls, workspace: Path) -> "ChatFolder":
+        return cls(_of_workspace(workspace) / os.urandom(4).hex())
+
+    @classmethod
+    def everywhere(cls) -> list["ChatFolder"]:
+        return [cls(file.parent) for file in open_chats_path().glob(f"v{VERSION}/*/*/{_RECORD}")]
+
+    @classmethod
     def all_of(cls, workspace: Path) -> list["ChatFolder"]:
-        return [cls(workspace, file.parent.name) for file in _of_workspace(workspace).glob(f"*/{_RECORD}")]
+        return [cls(file.parent) for file in _of_workspace(workspace).glob(f"*/{_RECORD}")]
 
     def claim(self) -> bool:
         """False if another server has the chat."""

@@ -4,7 +4,7 @@ from attrs import Factory, frozen
 
 from bridge.conversation.facts import Model, Usage
 from bridge.panel.drafts import Draft
-from bridge.tools.permissions import OwnPermissions
+from bridge.tools.permissions import Floor, OwnPermissions
 
 VERSION = 1
 
@@ -14,6 +14,8 @@ class ChatRecord:
     cwd: str
     session_file: str | None = None
     permissions: OwnPermissions = Factory(OwnPermissions)
+    # Set while it is working, and after a run that was cut off until the next has ended.
+    floor: Floor | None = None
     tells_active_place: bool | None = None
     # What the composer held, and the last serial of the drafts that were put into it.
     draft: Draft = Factory(lambda: Draft(""))

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,7 @@ from bridge.lsp.registry import REQUESTS, ForChat, Handled, feature, request
 from bridge.lsp.state import ServerState
 from bridge.panel.drafts import Draft, label_of
 from bridge.panel.finding import Found, find
-from bridge.panel.links import SCHEME
+from bridge.panel.links import document_of
 from bridge.pi import commands
 from bridge.workspace import uris
 from bridge.workspace.frozen import FrozenDocuments
@@ -122,11 +121,12 @@ async def prompt(server: ServerState, params: m.PromptParams, documents: FrozenD
     draft = Draft(params.message, params.context, params.images)
 
     def accepted() -> None:
-        chat.note_draft_accepted(draft)
+        note_accepted()
         server.client.send(m.PromptAccepted(chat.id, params.draft_id))
 
     try:
-        with server.editor.progress.on_token(chat.id, params.work_done_token, chat.state().activity):
+        progress = server.editor.progress.on_token(chat.id, params.work_done_token, chat.state().activity)
+        with chat.sending(draft) as note_accepted, progress:
             try:
                 result = await chat.submit(Submission(draft, documents, params.streaming_behavior, accepted))
                 if result.outcome in ("queued", "handled"):
@@ -190,8 +190,8 @@ async def find_in_chat(server: ServerState, params: m.TextParams) -> Found:
 async def get_image(server: ServerState, params: m.ImageParams) -> str | None:
     """A picture as a `data:` URL, or null if there is none of up to 8 MiB. Nothing is fetched from the network."""
     chat = server.chats.get(params.chat)
-    if kept := re.match(rf"{SCHEME}:/{chat.id}/output/(\d{{1,9}})/", params.source):
-        url = await chat.whole_output(int(kept[1]))
+    if (kept := document_of(params.source)) and kept[:2] == (chat.id, "output"):
+        url = await chat.whole_output(kept[2])
         return url if url.startswith("data:image/") else None
     return await asyncio.to_thread(images.as_data_url, params.source, chat.cwd)
 

@@ -9,7 +9,7 @@ from bridge.base.errors import BadInput
 from bridge.lsp import messages
 from bridge.lsp.registry import feature, request
 from bridge.lsp.state import ServerState
-from bridge.panel.links import COMPOSER_SCHEME, SCHEME
+from bridge.panel.links import COMPOSER_SCHEME, document_of
 from bridge.transcript import markdown
 from bridge.workspace.frozen import FrozenDocuments
 from bridge.workspace.positions import Position, Range
@@ -65,12 +65,12 @@ def set_file_encoding(server: ServerState, params: messages.FileEncoding) -> Non
 
 @feature(types.WORKSPACE_TEXT_DOCUMENT_CONTENT)
 async def content(server: ServerState, params: types.TextDocumentContentParams) -> types.TextDocumentContentResult:
-    if not (found := re.match(rf"{SCHEME}:/+(\w+)/(transcript|output|base)/(\d{{1,9}})/", params.uri)):
+    if not (found := document_of(params.uri)):
         raise BadInput(f"{params.uri} is not a document of pi-bridge's.")
-    chat, kind, number = server.chats.get(found[1]), found[2], int(found[3])
+    chat, kind, number = server.chats.get(found[0]), found[1], found[2]
     if kind == "output":
         return types.TextDocumentContentResult(await chat.whole_output(number))
-    server.editor.keep_refreshing(f"{SCHEME}:/{chat.id}/{kind}/{number}", params.uri)
+    server.editor.keep_refreshing(params.uri)
     if kind == "base":
         return types.TextDocumentContentResult(await chat.base_text(number))
     return types.TextDocumentContentResult(await asyncio.to_thread(markdown.document, await chat.all_blocks()))

@@ -32,6 +32,7 @@ from bridge.tools.sandbox.namespaces import COMMAND_VARIABLE
 from bridge.tools.sandbox.sandbox import Needs, Sandbox
 from bridge.workspace import disk, uris
 from bridge.workspace.journal import Step
+from bridge.workspace.left_behind import LeftBehind
 
 # A search prints the name of a file before each line that it has found in it.
 _NAME_OF_FOUND = re.compile(r"^([^:\n]{1,300}):.", re.MULTILINE)
@@ -47,6 +48,7 @@ class Parts(NamedTuple):
     containment: Containment
     known_text: KnownText
     jobs: Jobs
+    left_behind: LeftBehind
 
 
 @dataclass
@@ -177,6 +179,8 @@ class Commands:
         call_id, may_write, named = request.call_id, self._may_write(request, verdict), verdict.assessment.named
         if any(is_name_of_credentials(os.path.basename(name)) for name in verdict.assessment.written):
             self._parts.known_text.add(request.command)
+        for name in [*verdict.assessment.written, *verdict.assessment.removed] if may_write else []:
+            await self._parts.left_behind.wait_for(uris.resolve(name, self._cwd))
         if verdict.is_sandboxed:
             named = await self._containment.prepare(call_id, request.command, named, may_write=may_write)
         else:

@@ -56,7 +56,7 @@ export function decorate(chats: Chats): vscode.Disposable {
       grown.map(({ start, end }) => new vscode.Range(start, 0, end - 1, 0)),
     );
     const marks = hunks
-      .filter((hunk) => hunk.removedCount)
+      .filter((hunk) => hunk.removedCount && editor.viewColumn) // A diff, which has no column, shows the lines.
       .map((hunk) => {
         const count = hunk.removedCount;
         return {

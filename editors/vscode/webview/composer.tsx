@@ -5,7 +5,7 @@ import { Chips } from "./chips";
 import { Icon, IconButton, isComposing, single } from "./controls";
 import { command, request } from "./host";
 import { pick, pickAttachment, Picker } from "./picker";
-import { attempt, send, setDraft, store } from "./store";
+import { attempt, send, setAside, setDraft, store } from "./store";
 
 const KIND_ICONS = { command: "terminal", argument: "symbol-value", file: "file" };
 
@@ -72,10 +72,17 @@ export function Composer() {
     setDraft({ text: element.value });
   }
   async function recall(step: number) {
-    const texts = history.current?.texts ?? ["", ...(await request("pi/getPromptHistory", { chat })).texts];
-    const index = history.current?.index ?? 0;
+    const aside = setAside.get(chat);
+    const earlier = async () => [
+      ...(aside ? [aside] : []),
+      "",
+      ...(await request("pi/getPromptHistory", { chat })).texts,
+    ];
+    const texts = history.current?.texts ?? (await earlier());
+    const index = history.current?.index ?? (aside ? 1 : 0);
     texts[index] = store.draft.text;
     history.current = { texts, index: Math.max(0, Math.min(index + step, texts.length - 1)) };
+    setAside.set(chat, history.current.index ? (texts[0] ?? "") : "");
     setDraft({ text: texts[history.current.index] });
   }
   function actionFor({ key, shiftKey, altKey }: KeyboardEvent): (() => void) | undefined {
@@ -91,7 +98,7 @@ export function Composer() {
     }
     if (key === "Enter") return () => (setMenu(undefined), attempt(send(altKey ? "followUp" : "steer")));
     if (key === "Escape" && state?.activity) return stop;
-    const isAtEdge = step === -1 ? !beforeCursor() || history.current : history.current;
+    const isAtEdge = (step === -1 && !beforeCursor()) || history.current || setAside.get(chat);
     const isPastText = !(step === -1 ? beforeCursor() : draft.text.slice(beforeCursor().length)).includes("\n");
     return step && chat && isAtEdge && isPastText ? () => attempt(recall(-step)) : undefined;
   }
@@ -125,6 +132,13 @@ export function Composer() {
           ))}
         </ul>
       )}
+      <div class="hover-tools">
+        <IconButton
+          icon={isLarge ? "screen-normal" : "screen-full"}
+          label={isLarge ? "Shrink the composer" : "Enlarge the composer"}
+          onClick={andType(() => setLarge(!isLarge))}
+        />
+      </div>
       <Chips />
       <textarea
         ref={field}
@@ -161,11 +175,6 @@ export function Composer() {
             </button>
           )}
         </div>
-        <IconButton
-          icon={isLarge ? "screen-normal" : "screen-full"}
-          label={isLarge ? "Shrink the composer" : "Enlarge the composer"}
-          onClick={andType(() => setLarge(!isLarge))}
-        />
         {isBusy && hasDraft && (
           <IconButton
             icon="list-ordered"

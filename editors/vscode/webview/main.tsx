@@ -128,8 +128,8 @@ function App() {
     watchPresses();
     listen(handle);
     document.addEventListener("keydown", onKeyDown);
+    for (const type of ["focus", "focusin"]) addEventListener(type, () => attempt(call("focused")));
     addEventListener("focus", () => {
-      attempt(call("focused"));
       setTimeout(() => document.activeElement === document.body && getSelection()?.type === "None" && store.focus());
     });
     attempt(call("ready"));

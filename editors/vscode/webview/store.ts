@@ -23,6 +23,8 @@ const drafts = new Map<string, SavedDraft>();
 let sending: { id: string; chat: string; draft: SavedDraft }[] = [];
 // By chat: the images that the extension has of its draft.
 const savedImages = new Map<string, Chip[]>();
+// By chat: the text of its draft, while an earlier prompt is shown in its place.
+export const setAside = new Map<string, string>();
 let generation = 0;
 let paging: Promise<void> | undefined;
 // What has arrived since a snapshot was asked for. It is set until that snapshot comes.
@@ -77,7 +79,7 @@ export const attempt = (work: Promise<unknown>) => void work.catch(report);
 export function setDraft(change: Partial<SavedDraft>, chat = store.current): void {
   const typed = { ...(drafts.get(chat) ?? EMPTY), ...change };
   drafts.set(chat, typed);
-  const draft = { ...typed, ...joined([...sendingIn(chat), typed]) };
+  const draft = { ...typed, ...joined([...sendingIn(chat), { text: setAside.get(chat) ?? "", chips: [] }, typed]) };
   const [old, images] = [savedImages.get(chat), draft.chips.filter(({ image }) => image)];
   const areImagesSaved = old?.length === images.length && images.every((chip, index) => chip === old[index]);
   const items = change.text === undefined || change.chips ? draft.chips.filter(({ item }) => item) : undefined;
@@ -104,7 +106,9 @@ export async function send(streamingBehavior: "steer" | "followUp"): Promise<voi
   const sent = { id: String(++store.sends), chat: current, draft };
   sending.push(sent);
   store.error = undefined;
-  setDraft({ text: "", chips: [] });
+  const text = setAside.get(current) ?? "";
+  setAside.delete(current);
+  setDraft({ text, chips: [] });
   const context = draft.chips.flatMap(({ item }) => item ?? []);
   const images = draft.chips.flatMap(({ image }) => image ?? []);
   try {

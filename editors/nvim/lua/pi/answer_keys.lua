@@ -67,7 +67,7 @@ local function show_float(chat, block)
     noautocmd = true,
     title = (" pi: %s "):format(vim.fn.strcharpart(chat.state.title, 0, 40)),
   })
-  vim.wo[win].wrap, vim.wo[win].breakindent = true, true
+  vim.wo[win].wrap, vim.wo[win].linebreak, vim.wo[win].breakindent = true, true, true
   local height, room = api.nvim_win_text_height(win, {}).all, math.max(vim.o.lines - 6, 1)
   float = { win = win, block = block, tab = tab, columns = vim.o.columns, fits = height <= room }
   local footer = float.fits and hint_for(block) .. ", or :Pi answer" or "See all of it with :Pi answer"

@@ -141,6 +141,11 @@ function Composer:update_chips()
   end
 end
 
+---The draft, while an earlier prompt is shown in its place.
+function Composer:set_aside()
+  return self.history and self.history.index > 1 and self.history.texts[1] or ""
+end
+
 ---A number is the answer to the chat's question, if it was typed once that could be seen.
 function Composer:answer_with(text)
   local keys = require("pi.answer_keys")
@@ -165,7 +170,7 @@ function Composer:send(delivery)
     end
     local sent = { id = tostring(vim.uv.hrtime()), text = text, context = self.context, images = self.images }
     table.insert(self.sending, sent)
-    self:set_text(self:text():sub(#text + 1))
+    self:set_text(self:set_aside() .. self:text():sub(#text + 1))
     self.context, self.images, self.history, self.refusal, self.begun_at = {}, {}, nil, nil, nil
     local context = vim.tbl_map(function(attached)
       return attached.item
@@ -227,7 +232,8 @@ end
 ---Has the server keep the draft. Attachments are sent only when they have changed.
 function Composer:save()
   local old, now, texts = self.saved or {}, { serial = self.draft_serial, context = {}, images = {} }, {}
-  local typed = { text = self:text(), context = self.context, images = self.images }
+  local text = self:set_aside() == "" and self:text() or joined({ self:set_aside(), self:text() })
+  local typed = { text = text, context = self.context, images = self.images }
   for _, part in ipairs(vim.list_extend(vim.list_slice(self.sending), { typed })) do
     table.insert(texts, part.text)
     vim.list_extend(now.images, part.images)

@@ -50,7 +50,7 @@ function M.load(uri, done)
     if not (buf and api.nvim_buf_is_valid(buf)) then
       buf = api.nvim_create_buf(false, true)
       virtual[uri] = buf
-      api.nvim_buf_set_name(buf, (uri:gsub("^pi%-bridge:/", "pi://")))
+      api.nvim_buf_set_name(buf, (uri:gsub("^pi%-bridge:/+", "pi://")))
       vim.bo[buf].bufhidden = "wipe"
       vim.bo[buf].filetype = vim.filetype.match({ filename = vim.uri_decode(vim.fs.basename(uri)) }) or ""
     end

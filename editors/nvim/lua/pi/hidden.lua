@@ -49,12 +49,23 @@ local function find(uri)
   return vim.fn.bufexists(name) == 1 and vim.fn.bufadd(name) or nil
 end
 
+---Neovim offers that only as it first loads the file, which it then has to do for the user.
+local function has_changes_to_recover(name)
+  return vim.iter(vim.fn.swapfilelist()):any(function(swap)
+    local info = vim.fn.swapinfo(swap)
+    return info.dirty == 1 and vim.fn.fnamemodify(info.fname, ":p") == name
+  end)
+end
+
 ---The buffer of a file, loaded if need be: with no window, no swap file, and no place in the buffer list.
 ---@return integer?
 function M.load(uri)
   local buf = buffers.find(uri) or find(uri)
   if buf and api.nvim_buf_is_loaded(buf) then
     return buf
+  end
+  if has_changes_to_recover(vim.uri_to_fname(uri)) then
+    return nil
   end
   local is_known = buf ~= nil
   buf = buf or vim.fn.bufadd(vim.fn.fnamemodify(vim.uri_to_fname(uri), ":."))

@@ -27,6 +27,15 @@ local LINKS = {
   PiCodeBlock = "CursorLine",
   PiProgress = "DiagnosticInfo",
 }
+-- Themes give DiffAdd and DiffDelete a colour for the text too, which would hide the syntax. So these are mixed from a
+-- group and its share, and only a terminal with few colours gets the third.
+local TINTS = {
+  PiAddedLine = { "Added", 0.16, "DiffAdd" },
+  PiRemovedLine = { "Removed", 0.16, "DiffDelete" },
+  PiWordAdded = { "Added", 0.38, "DiffText" },
+  PiWordRemoved = { "Removed", 0.38, "Underlined" },
+}
+local tinted = {}
 local PAINT_NANOSECONDS = 8e6
 local LANGUAGES = { bash = "sh", shell = "sh", console = "sh", ["c++"] = "cpp", ["c#"] = "cs" }
 
@@ -49,18 +58,19 @@ function M.define()
     for group, target in pairs(LINKS) do
       api.nvim_set_hl(0, group, { link = target, default = true })
     end
-    if not vim.o.termguicolors then
-      api.nvim_set_hl(0, "PiAddedLine", { link = "DiffAdd", default = true })
-      api.nvim_set_hl(0, "PiRemovedLine", { link = "DiffDelete", default = true })
+    for group, mix in pairs(TINTS) do
+      local now = api.nvim_get_hl(0, { name = group })
+      if vim.tbl_isempty(now) or vim.deep_equal(now, tinted[group]) then -- Otherwise it is the user's.
+        local is_plain = not vim.o.termguicolors
+        api.nvim_set_hl(0, group, is_plain and { link = mix[3] } or { bg = tint(mix[1], mix[2]) })
+        tinted[group] = api.nvim_get_hl(0, { name = group })
+      end
     end
-    -- Themes give DiffAdd and DiffDelete a colour for the text too, which would hide the syntax.
-    api.nvim_set_hl(0, "PiAddedLine", { bg = tint("Added", 0.16), default = true })
-    api.nvim_set_hl(0, "PiRemovedLine", { bg = tint("Removed", 0.16), default = true })
-    api.nvim_set_hl(0, "PiWordAdded", { bg = tint("Added", 0.38), cterm = { underline = true }, default = true })
-    api.nvim_set_hl(0, "PiWordRemoved", { bg = tint("Removed", 0.38), cterm = { underline = true }, default = true })
   end
   link()
-  api.nvim_create_autocmd("ColorScheme", { group = api.nvim_create_augroup("pi.highlight", {}), callback = link })
+  local group = api.nvim_create_augroup("pi.highlight", {})
+  api.nvim_create_autocmd("ColorScheme", { group = group, callback = link })
+  api.nvim_create_autocmd("OptionSet", { group = group, pattern = { "background", "termguicolors" }, callback = link })
 end
 
 local function mark(buf, line, from, to, options)
