@@ -16,6 +16,14 @@ from tests.harness.vscode import VSCode, install_extension
 FLOODS = {
     "a burst of 50,000 deltas": lambda: tokens(50_000),
     "one 200 kB answer": lambda: ["".join(tokens(50_000))[:200_000]],
+    "a table of 1,000 rows": lambda: [
+        "| a | b |\n| - | - |\n",
+        *(f"| {n} | {'word ' * (n % 20)}|\n" for n in range(1000)),
+    ],
+    "the first formulas and diagram": lambda: [
+        "Let $x_i^2 \\le \\sum_k k$. " * 20,
+        "\n```mermaid\nflowchart\nA --> B\n```",
+    ],
 }
 
 # The longest that Neovim's main loop kept a 2 ms timer waiting.
@@ -37,12 +45,16 @@ BUSY = (
     "() => new Promise((done) => setTimeout(() => { for (const end = Date.now() + 80; Date.now() < end; ); done(); }))"
 )
 UNTIL_DRAWN = """(body, text) => new Promise(function check(resolve) {
-    const last = [...body.querySelectorAll(".answer")].at(-1)?.lastElementChild.lastElementChild;
+    const last = [...body.querySelectorAll(".answer")].at(-1)?.firstElementChild?.lastElementChild;
     if (last?.textContent.includes(text)) requestAnimationFrame(() => resolve(Date.now()));
     else setTimeout(() => check(resolve), 10);
 })"""
 UNTIL_SHOWN = """(body, text) => new Promise(function check(resolve) {
     if (body.textContent.includes(text)) requestAnimationFrame(() => resolve(Date.now()));
+    else setTimeout(() => check(resolve), 10);
+})"""
+UNTIL_FOUND = """() => new Promise(function check(resolve) {
+    if (CSS.highlights.get("current")?.size) requestAnimationFrame(() => resolve(Date.now()));
     else setTimeout(() => check(resolve), 10);
 })"""
 
@@ -157,8 +169,13 @@ def _vscode(code, sandbox):
         rest()
         code.in_panel(WATCH_WEBVIEW)
         until_drawn(f"END{number}", "Enter")
-        code.panel.locator(".markdown > div:empty").first.wait_for(state="detached")
+        code.panel.locator(".markdown > div:empty, [data-figure=diagram]:not(.drawn)").first.wait_for(state="detached")
         yield f"Longest task over 50 ms during {name} (0: none)", code.in_panel("() => Math.max(0, ...longTasks)")
+    code.keys("Control+f")
+    began = code.page.evaluate("Date.now()")
+    code.page.keyboard.insert_text("LAST")
+    yield "Find in those 5,000 messages, from the last key", code.in_panel(UNTIL_FOUND) - began
+    code.keys("Escape")
     for count in (20, 200):
         _rewriting(sandbox, count)
         code.open("first.py")

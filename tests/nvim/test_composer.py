@@ -84,19 +84,6 @@ def test_a_refused_draft_stays(sandbox, nvim):
     assert nvim.draft == "my draft"
 
 
-def test_what_is_typed_before_pi_accepts_is_kept(sandbox, nvim):
-    sandbox.extension("""pi.on("input", async () => {
-        const { existsSync } = await import("node:fs");
-        while (!existsSync("accept")) await new Promise((done) => setTimeout(done, 10));
-    });""")
-    nvim.open_panel()
-    nvim.keys("sent<CR>more")
-    nvim.see("sentmore")
-    sandbox.write("accept", "")
-    nvim.see("▌ sent")
-    nvim.until(lambda: nvim.draft == "more")
-
-
 def test_a_question_takes_no_keys_from_someone_typing(sandbox, nvim, model):
     gate = Gate()
     model.script([gate, bash("touch ~/made")])

@@ -138,9 +138,10 @@ def test_review_in_the_file(sandbox, nvim, model):
         places.append(nvim.lua("vim.fn.expand('%:t') .. ':' .. vim.fn.line('.')"))
     assert places == ["a.py:3", "a.py:9", "b.py:1", "a.py:9"]
     nvim.run("Pi reject")
-    nvim.until(lambda: "value_9 = 9" in nvim.text_of("a.py"))
-    nvim.keys("3G:Pi keep<CR>")
-    nvim.see_no("▎")
+    nvim.see("▎ new")
+    assert "value_9 = 9" in nvim.text_of("a.py")
+    nvim.keys("<C-o>3G:Pi keep<CR>")
+    nvim.until(lambda: nvim.lua("require('pi.chats').current.state.review.files") == 1 and "▎ new" in nvim.text)
     nvim.run("Pi changes")
     nvim.see("b.py|1| modified +1 −1")
     nvim.keys("<CR>")

@@ -10,7 +10,7 @@ from tests.harness.model import Gate, bash, call, edit
 
 def test_nothing_is_loaded_or_started_before_first_use(nvim):
     assert nvim.lua("vim.tbl_filter(function(name) return name:find('^pi') end, vim.tbl_keys(package.loaded))") == []
-    assert nvim.api.funcs.getcompletion("Pi re", "cmdline") == ["redo", "reject", "revoke", "rewind"]
+    assert nvim.api.funcs.getcompletion("Pi re", "cmdline") == ["redo", "reject", "review", "revoke", "rewind"]
     assert nvim.lua("require('pi').status()") == "" and nvim.server() is None
     nvim.run("help pi")
     nvim.see("pi.txt")

@@ -79,6 +79,11 @@ end
 
 ---Shows and answers the oldest open question: of the current chat, or else of another.
 function M.answer()
+  vim.wait(2000, function() -- A chat that has just been taken over has its state before its blocks.
+    return not vim.iter(require("pi.chats").all):any(function(_, chat)
+      return chat.is_loading and chat.state.needsAnswer
+    end)
+  end, 5)
   local chat, entry = require("pi.answer_keys").oldest_question()
   if not (chat and entry) then
     return client.notify("there is no open question")
