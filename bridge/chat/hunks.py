@@ -34,11 +34,10 @@ class _Listed(NamedTuple):
 
 async def hunk_at(chats: Iterable[Chat], path: Path, line: int, last_line: int | None) -> HunkPlace | None:
     """Of several, that of the chat which was used last. Lines that were removed at the end belong to `last_line`."""
-    for one in reversed(await _listed(chats, path)):
-        start = one.hunk.start if last_line is None else min(one.hunk.start, last_line)
-        if one.path == path and start <= line < max(one.hunk.end, start + 1):
-            return one.place
-    return None
+    here = [one for one in reversed(await _listed(chats, path)) if one.path == path]
+    found = [one for one in here if one.hunk.start <= line < max(one.hunk.end, one.hunk.start + 1)]
+    found += [one for one in here if line == last_line and one.hunk.start > line]
+    return found[0].place if found else None
 
 
 async def hunk_beside(

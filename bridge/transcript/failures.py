@@ -14,7 +14,7 @@ _KINDS = [
         f"Shorten it with /compact, {_SWITCH}",
     ),
     (
-        r"^402\b|insufficient.quota|credit balance|billing|usage limit",
+        r"^402\b|insufficient.quota|credit balance|exceeded your current quota|usage limit",
         "The provider's quota is used up",
         f"Add credit or wait for it to be renewed, {_SWITCH}",
     ),
@@ -28,6 +28,7 @@ _KINDS = [
         "Check your network, and retry.",
     ),
 ]
+_HOLDERS = ("error", "errors", "message", "detail")
 _LABELS = {"type", "code", "param", "status", "request_id"}
 
 
@@ -57,8 +58,10 @@ def _message_in(error: str) -> tuple[str, bool]:
     except (ValueError, RecursionError):
         return error, True
     is_all = True
-    while isinstance(body, dict) and (key := next((key for key in ("error", "message", "detail") if key in body), "")):
+    while isinstance(body, dict) and (key := next((key for key in _HOLDERS if key in body), "")):
         key = "message" if isinstance(body.get("message"), str) else key
         is_all &= body.keys() - _LABELS == {key}
         body = body[key]
+        if isinstance(body, list) and body:
+            body, is_all = body[0], is_all and len(body) == 1
     return (status + body, is_all) if isinstance(body, str) else (status.strip(" :"), False)

@@ -274,6 +274,8 @@ class Fold:
             self.attempts.failed(message.error_message or "")
             return
         self.attempts.succeeded()
+        if message.stop_reason in (StopReason.FINISHED, StopReason.ABORTED) and not self._calls.by_id():
+            self._stretches.finish()  # An extension can start the next run with no prompt.
         if message.stop_reason == StopReason.ABORTED:
             self.notice("Stopped", status="cancelled")
         elif message.stop_reason == StopReason.LENGTH:
@@ -305,8 +307,7 @@ class Fold:
         cwd = self._around.cwd
         block.title, block.folder, block.command = tools.heading(call, cwd)
         block.tool, block.shows_end = call.name, call.name in SHELLS
-        if call.path:
-            block.uri, block.line = uris.to_uri(uris.resolve(call.path, cwd)), call.line
+        block.uri, block.line = uris.to_uri(uris.resolve(call.path, cwd)) if call.path else None, call.line
 
     def _shell(self, command: str, excluded: bool) -> Block:
         title, folder, whole = tools.command_heading("!!" if excluded else "!", command, self._around.cwd)

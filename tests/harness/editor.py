@@ -275,7 +275,7 @@ class Editor:
 
     async def stop(self):
         if self.client._server.returncode is None:
-            await asyncio.wait_for(self.request("shutdown"), 20)
+            await asyncio.wait_for(self.request("shutdown"), 60)
             self.notify("exit")
             self.protocol._request_futures.clear()
         await self.client.stop()

@@ -8,6 +8,11 @@ from tests.nvim.test_layout import ANSWER
 EDITS = [edit("a.py", "value_2 =", "two ="), edit("a.py", "value_15 =", "fifteen ="), edit("b.py", "old", "new")]
 
 
+def decide(nvim, keys):
+    nvim.until(lambda: nvim.lua("require('pi.review_keys').is_ready()"))
+    nvim.keys(keys)
+
+
 def column_of(nvim, text):
     return next(line.index(text) for line in nvim.lines if text in line)
 
@@ -108,9 +113,10 @@ def test_review_goes_from_hunk_to_hunk_on_keys_that_are_given_back(sandbox, nvim
         assert line[2].bg != line[30].bg != nvim.screen.buffer[row + 1][30].bg
     nvim.keys("gh")
     nvim.until(lambda: nvim.api.current.line == "fifteen = 15")
-    nvim.keys("gH")
+    decide(nvim, "gHgHgH")  # As when it is held.
     nvim.see("▎ new", "1/1")
-    nvim.keys("gH")
+    assert other.read_text() == "new\n"
+    decide(nvim, "gH")
     nvim.see("nothing left to review")
     assert other.read_text() == "old\n" and "two = 2\n" in nvim.text_of("a.py") and "value_15" in nvim.text_of("a.py")
     nvim.keys(":buffer a.py<CR>gh")
@@ -128,9 +134,9 @@ def test_one_view_has_all_files_and_the_keys_can_be_changed(sandbox, start_nvim,
     nvim.see("K keep  X reject", "a.py  +2 −2", "+fifteen", "b.py  +1 −1")
     assert nvim.api.funcs.maparg("[h", "n") == ""
     for key, line in (("X", "-value_15 = 0"), ("K", "-old")):
-        nvim.keys(key)
+        decide(nvim, key)
         nvim.until(lambda line=line: nvim.api.current.line == line)
-    nvim.keys("X")
+    decide(nvim, "X")
     nvim.until(lambda: len(nvim.api.tabpages) == 1)
     assert other.read_text() == "old\n" and "value_2 =" in first.read_text() and "fifteen" in first.read_text()
 
@@ -146,3 +152,36 @@ def test_keys_after_enter_are_no_part_of_what_is_being_sent(sandbox, nvim, model
     sandbox.write("go", "")
     nvim.until(lambda: len(model.requests) == 2)
     assert model.typed() == ["first", "second"] and nvim.draft == "third"
+
+
+def test_the_cursor_stays_on_its_hunk_in_the_view_while_pi_edits_on(sandbox, nvim, model):
+    other, gate = sandbox.write("b.py", "old\n"), Gate()
+    model.script(EDITS[2], [gate, EDITS[0]], "Done.")
+    nvim.run("Pi ask go")
+    nvim.see("1 file")
+    nvim.run("Pi review")
+    nvim.until(lambda: nvim.api.current.line == "-old")
+    gate.set()
+    nvim.until(lambda: "+two = 2" in nvim.api.current.buffer[:])
+    nvim.until_idle()
+    decide(nvim, "gH")
+    nvim.until(lambda: other.read_text() == "old\n")
+    assert "two = 2" in nvim.text_of("a.py")
+
+
+def test_no_key_answers_a_question_that_is_covered_or_too_long_to_see(sandbox, nvim, model):
+    model.script(bash("touch ~/made" + "\ntrue" * 20), "Done.")
+    nvim.open_panel()
+    nvim.keys("go<CR>")
+    nvim.see("M-1…")
+    cover = "{ relative = 'editor', row = 0, col = 0, width = 160, height = 43 }"
+    nvim.lua(f"vim.api.nvim_open_win(vim.api.nvim_create_buf(false, true), false, {cover})")
+    nvim.see("pi: go", "touch ~/made")
+    nvim.run("set lines=15")
+    nvim.see("See all of it with :Pi answer")
+    nvim.until_questions_take_keys()
+    nvim.keys("i1")
+    nvim.until(lambda: nvim.draft == "1")
+    nvim.keys("<CR>")
+    nvim.until(lambda: nvim.lua("#require('pi.chats').current.state.queue"))
+    assert not (sandbox.home / "made").exists() and nvim.api.funcs.maparg("<M-1>", "i") == ""

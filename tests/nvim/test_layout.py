@@ -110,3 +110,20 @@ def test_a_word_diff_marks_only_what_differs(lua):
     diff = "return { require('pi.word_diff')(...) }"
     assert lua(diff, ["x = größe(1)"], ["x = size(1)"]) == [[[[4, 11]]], [[[4, 8]]]]
     assert lua(diff, ["one two"], ["something-else"]) == [[], []]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Delete *.o and *.a, src/**/*.py and tests/**/*.py",
+        "**kwargs and **opts, count(*), sum(*), _private and _.map",
+        "Then:\n\n    h[i](y) + `x` *a*\n    ~~~^^^ here",
+    ],
+)
+def test_what_only_looks_like_markdown_is_drawn_as_it_is(lua, text):
+    assert rows_of(lua, [text]) == text.split("\n")
+
+
+def test_a_fence_in_a_docstring_does_not_end_its_block(lua):
+    inner = ["    ```", "h[i](y)", "    ```"]
+    assert rows_of(lua, ["\n".join(["```py", *inner, "```", "*end*"])]) == ["py", *inner, "", "end"]

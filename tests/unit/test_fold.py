@@ -68,3 +68,10 @@ async def test_nothing_keeps_spinning_after_the_end(panel):
     feed(panel, answer(bash("a", "long")), delta("more"), {"type": "compaction_start"})
     panel.fold.end_unfinished_blocks("failed")
     assert [status for _, status, _, _ in shown(panel)] == ["failed"] * 3
+
+
+async def test_an_answer_ends_a_stretch_also_if_no_prompt_follows(panel):
+    steps = [answer(*(bash(name, "ls") for name in "abc")), *(ended(name, "") for name in "abc")]
+    feed(panel, *steps, answer({"type": "text", "text": "Done."}, stopReason="stop"), *steps)
+    panel.fold.end_unfinished_blocks("cancelled")
+    assert [block.stretch.text for block in panel.transcript.blocks.values() if block.stretch] == ["3 steps"] * 2

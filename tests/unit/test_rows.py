@@ -51,6 +51,7 @@ def test_arguments_that_are_no_json_do_no_harm(pieces):
         ),
         ('429 [{"error":{"code":429,"message":"Slow"}}]', "limiting", "429 Slow", False),
         ('400 {"error":{"message":"prompt is too long: 9 > 8"}}', "too long", "400 prompt is too long: 9 > 8", False),
+        ('429 {"errors":[{"message":"See /billing"}]}', "limiting", "429 See /billing", False),
         ('403 {"odd":1}', "login", "403", True),
         ("Connection error {", "connection", "Connection error {", False),
     ],

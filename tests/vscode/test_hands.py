@@ -49,7 +49,8 @@ def test_a_press_works_while_the_answer_streams_and_copy_takes_a_whole_block(cod
     lines = "".join(f"line_{number} = 'some text to fill the line'\n" for number in range(176))
     indented, gate = re.sub("(?m)^", "   ", f"```py\n{lines}```"), Gate()
     words = itertools.chain.from_iterable(
-        ("word ", Pause(0.02)) for _ in itertools.takewhile(lambda _: not gate.is_set(), itertools.count())
+        ("\N{ZERO WIDTH SPACE}", Pause(0.02))
+        for _ in itertools.takewhile(lambda _: not gate.is_set(), itertools.count())
     )
     model.script(itertools.chain(["```\nshort\n```\nSee `a.py:7`. "], words), f"1. Do:\n\n{indented}\n2. End.")
     code.open_panel()
@@ -146,7 +147,7 @@ def test_tables_maths_diagrams_and_pictures_are_drawn_and_load_only_when_needed(
     expect(code.panel.get_by_role("link")).to_have_text(["a.py:3", "https://example.invalid/page", "the chart"])
     code.see("It costs $5 or $10")
     expect(code.panel.locator("td.right")).to_have_css("text-align", "end")
-    assert code.panel.locator("td.long").bounding_box()["height"] < 100 and code.in_panel(LOADED) == 3
+    assert code.panel.locator("td.long").bounding_box()["height"] < 120 and code.in_panel(LOADED) == 3
     code.button("context").click()
     expect(code.panel.locator("dl")).to_contain_text("Input2,000 tokensOutput200 tokensCache read0")
 

@@ -90,6 +90,7 @@ export type ToWebview =
   | { type: "attach"; chip: Chip }
   | { type: "pi/pick"; params: Pick }
   | { type: "fonts"; variables: Record<string, string> }
+  | { type: "sentEarlier"; chat: string; text: string }
   | { type: "find" }
   | { type: "focus" }
   | { type: "sound" };

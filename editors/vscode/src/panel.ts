@@ -4,7 +4,7 @@ import type { Chats } from "./chats";
 import { openAllDiffs, openDiff } from "./diffs";
 import { type Call, type Host, RELAYED, type ToWebview } from "./messages";
 import * as pickers from "./pickers";
-import type { Commands, ContextItem, Pick, Problem } from "./protocol";
+import type { Commands, ContextItem, Pick, Problem, PromptParams } from "./protocol";
 import type { Server } from "./server";
 import { Surface } from "./surface";
 
@@ -26,6 +26,8 @@ export class Panel {
   private wasLastFocused = false;
   /** Messages that wait for the page to load. */
   private unsent?: ToWebview[] = [];
+  /** The prompts that are on their way, by their id. A later page has them at the start of its draft. */
+  private readonly unaccepted = new Map<string | undefined, { page?: vscode.Webview; text: string }>();
   private lastTabs = "";
   /** The chats whose draft the page has been given. */
   private readonly drafted = new Set<string>();
@@ -47,6 +49,10 @@ export class Panel {
       "pi/showChat": async ({ chat, focus, atTheCode }) => {
         if (!atTheCode) await this.show(focus);
         await chats.show(chat);
+      },
+      "pi/promptAccepted": ({ chat, draftId }) => {
+        const sent = this.unaccepted.get(draftId);
+        if (sent && sent.page !== this.page) this.post({ type: "sentEarlier", chat, text: sent.text });
       },
       "pi/pick": (params) => this.pick(params),
     });
@@ -131,7 +137,11 @@ export class Panel {
       unsent.forEach((message) => this.post(message));
       await this.chats.ensure().catch(() => {});
     },
-    request: (method, params) => this.server.request(method, params as never),
+    request: (method, params) => {
+      const { draftId, message } = params as Partial<PromptParams>;
+      if (method === "pi/prompt" && draftId) this.unaccepted.set(draftId, { page: this.page, text: message ?? "" });
+      return this.server.request(method, params as never).finally(() => this.unaccepted.delete(draftId));
+    },
     command: (name, argument) => this.server.command(name as keyof Commands, argument as never),
     select: (chat) => this.chats.select(chat),
     close: (chat) => this.chats.close(chat),

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import MarkdownIt from "markdown-it";
 import { Chunker } from "../webview/chunks";
+import { wholeCode } from "../webview/code";
 import { piecesOf } from "../webview/words";
 
 const CODE = Array.from({ length: 400 }, (_, line) => `${" ".repeat(line % 3)}line_${line} = "some text"\n`).join("");
@@ -55,4 +56,15 @@ void test("paths and addresses are found without the punctuation around them", (
     piecesOf(text).reduce((all, piece) => all + piece.text, ""),
     text,
   );
+});
+
+void test("a copy has all of a long block, however it is marked, and not its twin", () => {
+  const code = `"""\n    \`\`\`py\n    x\n    \`\`\`\n"""\n${CODE}`;
+  const fenced = (text: string, prefix: string) => `\`\`\`\n${text}\`\`\``.replace(/^/gm, prefix);
+  for (const marked of [fenced(code, ""), fenced(code, "> "), `- a\n\n${fenced(code, "\t")}`, code.replace(/^/gm, "    ")]) {
+    const text = `${marked}\n\nAnd then:\n\n${fenced(`${code}more\n`, "")}`;
+    const { source, span } = chunksOf(text, 100)[0]!;
+    const shown = new MarkdownIt().parse(source, {}).find(({ tag }) => tag === "code")?.content ?? "";
+    assert.equal(wholeCode(text, span, shown), code);
+  }
 });

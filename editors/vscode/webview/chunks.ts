@@ -7,6 +7,8 @@ export interface Chunk {
   continues: boolean;
   /** It ends inside a code block. */
   isOpen: boolean;
+  /** Where it starts and ends in the whole text. */
+  span: [number, number];
 }
 
 interface Fence {
@@ -17,7 +19,7 @@ interface Fence {
 
 const [LEAST, MOST] = [1500, 4000];
 // Its indentation, which takes in the marker of a list item, its own marker, and the rest of the line.
-const FENCE = /^( *(?:(?:[-*+]|\d+[.)]) +)?)(`{3,}(?=[^`]*$)|~{3,})(.*)$/;
+const FENCE = /^([\s>]*(?:(?:[-*+]|\d+[.)]) +)?)(`{3,}(?=[^`]*$)|~{3,})(.*)$/;
 
 export class Chunker {
   readonly finished: Chunk[] = [];
@@ -53,7 +55,8 @@ export class Chunker {
   private follow(line: string): void {
     const [, indent = "", marker, rest = ""] = FENCE.exec(line.trimEnd()) ?? [];
     if (marker && !this.fence) this.fence = { indent: indent.length, marker, language: rest };
-    else if (this.fence && marker?.startsWith(this.fence.marker) && !rest && !indent.trim()) this.fence = undefined;
+    else if (this.fence && marker?.startsWith(this.fence.marker) && !rest && /^[\s>]*$/.test(indent))
+      this.fence = indent.length < this.fence.indent + 4 ? undefined : this.fence;
     this.afterBlank = !line.trim();
   }
 
@@ -64,9 +67,10 @@ export class Chunker {
 
   private chunk(part: string): Chunk {
     const [first, isOpen] = [this.fenceAtStart, !!this.fence];
-    if (!first) return { source: part, continues: false, isOpen };
+    const span: Chunk["span"] = [this.start, this.start + part.length];
+    if (!first) return { source: part, continues: false, isOpen, span };
     // The list that it was indented for is in an earlier chunk.
-    const lines = part.replace(new RegExp(`^ {0,${first.indent}}`, "gm"), "");
-    return { source: `${first.marker}${first.language}\n${lines}`, continues: true, isOpen };
+    const lines = part.replace(new RegExp(`^[ \\t>]{0,${first.indent}}`, "gm"), "");
+    return { source: `${first.marker}${first.language}\n${lines}`, continues: true, isOpen, span };
   }
 }

@@ -1,6 +1,7 @@
 // Streamed Markdown. Only its last chunk is ever drawn again, and drawing never takes a long task.
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Chunk, Chunker } from "./chunks";
+import { wholeCode } from "./code";
 import { copy } from "./controls";
 import { drawFigure } from "./figures";
 import { call } from "./host";
@@ -13,6 +14,7 @@ import { attempt, store } from "./store";
 // Limits on the drawing in one frame. Characters count too, because the browser's layout grows with them.
 const [FRAME_MS, FRAME_CHARACTERS] = [8, 8000];
 const undrawn = new Map<HTMLElement, Chunk>();
+const spans = new WeakMap<Element, Chunk["span"]>();
 let isScheduled = false;
 
 function holdsSelection(element: HTMLElement): boolean {
@@ -32,6 +34,7 @@ function drawSome(): void {
     if (!element.isConnected) continue;
     characters += chunk.source.length;
     element.classList.toggle("continues", chunk.continues);
+    spans.set(element, chunk.span);
     morph(element, toFragment(chunk.source, chunk.isOpen));
     element.querySelectorAll<HTMLElement>("[data-path]").forEach(linkIfFile);
     for (const figure of element.querySelectorAll<HTMLElement>("[data-figure]:not([data-chat])"))
@@ -45,19 +48,12 @@ function schedule(): void {
 }
 document.addEventListener("selectionchange", schedule);
 
-/** The whole text of a code block, which is drawn in several chunks if it is long. */
-function codeOf(box: Element): string {
-  const chunk = box.closest(".markdown > div");
-  const isLast = [...(chunk?.querySelectorAll(".code") ?? [])].at(-1) === box;
-  const rest = isLast && chunk?.nextElementSibling?.matches(".continues") && chunk.nextElementSibling.firstElementChild;
-  return (box.querySelector("pre")?.textContent ?? "") + (rest ? codeOf(rest) : "");
-}
-
-async function activate(target: HTMLElement): Promise<void> {
-  const box = target.closest(".code");
+async function activate(target: HTMLElement, text: string): Promise<void> {
+  const [box, span] = [target.closest(".code"), spans.get(target.closest(".markdown > div") ?? target)];
+  const code = () => wholeCode(text, span ?? [0, text.length], box?.querySelector("pre")?.textContent ?? "");
   if (target.matches("img")) target.classList.toggle("enlarged");
-  else if (box && target.dataset.action === "copy") await copy(codeOf(box), target);
-  else if (box && target.dataset.action) await call("insert", codeOf(box));
+  else if (box && target.dataset.action === "copy") await copy(code(), target);
+  else if (box && target.dataset.action) await call("insert", code());
   else await openLink(target);
 }
 
@@ -85,7 +81,7 @@ export function Markdown({ text, isFinished }: { text: string; isFinished: boole
     <div
       class="markdown"
       ref={root}
-      onClick={({ target }) => attempt(activate(target as HTMLElement))}
+      onClick={({ target }) => attempt(activate(target as HTMLElement, text))}
       onKeyDown={clickOnEnter}
     />
   );

@@ -7,7 +7,7 @@ import { piecesOf } from "./words";
 const WEB = /^(?:https?:\/\/|mailto:)/i;
 // As in Pandoc, `$` opens a formula only before a character, and closes it only after one and not before a digit.
 const FORMULA =
-  /\$\$([^]+?)\$\$|\\\[([^]+?)\\\]|\\\((.+?)\\\)|(?<![\w$])\$(?![\s$({])((?:\\.|[^$\\`\n])*?[^\s$\\`])\$(?![\w$])/y;
+  /\$\$(?! \w+ \w)([^`]+?)\$\$|\\\[([^]+?)\\\]|\\\((.+?)\\\)|(?<![\w$])\$(?![\s$({])((?:\\.|[^$\\`\n])*?[^\s$\\`])\$(?![\w$({])/y;
 // A longer cell may wrap.
 const SHORT_CELL = 24;
 

@@ -103,7 +103,7 @@ function addToDraft(chat: string, added: Partial<SavedDraft> & Pick<SavedDraft, 
 export async function send(streamingBehavior: "steer" | "followUp"): Promise<void> {
   const { current, draft } = store;
   if (!draft.text.trim() && !draft.chips.length) return;
-  const sent = { id: String(++store.sends), chat: current, draft };
+  const sent = { id: `${Date.now()} ${++store.sends}`, chat: current, draft };
   sending.push(sent);
   store.error = undefined;
   const text = setAside.get(current) ?? "";
@@ -126,6 +126,13 @@ export async function send(streamingBehavior: "steer" | "followUp"): Promise<voi
 function accepted(chat: string, id?: string): void {
   sending = sending.filter((one) => one.id !== id);
   setDraft({}, chat);
+}
+
+/** An earlier page has sent this, and had it in its saved draft until it was accepted. */
+function takeOut(chat: string, sent: string): void {
+  const text = drafts.get(chat)?.text ?? "";
+  if (text.trimStart().startsWith(sent.trimStart()))
+    setDraft({ text: text.trimStart().slice(sent.trimStart().length).replace(/^\n\n/, "") }, chat);
 }
 
 /** Adds a draft that the server has handed back, such as the queue after a stop. Each is added once. */
@@ -204,6 +211,7 @@ export function receive(message: ToWebview): void {
   if (message.type === "tabs") showTabs(message);
   else if (message.type === "focus") store.focus();
   else if (message.type === "find") store.finds++;
+  else if (message.type === "sentEarlier") takeOut(message.chat, message.text);
   else if (message.type === "sound") chime();
   else if (message.type === "attach") addToDraft(store.current, { text: "", chips: [message.chip] });
   else if (message.type === "pi/promptAccepted") accepted(message.params.chat, message.params.draftId);

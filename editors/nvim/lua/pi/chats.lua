@@ -193,6 +193,7 @@ function M.load_older(chat)
     if type(page) == "table" and chat.transcript.entries[1] == oldest then
       chat.has_older = page.hasOlder
       chat.transcript:prepend(page.blocks)
+      chat.transcript:fit()
       chat.transcript:paint()
     end
   end

@@ -151,8 +151,8 @@ function Composer:answer_with(text)
   local keys = require("pi.answer_keys")
   local chat, entry = keys.oldest_question()
   local action = chat == self.chat and entry and text:find("^%d+$") and entry.block.actions[tonumber(text)]
-  local has_seen_it = (self.begun_at or 0) - self.chat.transcript.questions_changed_at >= keys.SETTLE_MS
-  if action and has_seen_it and self.chat.state.questions == 1 then
+  local since = entry and keys.in_view_since(entry.block)
+  if action and since and (self.begun_at or 0) - since >= keys.SETTLE_MS then
     self:set_text("")
     client.command(action.command, action.arguments[1])
     return true

@@ -16,13 +16,20 @@ local SPANS = {
   { "^\\()(%p)", is_literal = true },
   { "^!?%[()([^%[%]]+)%](%b())", "PiLink" },
   { "^<()(https?://[^%s>]+)>", "PiLink", is_literal = true, is_link = true },
-  { "^%*%*%*()([^*%s].-)%*%*%*", "PiStrong" },
-  { "^%*%*()([^*%s].-)%*%*", "PiStrong" },
-  { "^%*()([^*%s][^*]-)%f[*]%*%f[^*%w]", "PiEmphasis", is_at_word_start = true },
-  { "^_()([^_%s][^_]-)_%f[^_%w]", "PiEmphasis", is_at_word_start = true },
-  { "^~~()([^~%s].-)~~", "PiStruck" },
+  { "^%*%*%*()([^*%s].-)%*%*%*", "PiStrong", is_emphasis = true },
+  { "^%*%*()([^*%s].-)%*%*", "PiStrong", is_emphasis = true },
+  { "^%*()([^*%s][^*]-)%f[*]%*%f[^*%w]", "PiEmphasis", is_emphasis = true, is_at_word_start = true },
+  { "^_()([^_%s][^_]-)_%f[^_%w]", "PiEmphasis", is_emphasis = true, is_at_word_start = true },
+  { "^~~()([^~%s].-)~~", "PiStruck", is_emphasis = true },
   { "^()(https?://[^%s<>`]*[%w/=#])", "PiLink", is_literal = true, is_link = true, is_at_word_start = true },
 }
+
+---The stars in `*.o and *.a` or `count(*), sum(*)` are no markers.
+---@param before string The byte before the span.
+local function is_meant(span, before, inside)
+  local is_code = span.is_emphasis and (inside:find("%s$") or inside:find("^[^%w`[\128-\255]") and before:find("%S"))
+  return not is_code and not (span.is_at_word_start and before:find("[%w*_\128-\255]"))
+end
 
 local function with(groups, group)
   return vim.list_extend({ group }, groups)
@@ -43,7 +50,7 @@ local function add_spans(pieces, text, offset, groups, link)
     local last = at
     for _, span in ipairs(SPANS) do
       local _, to, start, inside, target = text:find(span[1], at)
-      if to and inside ~= "" and not (span.is_at_word_start and (" " .. text):find("^[%w*_\128-\255]", at)) then
+      if to and inside ~= "" and is_meant(span, at > 1 and text:sub(at - 1, at - 1) or " ", inside) then
         if at > plain then
           add(text:sub(plain, at - 1), plain, groups, link)
         end

@@ -4,11 +4,13 @@ local inline, tables = require("pi.inline"), require("pi.tables")
 ---@class pi.Markdown
 ---@field rows pi.Row[]
 ---@field has_table boolean Its rows depend on the width.
----@field private width integer
+---@field width? integer Without it, tables are left as their source.
 ---@field private settled integer How many rows cannot change any more.
 ---@field private rest string The line that has not ended.
 ---@field private is_mid_line boolean That line's start has been cut off into rows.
----@field private fence? { marker: string, code: pi.Code }
+---@field private fence? { marker: string, indent: integer, code: pi.Code }
+---@field private is_in_list boolean
+---@field private table_lines integer How many have been laid out for good.
 ---@field private table? { lines: string[], is_continued: boolean?, rows: pi.Row[]? } The one that has not ended.
 local Markdown = {}
 Markdown.__index = Markdown
@@ -17,6 +19,8 @@ Markdown.__index = Markdown
 local ROW_BYTES = 800
 -- A longer table is laid out in parts, so that one more line costs no more than this many.
 local TABLE_LINES = 40
+-- Further lines of an answer's tables stay as their source, since laying them out would freeze Neovim.
+local MOST_TABLE_LINES = 160
 
 ---The first row's worth of a line, or nil if the line fits in one.
 function Markdown.head_of(line)
@@ -28,19 +32,27 @@ end
 
 ---@param rows pi.Row[] Those that come before it, which it adds to.
 function Markdown.new(width, rows)
-  return setmetatable({ rows = rows, width = width, settled = #rows, rest = "", has_table = false }, Markdown)
+  return setmetatable(
+    { rows = rows, width = width, settled = #rows, rest = "", has_table = false, table_lines = 0 },
+    Markdown
+  )
 end
 
 ---@return pi.Row row
 ---@return table? fence The code block that is open after it.
 function Markdown:row_of(line)
   local fence, row = self.fence, { text = line, source = line }
-  local indent, marker, rest = line:match("^([%s%d.*+-]*)([`~][`~][`~]+)([^`]*)$")
-  if marker and not self.is_mid_line and not fence then
+  local indent, marker, rest = line:match("^([%s%d.)>*+-]*)(```+)([^`]*)$")
+  if not marker then
+    indent, marker, rest = line:match("^([%s%d.)>*+-]*)(~~~+)(%s*[%w_+#-]*%s*)$")
+  end
+  local is_indented_code = not self.is_in_list and (line:find("^    ") or line:find("^\t"))
+  if marker and not self.is_mid_line and not fence and not is_indented_code then
     local language = rest:match("[%w_+#-]+") or ""
-    row.text, row.group, row.background = (" "):rep(#indent) .. language, "PiMuted", "PiCodeBlock"
-    row.is_laid_out = true
-    return row, { marker = marker, code = { language = language } }
+    row.text, row.group, row.background, row.is_laid_out = indent .. language, "PiMuted", "PiCodeBlock", true
+    return row, { marker = marker, indent = #indent, code = { language = language } }
+  elseif not fence and is_indented_code then
+    return row
   elseif not fence then
     local is_rule = line:find("^%s*%-%-%-+%s*$") or line:find("^%s*%*%*%*+%s*$")
     if is_rule then
@@ -50,7 +62,8 @@ function Markdown:row_of(line)
     return inline.draw(row, inline.line(line))
   end
   row.background = "PiCodeBlock"
-  if marker and not self.is_mid_line and vim.startswith(marker, fence.marker) and not (indent .. rest):find("%S") then
+  local is_bare = marker and not (indent .. rest):find("[^%s>]") and #indent < fence.indent + 4
+  if is_bare and not self.is_mid_line and vim.startswith(marker, fence.marker) then
     row.text, row.is_laid_out = "", true
     return row
   end
@@ -59,14 +72,21 @@ function Markdown:row_of(line)
 end
 
 function Markdown:table_rows()
-  self.table.rows = self.table.rows or tables.rows(self.table.lines, self.width, self.table.is_continued)
+  local lines, is_continued = self.table.lines, self.table.is_continued
+  if not self.table.rows and self.width and self.table_lines < MOST_TABLE_LINES then
+    self.table.rows = tables.rows(lines, self.width, is_continued)
+  end
+  self.table.rows = self.table.rows
+    or vim.tbl_map(function(line)
+      return { text = line, source = line }
+    end, vim.list_slice(lines, is_continued and 3 or 1))
   return self.table.rows
 end
 
 function Markdown:end_table()
   if self.table then
     self.settled = #vim.list_extend(self.rows, self:table_rows())
-    self.table = nil
+    self.table, self.table_lines = nil, self.table_lines + #self.table.lines
   end
 end
 
@@ -87,6 +107,9 @@ function Markdown:add_line(line, is_continued)
   if starts_table and tables.alignments(line) then
     self.table, self.has_table = { lines = { table.remove(self.rows).source, line } }, true
   else
+    if not self.fence and not self.is_mid_line and line:find("^ ? ? ?%S") then
+      self.is_in_list = line:find("^%s") ~= nil and self.is_in_list or line:find("^%s*[-*+%d][%d.)]* ") ~= nil
+    end
     self.rows[#self.rows + 1], self.fence = self:row_of(line)
     self.rows[#self.rows].is_continued, self.is_mid_line = is_continued, is_continued
   end

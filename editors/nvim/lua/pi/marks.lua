@@ -31,19 +31,29 @@ function M.first_line(hunk, buf)
   return math.min(hunk.start + 1, buf and api.nvim_buf_line_count(buf) or math.huge)
 end
 
+---Of several chats' hunks, the current chat's.
+---@return pi.Chat?, pi.Hunk?, string? position
+function M.hunk_at_cursor()
+  local buf, line = api.nvim_get_current_buf(), vim.fn.line(".")
+  local uri, version = buffers.uri(buf), select(2, buffers.find(buffers.uri(buf)))
+  for _, chat in ipairs(vim.list_extend({ chats.current }, vim.tbl_values(chats.all))) do
+    local file = chat.changes[uri]
+    for index, hunk in ipairs(file and file.version == version and file.hunks or {}) do
+      if line >= M.first_line(hunk, buf) and line <= math.max(hunk["end"], hunk.start + 1) then
+        return chat, hunk, ("%d/%d"):format(index, #file.hunks)
+      end
+    end
+  end
+end
+
 ---Says which hunk the cursor is in, and what the keys do.
 local function draw_hint(buf)
   api.nvim_buf_clear_namespace(buf, hint_namespace, 0, -1)
-  local line, uri = buf == api.nvim_get_current_buf() and vim.fn.line(".") or 0, buffers.uri(buf)
-  for _, chat in pairs(chats.all) do
-    local hunks = chat.changes[uri] and chat.changes[uri].hunks or {}
-    for index, hunk in ipairs(hunks) do
-      if line >= M.first_line(hunk, buf) and line <= math.max(hunk["end"], hunk.start + 1) then
-        local hint = (" %d/%d  %s "):format(index, #hunks, require("pi.review_keys").hint())
-        local options = { virt_text = { { hint, "PiMuted" } }, virt_text_pos = "eol_right_align", hl_mode = "combine" }
-        return api.nvim_buf_set_extmark(buf, hint_namespace, line - 1, 0, options)
-      end
-    end
+  local position = buf == api.nvim_get_current_buf() and select(3, M.hunk_at_cursor())
+  if position then
+    local hint = (" %s  %s "):format(position, require("pi.review_keys").hint())
+    local options = { virt_text = { { hint, "PiMuted" } }, virt_text_pos = "eol_right_align", hl_mode = "combine" }
+    api.nvim_buf_set_extmark(buf, hint_namespace, vim.fn.line(".") - 1, 0, options)
   end
 end
 

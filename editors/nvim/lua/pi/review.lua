@@ -75,11 +75,15 @@ function M.decide(decision, scope)
     return
   end
   local go_on = going_on("there is nothing left to review")
+  buffers.send_changes()
+  local chat, hunk = marks.hunk_at_cursor() -- The one that the hint names.
+  place.chat, place.hunk = chat and chat.id, hunk and hunk.id
   client.when_ready(function()
     is_deciding = true
     client.request("pi/decideHunk", vim.tbl_extend("error", place, { decision = decision }), function(next_place)
       is_deciding = false
       go_on(next_place)
+      require("pi.review_keys").note_moved()
     end, function(message)
       is_deciding = false
       client.notify(("%s Try :Pi %s file, or all"):format(message, decision), vim.log.levels.WARN)

@@ -7,6 +7,17 @@ local ORDER = { "keep", "reject", "next", "prev" }
 
 ---@type table<integer, fun()>
 local give_back = {}
+-- A decision that comes this soon after the last, or after the cursor has moved on, was meant for the last hunk.
+local SETTLE_MS = 350
+local ready_at = 0
+
+function M.note_moved()
+  ready_at = vim.uv.now() + SETTLE_MS
+end
+
+function M.is_ready()
+  return vim.uv.now() >= ready_at
+end
 
 ---@return { [1]: string, name: string }[]
 local function chosen()
@@ -29,7 +40,13 @@ function M.attach(buf)
   if not give_back[buf] then
     local keys = vim.tbl_map(function(key)
       local function run()
-        vim.cmd.Pi(key.name)
+        local is_decision, is_ready = key.name == "keep" or key.name == "reject", M.is_ready()
+        if is_decision then
+          M.note_moved() -- So a key that is held decides once.
+        end
+        if is_ready or not is_decision then
+          vim.cmd.Pi(key.name)
+        end
       end
       return { key[1], run, desc = key.name }
     end, chosen())

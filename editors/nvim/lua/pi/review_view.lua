@@ -8,7 +8,7 @@ local M = {}
 ---@field hunk? string
 ---@field is_stop? boolean `next` and `prev` go to it: it starts a hunk, or names a file that has none.
 
----@type { buf: integer, chat: pi.Chat, rows: pi.ReviewRow[], paint: fun(), is_loading: boolean?, is_stale: boolean? }?
+---@type { buf: integer, chat: pi.Chat, rows: pi.ReviewRow[], paint: fun(), is_loading: boolean?, is_deciding: boolean?, is_stale: boolean? }?
 local view
 
 ---@param diffs pi.FileDiff[]
@@ -27,6 +27,9 @@ local function rows_of(diffs)
       row.uri, row.hunk, row.place = line.hunk and file.uri, line.hunk, { uri = file.uri, line = line.line }
       row.is_stop = line.hunk ~= nil and line.hunk ~= rows[#rows].hunk
       table.insert(rows, row)
+    end
+    if diff.lines[1] and diff.lines[#diff.lines].text == "@@" then
+      rows[#rows].text = "@@ The rest is too long for this view. ⏎ opens the file."
     end
   end
   return rows
@@ -48,6 +51,28 @@ function M.jump(step, from)
   end
 end
 
+---The cursor stays on its hunk, wherever that is now. If it has gone, the cursor is left on no hunk at all.
+---@param rows pi.ReviewRow[]
+local function replace_rows(this, rows)
+  local win = vim.fn.win_findbuf(this.buf)[1]
+  local before = win and api.nvim_win_call(win, vim.fn.winsaveview)
+  local old = before and this.rows[before.lnum] or {}
+  this.rows = rows
+  highlight.write(this.buf, rows)
+  local line = 1
+  for index, row in ipairs(old.place and rows or {}) do
+    local is_alike = row.place and row.place.uri == old.place.uri and row.hunk == old.hunk and row.text == old.text
+    if is_alike and (line == 1 or row.place.line == old.place.line) then
+      line = index
+    end
+  end
+  if win then
+    api.nvim_win_call(win, function()
+      vim.fn.winrestview({ lnum = line, topline = math.max(before.topline + line - before.lnum, 1) })
+    end)
+  end
+end
+
 ---@param done? fun()
 local function load(done)
   local this = assert(view, "the review is not open")
@@ -58,13 +83,12 @@ local function load(done)
       client.notify("there is nothing left to review")
       api.nvim_buf_delete(this.buf, { force = true })
     elseif view == this then
-      this.rows = rows_of(found.files)
-      highlight.write(this.buf, this.rows)
+      replace_rows(this, rows_of(found.files))
       this.paint();
       (done or M.refresh_if_stale)()
     end
   end, function(message)
-    this.is_loading = false
+    this.is_loading, this.is_deciding = false, false
     client.notify(message, vim.log.levels.ERROR)
   end)
 end
@@ -82,7 +106,7 @@ function M.decide(decision, is_for_file)
   local this, line = assert(view, "the review is not open"), vim.fn.line(".")
   local row = this.rows[line] or {}
   local uri = is_for_file and row.place and row.place.uri or row.uri
-  if not uri or this.is_loading then
+  if not uri or this.is_deciding then
     return uri or client.notify("there is no change at the cursor")
   end
   local hunk = not is_for_file and row.hunk or nil
@@ -96,11 +120,15 @@ function M.decide(decision, is_for_file)
     if type(result) == "string" then
       client.notify(result, vim.log.levels.ERROR)
     end
-    return view == this and load(function()
-      M.jump(1, line)
-    end)
+    return view == this
+      and load(function()
+        this.is_deciding = false
+        M.jump(1, line)
+        require("pi.review_keys").note_moved()
+        M.refresh_if_stale()
+      end)
   end
-  this.is_loading = true
+  this.is_deciding, this.is_loading = true, true
   client.request("pi/" .. decision, { chat = this.chat.id, uri = uri, hunk = hunk }, go_on, go_on)
 end
 

@@ -11,7 +11,7 @@ local width_of = vim.api.nvim_strwidth
 function M.cells(line)
   local inside = vim.trim(line):gsub("\\|", "\0"):gsub("^|", ""):gsub("|$", ""):gsub("\t", " ")
   return vim.tbl_map(function(cell)
-    return (vim.trim(cell):gsub("%z", "|"):gsub("<br ?/?>", " "))
+    return (vim.trim(cell):gsub("%z", "|"):gsub("<br ?/?>", cell:find("`") and "%0" or " "))
   end, vim.split(inside, "|", { plain = true }))
 end
 
@@ -57,12 +57,15 @@ end
 local function wrap(pieces, width)
   local lines, used = { {} }, 0
   local function add(text, piece, gap)
-    if used > 0 and used + #gap + width_of(text) > width then
+    local needed = width_of(text)
+    if used > 0 and used + #gap + needed > width then
       lines[#lines + 1], used = {}, 0
     end
-    text = (used > 0 and gap or "") .. text
-    table.insert(lines[#lines], { text = text, groups = piece.groups, link = piece.link })
-    used = used + width_of(text)
+    local line, before = lines[#lines], used > 0 and gap or ""
+    if not line[1] or line[#line].groups ~= piece.groups then
+      table.insert(line, { text = "", groups = piece.groups, link = piece.link })
+    end
+    line[#line].text, used = line[#line].text .. before .. text, used + #before + needed
   end
   local gap = ""
   for _, piece in ipairs(pieces) do

@@ -131,15 +131,17 @@ function Transcript:head_of(stretch)
 end
 
 ---Makes an entry's rows, and leaves the buffer as it is.
-function Transcript:render(index)
+---@param is_rough? boolean Its tables are left for `fit`.
+function Transcript:render(index, is_rough)
   local entry, above = self.entries[index], (self.entries[index - 1] or {}).block
   local stretch = self.stretch_of[entry.block.id]
   local rows = stretch and self:head_of(stretch) == entry and render.stretch(stretch) or {}
   if stretch and not stretch.is_open and stretch.is_folded[entry.block.id] then
     entry.rows, entry.markdown = rows, nil
   else
+    local width = not (is_rough and entry.block.kind == "text") and self.width or nil
     above = stretch and (#rows > 0 or not stretch.is_open) and { kind = "tool" } or above
-    entry.rows, entry.markdown = render.rows(entry.block, self:is_open(entry), above, self.width, rows)
+    entry.rows, entry.markdown = render.rows(entry.block, self:is_open(entry), above, width, rows)
   end
   return entry.rows
 end
@@ -178,21 +180,24 @@ function Transcript:toggle(entry, row)
   self:paint()
 end
 
----Lays the tables out again, if the window has another width.
+---Lays out the tables in view, unless that has been done for the window's width.
 function Transcript:fit()
   local win = self:window()
-  local width = win and api.nvim_win_get_width(win) - 2
-  if width and width ~= self.width then
-    self.width = width
-    local follows = self:is_at_bottom()
-    for _, entry in ipairs(self.entries) do
-      if entry.markdown and entry.markdown.has_table then
-        self:redraw(entry)
+  if not win then
+    return
+  end
+  self.width = api.nvim_win_get_width(win) - 2
+  local line = vim.fn.line("w$", win)
+  while line >= vim.fn.line("w0", win) do
+    local entry, index = self:at(line)
+    if entry and entry.markdown and entry.markdown.has_table and entry.markdown.width ~= self.width then
+      local follows = self:is_at_bottom()
+      self:redraw(entry)
+      if follows then
+        self:go_to_bottom()
       end
     end
-    if follows then
-      self:go_to_bottom()
-    end
+    line = line - math.max(index, 1)
   end
 end
 
@@ -229,7 +234,7 @@ function Transcript:patch(patch, is_reading)
   local stretch = self:note_stretch(block, is_reading)
   if stretch then
     self:redraw_stretch(stretch)
-  elseif not entry.markdown or patch.op == "put" then
+  elseif not (entry.markdown and entry.markdown.width) or patch.op == "put" then
     self:redraw(entry)
   else
     local count, _, first = #entry.rows, self:locate(entry)
@@ -262,7 +267,7 @@ function Transcript:prepend(blocks)
   local view = win and api.nvim_win_call(win, vim.fn.winsaveview)
   self.entries = vim.list_extend(entries, self.entries)
   for index = 1, #blocks do
-    vim.list_extend(rows, self:render(index))
+    vim.list_extend(rows, self:render(index, true))
   end
   self:write(0, 0, rows)
   if oldest then
@@ -282,6 +287,7 @@ function Transcript:replace(blocks)
   self:write(0, -1, {})
   self:prepend(blocks)
   self:go_to_bottom()
+  self:fit()
   self:paint()
 end
 

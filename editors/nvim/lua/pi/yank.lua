@@ -24,7 +24,7 @@ function M.source_of(rows, first, last)
   for index, row in ipairs(rows) do
     local from, to = index == 1 and first or 0, index == #rows and last or math.huge
     if index == 1 or not row.is_more then
-      local is_whole = from == 0 and to == math.huge
+      local is_whole = from <= 1 and to >= #row.text
       table.insert(parts, index > 1 and not rows[index - 1].is_continued and "\n" or "")
       table.insert(
         parts,
@@ -44,15 +44,29 @@ function M.attach(transcript)
     callback = function()
       local event, start = vim.v.event, vim.fn.getpos("'[")
       local yanked = event.regcontents or {}
-      local rows = transcript:rows_from(start[2], #yanked)
-      if not event.regtype:find("^[vV]$") or event.regname:find("%u") then
-        return -- A block has no source, and what was appended cannot be told from what was there.
+      local line, count = start[2], #yanked
+      if not event.regtype:find("^[vV]$") then
+        return -- A block has no source.
       end
+      while event.regtype == "V" and line > 1 and transcript:rows_from(line - 1, 1)[1].is_continued do
+        line, count = line - 1, count + 1
+      end
+      while event.regtype == "V" and transcript:rows_from(line + count - 1, 1)[1].is_continued do
+        count = count + 1
+      end
+      local rows = transcript:rows_from(line, count)
       local first, last = 0, math.huge
       if event.regtype == "v" then
         first, last = start[3], #yanked[#yanked] + (#yanked == 1 and start[3] - 1 or 0)
       end
       local lines = vim.split(M.source_of(rows, first, last), "\n")
+      if event.regname:find("%u") then -- What was appended is the end of the register.
+        local all = vim.fn.getreg(event.regname, 1, true) --[[@as string[] ]]
+        local joint = all[#all - #yanked + 1]
+        lines[1] = joint:sub(1, #joint - #yanked[1]) .. lines[1]
+        lines = vim.list_extend(vim.list_slice(all, 1, #all - #yanked), lines)
+        return vim.fn.setreg(event.regname:lower(), lines, vim.fn.getregtype(event.regname)) and nil
+      end
       local registers = { event.regname == "" and "0" or event.regname }
       for _, option in ipairs(event.regname == "" and vim.split(vim.o.clipboard, ",") or {}) do
         table.insert(registers, ({ unnamed = "*", unnamedplus = "+" })[option])
