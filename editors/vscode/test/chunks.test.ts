@@ -61,7 +61,12 @@ void test("paths and addresses are found without the punctuation around them", (
 void test("a copy has all of a long block, however it is marked, and not its twin", () => {
   const code = `"""\n    \`\`\`py\n    x\n    \`\`\`\n"""\n${CODE}`;
   const fenced = (text: string, prefix: string) => `\`\`\`\n${text}\`\`\``.replace(/^/gm, prefix);
-  for (const marked of [fenced(code, ""), fenced(code, "> "), `- a\n\n${fenced(code, "\t")}`, code.replace(/^/gm, "    ")]) {
+  for (const marked of [
+    fenced(code, ""),
+    fenced(code, "> "),
+    `- a\n\n${fenced(code, "\t")}`,
+    code.replace(/^/gm, "    "),
+  ]) {
     const text = `${marked}\n\nAnd then:\n\n${fenced(`${code}more\n`, "")}`;
     const { source, span } = chunksOf(text, 100)[0]!;
     const shown = new MarkdownIt().parse(source, {}).find(({ tag }) => tag === "code")?.content ?? "";
