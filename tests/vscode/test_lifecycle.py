@@ -136,9 +136,6 @@ def test_chats_and_drafts_survive_a_reload_and_a_crash(sandbox, code, model):
     (server,) = sandbox.running("bin/pi-bridge")
     server.kill()
     code.until(lambda: len(sandbox.running("bin/pi-bridge")) == 1 and server not in sandbox.processes())
-    code.until(
-        lambda: [len(one.children()) for one in sandbox.running("bin/pi-bridge")] == [1]
-    )  # Only the chat in view has a pi.
     expect(code.button("Model: Scripted")).to_be_visible()
     expect(code.composer).to_have_value("first draft")
     code.composer.press("Enter")

@@ -117,6 +117,8 @@ async def get_older_blocks(server: ServerState, params: m.OlderBlocksParams) -> 
 @request("pi/prompt")
 async def prompt(server: ServerState, params: m.PromptParams, documents: FrozenDocuments) -> PromptResult:
     """Sends what the user typed: a message, a `/command` or a `!command`. Answers when the run has ended."""
+    if all(chat.id != params.chat for chat in server.chats):  # The user has not noticed that the server has restarted.
+        await server.chats.wait_until_restored()
     chat = server.chats.use(params.chat)
     draft = Draft(params.message, params.context, params.images)
 
