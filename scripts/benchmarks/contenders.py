@@ -1,5 +1,6 @@
 """Bare pi, pi-acp and pi-bridge behind one interface, each through a client that does as little as it can."""
 
+import contextlib
 import itertools
 import queue
 import subprocess
@@ -165,7 +166,8 @@ class Bridge(Contender):
             self._draw(message["params"]["patches"])
         elif "method" in message and "id" in message:
             result = self.handlers.get(message["method"], lambda _: None)(message.get("params"))
-            self.send({"jsonrpc": "2.0", "id": message["id"], "result": result})
+            with contextlib.suppress(ValueError):  # This editor is leaving.
+                self.send({"jsonrpc": "2.0", "id": message["id"], "result": result})
         elif isinstance(result := message.get("result"), dict):
             self._draw({"block": block} for block in result.get("blocks", []))
 
