@@ -81,6 +81,7 @@ def test_a_snapshot_that_fails_is_asked_for_again_and_a_server_that_restarts_as_
     code.send("two")
     code.see("second answer")
     code.composer.fill("my draft")
+    code.until(lambda: any("my draft" in file.read_text() for file in sandbox.state.rglob("chat.json")))
     work = proxy.work
     Proxy(sandbox, proxy.program, version=1000)
     for process in sandbox.running("bin/pi-bridge"):
