@@ -76,9 +76,15 @@ def test_the_demo_shows_an_edit_landing_in_unsaved_text_and_being_undone():
     printed = subprocess.check_output(
         [toolchain.PYTHON, ROOT / "scripts" / "demo"], stdin=subprocess.DEVNULL, text=True
     )
-    intro, before, edited, undone, transcript = re.split(r"(?m)^=== .* ===$", printed)
+    intro, before, asked, edited, undone, transcript = re.split(r"(?m)^=== .* ===$", printed)
     assert "scripted" in intro and "not saved" in edited and "/ 100" in edited and undone == before
     assert "▌ what is wrong here?" in transcript
+    assert re.findall(r"(?m)^([✓?]) (?:\$ )?(grep|edit|python|git) ", asked) == [
+        ("✓", "grep"),
+        ("✓", "edit"),
+        ("✓", "python"),
+        ("?", "git"),
+    ]
 
 
 def test_the_links_in_the_docs_lead_somewhere():
@@ -96,6 +102,9 @@ def test_the_demo_in_a_terminal(sandbox, arguments, banner):
         demo.write(":8,10Pi ask why\r")
         demo.see("+ cart.py:8-10", "│ ok" if arguments else "run :Pi fix")
         demo.write(":q\r")
+        demo.until(lambda: demo.process.poll() == 0 or "pi is still working" in demo.text)
+        if demo.process.poll() is None:  # The answer's last word was on the screen before its run had ended.
+            demo.write("l")
         demo.until(lambda: demo.process.poll() == 0)
     finally:
         demo.close()
