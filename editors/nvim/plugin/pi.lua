@@ -52,6 +52,16 @@ else
   vim.api.nvim_create_autocmd("VimEnter", { group = group, callback = vim.schedule_wrap(show_pending) })
 end
 
+vim.api.nvim_create_autocmd("BufFilePost", {
+  group = group,
+  pattern = { "pi://*", "pi-composer:*" },
+  callback = function()
+    if vim.g.SessionLoad then -- Or 0.11 reports each new name, and waits for Enter. The session resets the option.
+      vim.opt.shortmess:append("F")
+    end
+  end,
+})
+
 vim.api.nvim_create_autocmd("SessionLoadPost", {
   group = group,
   callback = vim.schedule_wrap(function()
