@@ -90,6 +90,8 @@ def test_questions_take_no_keys_and_are_announced_when_hidden(sandbox, code, mod
     code.until(lambda: gates[1].reached)
     assert model.said("tool") == ["The user denied this: not now"]
     code.run("View: Show Explorer")
+    code.open("a.py")
+    expect(code.panel.locator(".place")).to_have_count(1)  # By then, the server knows that the chat is out of sight.
     gates[1].set()
     expect(code.page.locator(".activitybar .badge-content").get_by_text("1")).to_be_visible()
     code.page.locator(".notification-toast", has_text="needs an answer").get_by_text("Show").click()

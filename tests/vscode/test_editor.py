@@ -74,8 +74,9 @@ def test_an_edit_lands_beside_unsaved_typing_and_is_reviewed(sandbox, code, mode
     code.button("Undo reject").click()
     code.until(lambda: "nine" in path.read_text())
     code.button("Undo run").click()
-    code.until(lambda: not (sandbox.project / "new.txt").exists() and "three" not in path.read_text())
-    assert "# mine" in path.read_text()
+    code.until(
+        lambda: not (sandbox.project / "new.txt").exists() and "# mine\nvalue_2 = 2\nvalue_3" in path.read_text()
+    )
     expect(code.button("Redo run")).to_be_visible()
 
 

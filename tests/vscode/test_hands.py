@@ -174,7 +174,7 @@ def test_review_moves_on_by_key_and_has_its_buttons_in_every_diff(sandbox, code,
     expect(status).to_contain_text("Ln 9,")
     code.until(lambda: code.keys("Alt+n") or "value_9" in (sandbox.project / "a.py").read_text())
     expect(code.page.locator(".tab.active")).to_contain_text("b.txt")
-    assert "two =" in (sandbox.project / "a.py").read_text()
+    code.until(lambda: "two =" in (sandbox.project / "a.py").read_text())
     code.panel.get_by_title("Compare b.txt").click()
     code.page.locator(".monaco-diff-editor .codelens-decoration a", has_text="Reject").dblclick()
     expect(code.page.locator(".tab.active")).to_contain_text("c.txt (pi's changes)")
