@@ -192,6 +192,21 @@ class _RawProtocol(JsonRPCProtocol):
         return None
 
 
+class _Client(pytest_lsp.LanguageClient):
+    """A client whose server may exit while a request of the server's is still being answered."""
+
+    async def _server_exit(self):
+        """pygls fails every open request, and raises on those that are the server's: they are tasks."""
+        await self._server.wait()
+        requests = self.protocol._request_futures
+        for name in [name for name, request in requests.items() if isinstance(request, asyncio.Task)]:
+            del requests[name]
+        await super()._server_exit()
+
+    async def server_exit(self, server):
+        """pytest-lsp's own looks for notifications that its protocol waits for, and ours waits for none."""
+
+
 class Editor:
     def __init__(self, sandbox):
         self.sandbox = sandbox
@@ -204,7 +219,7 @@ class Editor:
         # Requests that wait for the test: (params, future).
         self.dialogs = []
         self.encoding = "utf-16"
-        self.client = pytest_lsp.LanguageClient(protocol_cls=_RawProtocol, converter_factory=converters.get_converter)
+        self.client = _Client(protocol_cls=_RawProtocol, converter_factory=converters.get_converter)
         self.client.editor = self
         self.protocol = self.client.protocol
         self.log_file = sandbox.root / "bridge.log"
@@ -261,7 +276,7 @@ class Editor:
         await self.client._server.wait()
 
     def _forget_requests(self):
-        """pygls cannot fail the server's requests that it is still answering. Ours will never be answered."""
+        """Nothing more is sent, and what is open will never be answered."""
         self.protocol.writer = None
         self.protocol._request_futures.clear()
 
