@@ -102,6 +102,7 @@ async def test_an_abort_is_sent_again_once_pi_has_answered_the_prompt_before_it(
     prompt = await pi.take("prompt")
     stopping = asyncio.create_task(conversation.stopping.stop())
     await until(lambda: pi.sent("clear_queue"))
+    await conversation.agent.process.request(commands.GetState())  # By then the stop has had pi's answer.
     assert pi.sent("abort") == []
     pi.hold("abort")
     pi.start_run(prompt)
