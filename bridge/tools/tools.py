@@ -71,8 +71,9 @@ class Tools:
         self._diagnostics = DiagnosticsTool(documents, cwd, place.get_diagnostics, self._servers, touched)
         self._unsaved = UnsavedFiles(place.files, cwd)
         self._environment = Environment(place.get_environment, place.deadlines.environment)
-        # The latest request of each call that has not ended, by the call's id. The companion keeps ids unique.
-        self._serving: dict[str, asyncio.Task[None]] = {}
+        # The requests of each call that has not ended, by the call's id. The companion keeps ids unique.
+        # There can be several: a stopped call sends its result without waiting for the answer to the one before.
+        self._serving: dict[str, list[asyncio.Task[None]]] = {}
         # The ids of the user's own commands and of sub-agents, which do not end with a run.
         self._apart_from_the_run: set[str] = set()
 
@@ -83,7 +84,8 @@ class Tools:
         if isinstance(request, channel.Ready) or (isinstance(request, channel.StartCommand) and request.is_the_users):
             self._apart_from_the_run.add(request.call_id)
         step = self._changes.current_step()
-        self._serving[request.call_id] = self._panel.tasks.spawn(self._serve(request, step, reply))
+        unanswered = [task for task in self._serving.get(request.call_id, []) if not task.done()]
+        self._serving[request.call_id] = [*unanswered, self._panel.tasks.spawn(self._serve(request, step, reply))]
 
     def follow(self, report: channel.Report) -> None:
         match report:
@@ -97,7 +99,7 @@ class Tools:
 
     def call_ended(self, call_id: str) -> None:
         """Stop serving a call, and withdraw its question. This is the only sign that pi has given up on one."""
-        if task := self._serving.pop(call_id, None):
+        for task in self._serving.pop(call_id, []):
             task.cancel()
         self._apart_from_the_run.discard(call_id)
         self._file_tools.call_ended(call_id)

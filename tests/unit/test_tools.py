@@ -59,6 +59,14 @@ async def test_a_call_that_pi_gives_up_on_takes_its_question_along(tools, panel)
     assert not first.done()
 
 
+async def test_a_stopped_call_that_has_sent_its_result_takes_its_earlier_request_along(tools, panel):
+    serve(tools, command("one"))
+    await until(lambda: panel.questions.open)
+    await serve(tools, channel.Result("Command aborted", True, call_id="one"))
+    tools.call_ended("one")
+    await until(lambda: not panel.questions.open)
+
+
 async def test_allowing_a_command_for_the_chat_answers_its_twin_and_no_other(tools, panel):
     twins = [
         serve(tools, channel.BeforeTool("bash", {"command": "ls"}, False, is_routed=True, call_id=name))
