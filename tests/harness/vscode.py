@@ -195,7 +195,9 @@ class VSCode:
 
     def see(self, *texts):
         for text in texts:
-            expect(self.panel.locator("body")).to_contain_text(text)
+            # Many scripts end with "done", which is also a part of the panel's own "undone".
+            expected = re.compile("(?<!un)done") if text == "done" else text
+            expect(self.panel.locator("body")).to_contain_text(expected)
 
     def in_panel(self, script, argument=None):
         """`script` gets the panel's body, and the argument."""
