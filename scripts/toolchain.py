@@ -31,6 +31,7 @@ CONDA = {
     "ty": ["ty"],
     "ripgrep": ["ripgrep"],
     "helix": ["helix=25.07"],
+    "emacs": ["emacs=30"],
     "code-server": ["code-server=4.114", "nodejs=22"],
     "lua": ["stylua=2.5", "selene=0.29", "lua-language-server=3.17"],
 }
