@@ -11,7 +11,7 @@ from bridge.pi import commands, diagnose, replies
 from bridge.pi.channel import Hello
 from bridge.pi.events import Event, UiRequest
 from bridge.pi.launch import Launcher, Options
-from bridge.pi.locate import find_pi
+from bridge.pi.locate import find_pi, node_for, old_nodes
 from bridge.pi.process import PiProcess
 from bridge.tools.sandbox.namespaces import Namespaces
 
@@ -32,13 +32,15 @@ def run(launcher: Launcher) -> int:
 
 def _check_programs(launcher: Launcher) -> None:
     program = find_pi(launcher.command)
-    if problem := diagnose.node_problem(program):
-        raise Refusal(problem)
+    while problem := diagnose.node_problem(program):
+        program = find_pi(launcher.command)
+        if node_for(program) in old_nodes:
+            raise problem
     if node := diagnose.node_of(program):
         _report("ok", f"Node {diagnose.reported_version([node])} at {node}")
     version = diagnose.reported_version(program)
     if problem := diagnose.pi_problem(version):
-        raise Refusal(problem)
+        raise problem
     _report("ok", f"pi {version or 'of an unknown version'} at {program[bool(node)]}")
 
 

@@ -35,6 +35,8 @@ class Deadlines(NamedTuple):
     unattended_poll: float = 0.2
     # Between two looks at whether a background job is still running.
     job_poll: float = 0.5
+    # Between two looks at whether the user has mended what keeps pi from working.
+    setup_poll: float = 1.0
 
 
 DEFAULT_DEADLINES = Deadlines()

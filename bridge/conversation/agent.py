@@ -1,14 +1,16 @@
 """A conversation's pi process: starting it, letting it go, and starting it again on the same session."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.base.errors import Refusal, SetupProblem
+from bridge.base.errors import Refusal
 from bridge.base.tasks import Tasks
 from bridge.conversation.facts import Facts, Problem
 from bridge.conversation.handshake import Handshake, restart_buttons
+from bridge.conversation.mending import LastTry, retry_when_mended
 from bridge.conversation.outbox import Stopped
 from bridge.conversation.status import StatusMachine, Trigger
 from bridge.conversation.trust import Trust
@@ -69,6 +71,8 @@ class Agent:
         # The latest start. Everyone who needs the process waits for it, and gets the same outcome.
         self._start: asyncio.Task[PiProcess]
         self._slash_commands: list[replies.SlashCommand] | None = None
+        self._last_try = LastTry(0.0, "")
+        self._mending: asyncio.Task[None] | None = None
 
     async def launch(self, *, must_succeed: bool = True) -> None:
         """Start the first process, and return long before it is ready.
@@ -81,6 +85,7 @@ class Agent:
             if must_succeed:
                 raise
             self.facts.problem = Problem.of(error)
+            self._follow_problem()
 
     async def ready(self) -> PiProcess:
         """The process, started if need be, with its companion in place."""
@@ -103,7 +108,7 @@ class Agent:
             self.release()  # The user may have logged in since it started.
         process = await self.ready()
         if not self.facts.model:
-            raise SetupProblem(diagnose.LOGIN, "pi")
+            raise diagnose.no_login()
         return process
 
     async def restart(self, *, has_extensions: bool = True) -> None:
@@ -126,6 +131,7 @@ class Agent:
     async def refresh_facts(self) -> None:
         if self.process:
             await self.facts.refresh(self.process)
+            self._follow_problem()
             self._panel.changed()
 
     async def slash_commands(self) -> list[replies.SlashCommand]:
@@ -135,6 +141,26 @@ class Agent:
             self._slash_commands = replies.read(replies.without_companion(data), replies.SlashCommands).commands
         return self._slash_commands
 
+    def _follow_problem(self) -> None:
+        """Watch the set-up for as long as pi cannot work, and then take away what was said about that."""
+        pool = self._setup.pool
+        if not self.facts.problem:
+            self._panel.remove_problems()
+        elif not self._mending or self._mending.done():
+            self._mending = self._panel.tasks.spawn(
+                retry_when_mended(
+                    pool.launcher.command,
+                    self._last_try_if_at_rest,
+                    lambda: self.facts.problem is not None,
+                    lambda: self.restart(has_extensions=self.has_extensions),
+                    pool.deadlines.setup_poll,
+                )
+            )
+
+    def _last_try_if_at_rest(self) -> LastTry | None:
+        is_in_use = self._panel.questions.open or (self.process and self.process.has_requests)
+        return None if is_in_use or self._status.now.activity else self._last_try
+
     def _begin_start(self, launched: _NewProcess | None) -> None:
         self._status.fire(Trigger.PI_LAUNCHED)
         self._start = self._tasks.spawn(self._start_or_report(launched))
@@ -143,11 +169,15 @@ class Agent:
         """Take the spare process if it is as good as a new one, or else launch one."""
         cwd, pool, trust, *_ = self._setup
         options = Options(is_trusted=trust.is_trusted_once(cwd), has_extensions=self.has_extensions)
-        if options == USUAL and (spare := await pool.take_spare(cwd)):
-            self.process = spare
-            return _NewProcess(spare, self._session_file())
-        self.process = pool.launch(cwd, options._replace(session=self._session_file()))
-        return _NewProcess(self.process)
+        began = time.time()
+        spare = await pool.take_spare(cwd) if options == USUAL else None
+        try:
+            self.process = spare or pool.launch(cwd, options._replace(session=self._session_file()))
+        except Refusal as error:
+            self._last_try = LastTry(began, str(error))
+            raise
+        self._last_try = LastTry(began, self.process.program, self.process.node)
+        return _NewProcess(self.process, self._session_file() if spare else None)
 
     async def _start_or_report(self, launched: _NewProcess | None) -> PiProcess:
         try:
@@ -155,8 +185,10 @@ class Agent:
         except Refusal as error:
             self.facts.problem = Problem.of(error)
             self.release()
-            self._panel.report(error, "pi could not start", restart_buttons(self._panel.links))
+            self._panel.report_failed_start(error, restart_buttons(self._panel.links))
+            self._follow_problem()
             raise
+        self._panel.remove_problems()
         process.listen(lambda event: self._on_event(event, process))
         self._on_hello(hello, is_new_process=True)
         self._status.fire(Trigger.PI_READY)

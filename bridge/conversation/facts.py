@@ -1,11 +1,11 @@
 """What pi says of itself when it is asked: its model, its usage and the session's name, and why it cannot work."""
 
 import contextlib
-from typing import cast
+from typing import Literal, cast
 
 from attrs import Factory, frozen
 
-from bridge.base.errors import Refusal, SetupProblem
+from bridge.base.errors import Refusal, Requirement, SetupProblem
 from bridge.pi import commands, diagnose, replies
 from bridge.pi.process import PiProcess
 
@@ -55,6 +55,17 @@ class Usage:
         return cls(stats.cost, tokens, window, context.percent, f"${stats.cost:.2f}", percent_text, rows)
 
 
+_REQUIREMENT_LABELS: dict[Requirement, str] = {"node": "Node", "pi": "pi", "login": "A login"}
+
+
+@frozen
+class SetupStep:
+    """One thing that pi needs."""
+
+    label: str
+    status: Literal["done", "missing", "later"]
+
+
 @frozen
 class Problem:
     """Why pi cannot work."""
@@ -66,12 +77,19 @@ class Problem:
     """More, for those who ask."""
     path_option: str | None = None
     """Set if giving a program's path mends it too: the server's option for that, such as `--pi`."""
+    steps: list[SetupStep] = Factory(list)
+    """All that pi needs, in order, if the problem is that one of these is missing."""
+    needs_login: bool = False
+    """Sending `/login` mends it."""
 
     @classmethod
     def of(cls, error: Refusal) -> "Problem":
-        if isinstance(error, SetupProblem):
-            return cls(error.summary, error.command, error.detail, error.path_option)
-        return cls(str(error))
+        if not isinstance(error, SetupProblem):
+            return cls(str(error))
+        labels, at = list(_REQUIREMENT_LABELS.values()), list(_REQUIREMENT_LABELS).index(error.missing)
+        steps = [SetupStep(label, "done") for label in labels[:at]]
+        steps += [SetupStep(labels[at], "missing"), *(SetupStep(label, "later") for label in labels[at + 1 :])]
+        return cls(error.summary, error.command, error.detail, error.path_option, steps, error.missing == "login")
 
 
 class Facts:
@@ -90,7 +108,7 @@ class Facts:
         model = state.model
         self.takes_images = not model or model.input is None or "image" in model.input
         self.model = Model(model.provider, model.id, model.name or model.id) if model and model.exists else None
-        self.problem = None if self.model else Problem(diagnose.LOGIN, "pi")
+        self.problem = None if self.model else Problem.of(diagnose.no_login())
         self.thinking_level, self.session_name = state.thinking_level, state.session_name
 
     def commands_to_restore(self) -> list[commands.Command]:

@@ -5,13 +5,12 @@ import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
-from bridge.base.errors import Refusal, SetupProblem
+from bridge.base.errors import Refusal
 from bridge.panel.links import Links
 from bridge.panel.panel import Panel
 from bridge.pi import commands, diagnose, replies
 from bridge.pi.channel import Hello
 from bridge.pi.events import Event, UiRequest
-from bridge.pi.locate import INSTALL
 from bridge.pi.process import CommandFailed, Exited, PiGone, PiProcess
 from bridge.transcript.blocks import Action, Block
 
@@ -52,7 +51,7 @@ class Handshake:
         if not self._hello:
             raise await self._failed_start(diagnose.NO_COMPANION)
         if too_old := diagnose.pi_problem(self._hello.version):
-            raise SetupProblem(too_old, INSTALL)
+            raise too_old
         return self._hello, replies.read(state, replies.State)
 
     async def _get_state(self, switch_to: Path | None, first: list[commands.Command]) -> replies.Data:
@@ -69,7 +68,7 @@ class Handshake:
         return state
 
     async def _failed_start(self, report: str) -> Refusal:
-        return Refusal(await asyncio.to_thread(diagnose.explain_failed_start, self._process.program, report))
+        return await asyncio.to_thread(diagnose.explain_failed_start, self._process.program, report)
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Hello):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.base.errors import Refusal
+from bridge.base.errors import Refusal, SetupProblem
 from bridge.base.tasks import Tasks
 from bridge.panel.composer import Composer
 from bridge.panel.drafts import Draft
@@ -58,6 +58,8 @@ class Panel:
             self.links, self.transcript, show_dialog, self.tasks, lambda text: composer.add(Draft(text))
         )
         self.extension_ui = ExtensionUi(self.questions, self.composer, notify)
+        # The notices that say why pi cannot work.
+        self._problems: list[Block] = []
 
     def notice(self, title: str, body: str = "", status: Status = "done", actions: Iterable[Action] = ()) -> Block:
         return self.fold.notice(title, body, status, actions)
@@ -66,7 +68,21 @@ class Panel:
         """Show a refusal as a notice. One that reaches several tasks, as a failed start does, is shown only once."""
         if not error.is_shown:
             error.is_shown = True
-            self.notice(title, str(error), "failed", actions)
+            notice = self.notice(title, str(error), "failed", actions)
+            if isinstance(error, SetupProblem):
+                self._problems.append(notice)
+
+    def report_failed_start(self, error: Refusal, actions: Iterable[Action]) -> None:
+        """It takes the place of what earlier starts have reported."""
+        self.remove_problems()
+        if not isinstance(error, SetupProblem):  # The set-up card says all of that.
+            error.is_shown = True
+            self._problems.append(self.notice("pi could not start", str(error), "failed", actions))
+
+    def remove_problems(self) -> None:
+        """Take away the notices that say why pi cannot work, as they are no longer true."""
+        while self._problems:
+            self.transcript.remove(self._problems.pop())
 
     def replace_transcript(self, source: Source | None) -> None:
         """Show another session, or another branch. The open questions stay, as they still wait for an answer."""

@@ -4,7 +4,8 @@ import re
 import subprocess
 from pathlib import Path
 
-from bridge.pi.locate import INSTALL, version_of
+from bridge.base.errors import Refusal, SetupProblem
+from bridge.pi.locate import GET_NODE, INSTALL, INSTALL_WITH_NODE, no_node, node_for, old_nodes, version_of
 
 OLDEST_PI = (1, 6, 0)
 OLDEST_NODE = (22, 19, 0)
@@ -12,9 +13,15 @@ LOGIN = "pi has no model that it can use. Run `pi` in a terminal and type /login
 NO_COMPANION = "pi did not load pi-bridge's companion, without which nothing would be approved or undoable."
 
 
-def explain_failed_start(program: list[str], report: str) -> str:
+def no_login() -> SetupProblem:
+    return SetupProblem("login", LOGIN, "pi")
+
+
+def explain_failed_start(program: list[str], report: str) -> Refusal:
     """The likeliest cause of a failed start, with its fix. It runs programs, so call it off the event loop."""
-    return node_problem(program) or pi_problem(reported_version(program)) or with_fix(report)
+    if not node_for(program) and re.search(r"\bnode\b.*(not found|No such file)", report):
+        return no_node(Path(program[0]))
+    return node_problem(program) or pi_problem(reported_version(program)) or Refusal(with_fix(report))
 
 
 def with_fix(report: str) -> str:
@@ -34,16 +41,22 @@ def node_of(program: list[str]) -> str | None:
     return program[0] if Path(program[0]).stem == "node" else None
 
 
-def node_problem(program: list[str]) -> str | None:
-    node = node_of(program)
-    if node and () < version_of(version := reported_version([node])) < OLDEST_NODE:
-        return f"pi needs Node {_dotted(OLDEST_NODE)} or later, but {node} is {version}. Install a newer Node."
-    return None
+def node_problem(program: list[str]) -> SetupProblem | None:
+    """If pi's Node is too old, later starts take another where there is one."""
+    node = node_for(program)
+    if not node or not () < version_of(version := reported_version([str(node)])) < OLDEST_NODE:
+        return None
+    if not node_of(program) and (not _is_shim(Path(program[0])) or reported_version(program)):
+        return None
+    old_nodes.add(node)
+    summary = f"pi needs Node {_dotted(OLDEST_NODE)} or later, but {node} is {version}. {GET_NODE}"
+    return SetupProblem("node", summary, INSTALL_WITH_NODE)
 
 
-def pi_problem(version: str) -> str | None:
+def pi_problem(version: str) -> SetupProblem | None:
     if () < version_of(version) < OLDEST_PI:
-        return f"pi {version} is too old: {_dotted(OLDEST_PI)} or later is needed. Update with `{INSTALL}`."
+        summary = f"pi {version} is too old: {_dotted(OLDEST_PI)} or later is needed. Update with `{INSTALL}`."
+        return SetupProblem("pi", summary, INSTALL)
     return None
 
 
@@ -54,6 +67,16 @@ def reported_version(program: list[str]) -> str:
         return ""
     printed = (done.stdout or done.stderr).decode(errors="replace")
     return "" if done.returncode else _dotted(version_of(printed))
+
+
+def _is_shim(program: Path) -> bool:
+    """Whether it is a script that starts Node. A pi that is a program of its own needs none."""
+    try:
+        with program.open("rb") as file:
+            start = file.read(8192)
+    except OSError:
+        return False
+    return start.startswith(b"#!") and b"node" in start
 
 
 def _dotted(version: tuple[int, ...]) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bridge.base.errors import Refusal
 from bridge.base.programs import find_program, path_folders
 from bridge.base.system import NO_WINDOW
-from bridge.pi.locate import find_pi
+from bridge.pi.locate import find_pi, node_for, old_nodes
 
 COMPANION = Path(__file__).with_name("companion") / "companion.js"
 # Everything that a pi starts inherits this variable, by which its leftovers are found.
@@ -47,6 +47,7 @@ class Launched(NamedTuple):
     cwd: Path
     marker: str
     program: list[str]
+    node: Path | None = None
 
 
 class Launcher(NamedTuple):
@@ -63,9 +64,8 @@ class Launcher(NamedTuple):
         marker = os.urandom(8).hex()
         try:
             program = find_pi(self.command)
-            env = {**os.environ, MARKER: marker}
-            if not find_program("node", path_folders()):  # pi starts npm and MCP servers by name
-                env["PATH"] = os.pathsep.join([*os.get_exec_path(), os.path.dirname(program[0])])
+            node = node_for(program)
+            env = {**os.environ, MARKER: marker, **_path_with(node, program)}
             child = subprocess.Popen(
                 [*program, "--mode", "rpc", "-e", str(COMPANION), *self.arguments, *options.flags],
                 cwd=cwd,
@@ -78,4 +78,15 @@ class Launcher(NamedTuple):
             )
         except OSError as error:
             raise Refusal(f"Cannot start pi in {cwd}: {error}.") from error
-        return Launched(child, cwd, marker, program)
+        return Launched(child, cwd, marker, program, node)
+
+
+def _path_with(node: Path | None, program: list[str]) -> dict[str, str]:
+    """Another PATH, if ours has no Node that will do. A shim starts Node by name, and so do npm and MCP servers."""
+    on_path = find_program("node", path_folders())
+    if (on_path and on_path not in old_nodes) or not node or node in old_nodes:
+        return {}
+    # The user's commands get this PATH too, so their own Node stays in front unless a shim would take it.
+    goes_first = on_path is not None and str(node) != program[0]
+    folders = [str(node.parent), *os.get_exec_path()] if goes_first else [*os.get_exec_path(), str(node.parent)]
+    return {"PATH": os.pathsep.join(folders)}

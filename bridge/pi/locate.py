@@ -1,5 +1,6 @@
 """Finding pi and its Node, also when the editor was started without the user's shell set-up."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterator
@@ -11,9 +12,19 @@ from bridge.base.system import split_command
 
 PACKAGE = "@earendil-works/pi-coding-agent"
 INSTALL = f"npm install -g {PACKAGE}"
+# pi's own installer, which brings a Node if there is none that is new enough.
+INSTALL_WITH_NODE = (
+    'powershell -c "irm https://pi.dev/install.ps1 | iex"'
+    if os.name == "nt"
+    else "curl -fsSL https://pi.dev/install.sh | sh"
+)
+GET_NODE = "Install Node 22.19 or later, or run pi's installer, which brings its own."
 
 # (variable that moves the manager, its default home, where its programs are below that)
 _MANAGERS = [
+    ("PI_CODING_AGENT_DIR", "~/.pi/agent", "bin"),
+    ("", "~/.pi/agent", "bin"),
+    ("", "~/.local/share/pi-node", "current/bin"),
     ("NVM_DIR", "~/.nvm", "versions/node/*/bin"),
     ("FNM_DIR", "~/.local/share/fnm", "node-versions/*/installation/bin"),
     ("", "~/.fnm", "node-versions/*/installation/bin"),
@@ -24,6 +35,9 @@ _MANAGERS = [
     ("MISE_DATA_DIR", "~/.local/share/mise", "installs/npm-*pi-coding-agent/*/bin"),
     ("ASDF_DATA_DIR", "~/.asdf", "installs/nodejs/*/bin"),
     ("PNPM_HOME", "~/.local/share/pnpm", ""),
+    ("PNPM_HOME", "~/.local/share/pnpm", "bin"),
+    ("", "~/Library/pnpm", ""),
+    ("", "~/Library/pnpm", "bin"),
     ("", "~/.bun", "bin"),
     ("", "~/.npm-global", "bin"),
     ("", "~/.local", "bin"),
@@ -31,6 +45,8 @@ _MANAGERS = [
     ("", "/usr/local", "bin"),
     ("APPDATA", "~/AppData/Roaming", "npm"),
 ]
+# The Nodes on which pi has failed for their age. Asking each for its version beforehand would slow every start.
+old_nodes: set[Path] = set()
 
 
 def find_pi(command: str | None) -> list[str]:
@@ -39,15 +55,36 @@ def find_pi(command: str | None) -> list[str]:
     program = _find(os.path.expanduser(name))
     if program is None:
         tried = None if os.path.dirname(name) else f"Tried {_places()}."
-        raise SetupProblem(f"Cannot find `{name}`. Install pi with `{INSTALL}`.", INSTALL, tried, "--pi")
+        if not _find("node"):
+            raise SetupProblem("node", f"Cannot find `{name}`, or Node. {GET_NODE}", INSTALL_WITH_NODE, tried, "--pi")
+        raise SetupProblem("pi", f"Cannot find `{name}`. Install pi with `{INSTALL}`.", INSTALL, tried, "--pi")
     script = _node_script(program)
     if script is None:
         return [str(program), *arguments]
-    # The Node beside pi is the one that it was installed for.
-    node = find_program("node", [program.parent]) or _find("node")
+    node = _find_node(program)
     if node is None:
-        raise Refusal(f"Found pi at {program}, but no Node. Install Node 22.19 or later. Tried {_places()}.")
+        raise no_node(program)
     return [str(node), str(script), *arguments]
+
+
+def node_for(program: list[str]) -> Path | None:
+    """The Node for what `find_pi` gave: the one that it names, or else the one for a shim, such as pnpm's, to find."""
+    first = Path(program[0])
+    return first if first.stem == "node" else _find_node(first)
+
+
+def no_node(pi: Path) -> SetupProblem:
+    return SetupProblem("node", f"Found pi at {pi}, but no Node. {GET_NODE}", INSTALL_WITH_NODE, f"Tried {_places()}.")
+
+
+def _find_node(pi: Path) -> Path | None:
+    """The Node beside pi is the one that it was installed for. One that is too old is taken only if all are."""
+    old = None
+    for folder in itertools.chain([str(pi.parent)], _folders()):
+        if (node := find_program("node", [folder])) and node not in old_nodes:
+            return node
+        old = old or node
+    return old
 
 
 def _words(command: str) -> list[str]:
@@ -72,7 +109,9 @@ def _folders() -> Iterator[str]:
 
 
 def _manager_homes() -> list[tuple[Path, str]]:
-    return [(Path(os.environ.get(key) or home).expanduser(), pattern) for key, home, pattern in _MANAGERS]
+    data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
+    homes = ((os.environ.get(key) or home.replace("~/.local/share", data), below) for key, home, below in _MANAGERS)
+    return list(dict.fromkeys((Path(home).expanduser(), below) for home, below in homes))
 
 
 def _places() -> str:

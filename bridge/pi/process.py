@@ -59,6 +59,7 @@ class PiProcess:
     def __init__(self, launched: Launched, deadlines: Deadlines = DEFAULT_DEADLINES) -> None:
         self.cwd = launched.cwd
         self.program = launched.program
+        self.node = launched.node
         self.session_id: str | None = None
         # Set while pi may be running commands: those since then are ended if pi is killed.
         self.busy_since: float | None = None
@@ -83,6 +84,11 @@ class PiProcess:
     @property
     def is_alive(self) -> bool:
         return not self._gone and self._child.returncode is None
+
+    @property
+    def has_requests(self) -> bool:
+        """Whether any command is waiting for its answer."""
+        return bool(self._pending)
 
     async def exited(self) -> None:
         await asyncio.shield(self._exit)

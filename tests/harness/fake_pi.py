@@ -129,6 +129,7 @@ class FakePi:
 
 class FakeLauncher:
     arguments = ()
+    command = None
 
     def __init__(self):
         self.launched = []

@@ -62,8 +62,9 @@ async def test_npm_s_windows_shim_is_run_without_a_shell(sandbox, start):
 async def test_a_missing_pi_lists_what_was_tried(sandbox, launcher_path, start):
     script(sandbox, "../project/pi", "#!/bin/sh\ntouch planted\n")
     sandbox.env["PATH"] = "."
+    install_node(sandbox)
     editor = await start("--prestart")
-    with pytest.raises(JsonRpcException, match=r"npm install -g.*Tried PATH.*\.nvm.*fnm.*volta.*mise") as failure:
+    with pytest.raises(JsonRpcException, match=r"Cannot find `pi`.*Tried PATH.*\.nvm.*fnm.*volta.*mise") as failure:
         await editor.open_chat()
     assert failure.value.data["command"].startswith("npm install")
     assert not (sandbox.project / "planted").exists()
@@ -76,9 +77,8 @@ async def test_a_missing_node(sandbox, launcher_path, start):
 
 
 async def test_an_old_node(sandbox, start):
-    node = script(
-        sandbox, "node", '#!/bin/sh\n[ "$1" = --version ] && echo v18.1.0 && exit\necho SyntaxError >&2; exit 1\n'
-    )
+    node = old_node(sandbox)
+    sandbox.env["PATH"] = str(node.parent)
     link(node.parent, pi=sandbox.pi)
     chat = await (await start("--pi", str(node.parent / "pi"))).open_chat()
     with pytest.raises(JsonRpcException, match=r"needs Node 22\.19\.0 or later.*is 18\.1\.0"):
@@ -102,6 +102,91 @@ async def test_no_login_and_then_one(sandbox, editor):
     models.write_bytes(logged_in)
     assert (await chat.prompt())["text"] == "ok"
     assert "problem" not in chat.state
+
+
+def pnpm_shim(sandbox, folder):
+    shim = sandbox.write(sandbox.home / folder / "pi", f'#!/bin/sh\nexec node "{sandbox.pi.resolve()}" "$@"\n')
+    shim.chmod(0o755)
+    return shim
+
+
+def old_node(sandbox):
+    text = '#!/bin/sh\n[ "$1" = --version ] && echo v18.1.0 && exit\necho SyntaxError >&2; exit 1\n'
+    return script(sandbox, "node", text)
+
+
+def install_node(sandbox, folder=".local/share/fnm/node-versions/v22.19.0/installation/bin"):
+    link(sandbox.home / folder, node=toolchain.conda("node") / "node")
+
+
+def missing(chat):
+    steps = chat.state.get("problem", {}).get("steps", [])
+    return next((step["label"] for step in steps if step["status"] == "missing"), None)
+
+
+@pytest.mark.parametrize("folder", [".local/share/pnpm", "Library/pnpm/bin"])
+async def test_pnpm_s_shim_is_given_fnm_s_node(sandbox, launcher_path, start, folder):
+    pnpm_shim(sandbox, folder)
+    install_node(sandbox)
+    chat = await (await start()).open_chat()
+    assert (await chat.prompt())["text"] == "ok"
+
+
+async def test_pi_and_node_are_found_where_pi_s_installer_puts_them(sandbox, launcher_path, start):
+    sandbox.env["XDG_DATA_HOME"] = str(sandbox.home / "data")
+    launcher = sandbox.write(sandbox.agent / "bin" / "pi", f'#!/bin/sh\nexec "{sandbox.pi}" "$@"\n')
+    launcher.chmod(0o755)
+    install_node(sandbox, "data/pi-node/current/bin")
+    chat = await (await start()).open_chat()
+    assert (await chat.prompt())["text"] == "ok"
+
+
+async def test_the_card_leads_from_nothing_to_an_answer_and_notices_each_step(sandbox, launcher_path, start, model):
+    logged_in = (sandbox.agent / "models.json").rename(sandbox.root / "models.json")
+    editor = await start(deadlines={"setup_poll": 0.05})
+    chat = await editor.open_chat(needsPi=False)
+    assert missing(chat) == "Node" and "npm" not in chat.state["problem"]["command"]
+    await editor.command("pi.ask", chat=chat.id, message="my question")
+    await until(lambda: chat.offered)
+    install_node(sandbox)
+    await until(lambda: missing(chat) == "pi")
+    pnpm_shim(sandbox, "staging").rename(sandbox.write(sandbox.home / ".local/share/pnpm/pi", ""))
+    await until(lambda: missing(chat) == "A login")
+    assert [step["status"] for step in chat.state["problem"]["steps"]] == ["done", "done", "missing"]
+    await editor.command("pi.send", chat=chat.id, message="too early")
+    await until(lambda: "no model" in chat.notices)
+    logged_in.rename(sandbox.agent / "models.json")
+    await until(lambda: "problem" not in chat.state and not chat.blocks("notice"))
+    assert model.requests == [] and (await chat.prompt())["text"] == "ok"
+
+
+async def test_a_shim_with_no_node_says_so_and_starts_once_there_is_one(sandbox, launcher_path, start):
+    pnpm_shim(sandbox, ".local/share/pnpm")
+    chat = await (await start(deadlines={"setup_poll": 0.05})).open_chat()
+    await until(lambda: missing(chat) == "Node")
+    assert "but no Node" in chat.state["problem"]["message"]
+    install_node(sandbox)
+    await until(lambda: chat.state.get("model") and "problem" not in chat.state)
+
+
+@pytest.mark.parametrize("is_shim", [False, True])
+async def test_a_newer_node_is_taken_in_place_of_the_old_one_on_path(sandbox, start, is_shim):
+    sandbox.env["PATH"] = str(old_node(sandbox).parent)
+    pnpm_shim(sandbox, ".local/bin") if is_shim else link(sandbox.home / ".local/bin", pi=sandbox.pi)
+    chat = await (await start(deadlines={"setup_poll": 0.05})).open_chat()
+    await until(lambda: missing(chat) == "Node")
+    install_node(sandbox)
+    await until(lambda: chat.state.get("model") and "problem" not in chat.state)
+    assert doctor(sandbox).returncode == 0
+
+
+async def test_the_error_of_a_failed_start_goes_once_pi_has_started(sandbox, editor):
+    broken = sandbox.extension("this is not JavaScript", name="broken")
+    chat = await editor.open_chat()
+    await until(lambda: "broken.js" in chat.notices)
+    broken.unlink()
+    await chat.prompt("/restart")
+    await until(lambda: not chat.blocks("notice") and "problem" not in chat.state)
 
 
 async def test_a_bad_model(start):

@@ -707,6 +707,10 @@ export interface Problem {
   detail?: string;
   /** Set if giving a program's path mends it too: the server's option for that, such as `--pi`. */
   pathOption?: string;
+  /** All that pi needs, in order, if the problem is that one of these is missing. */
+  steps: SetupStep[];
+  /** Sending `/login` mends it. */
+  needsLogin: boolean;
 }
 
 export interface PromptAccepted {
@@ -877,6 +881,11 @@ export interface SetSteeringModeParams {
 export interface SetThinkingLevelParams {
   chat: string;
   level: "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
+}
+
+export interface SetupStep {
+  label: string;
+  status: "done" | "missing" | "later";
 }
 
 export interface ShowChat {

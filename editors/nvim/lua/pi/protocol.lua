@@ -421,6 +421,8 @@
 ---@field command? string
 ---@field detail? string
 ---@field pathOption? string
+---@field steps pi.SetupStep[]
+---@field needsLogin boolean
 
 ---@class pi.PromptAccepted
 ---@field chat string
@@ -519,6 +521,10 @@
 ---@class pi.SetApprovalParams
 ---@field chat string
 ---@field level "plan" | "auto" | "commands" | "all" | "none"
+
+---@class pi.SetupStep
+---@field label string
+---@field status "done" | "missing" | "later"
 
 ---@class pi.ShowChat
 ---@field chat string
