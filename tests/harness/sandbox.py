@@ -72,6 +72,13 @@ class Sandbox:
         broken.chmod(0o755)
         self.env["PATH"] = f"{broken.parent}{os.pathsep}{self.env['PATH']}"
 
+    def set_deadlines(self, **seconds):
+        """For an editor, which finds the server on the PATH."""
+        program = f"#!{toolchain.PYTHON}\nfrom bridge import cli\ncli.main(cli.Deadlines(**{seconds}))\n"
+        server = self.write(self.root / "server" / "pi-bridge", program)
+        server.chmod(0o755)
+        self.env["PATH"] = f"{server.parent}{os.pathsep}{self.env['PATH']}"
+
     def allow_installing(self):
         """Pass on how this machine reaches its package index."""
         self.env |= installer_environment()

@@ -17,6 +17,7 @@ USER = 'from library import total\n\nprint("😀 é", total([1]))\n'
 def start_with_servers(sandbox, start_nvim):
     for name, text in {"library.py": LIBRARY, "user.py": USER, "notes.txt": "notes\n"}.items():
         sandbox.write(name, text)
+    sandbox.set_deadlines(check=20)  # On a busy machine, results would come too late for the call.
 
     def start(*files, ruff=""):
         return start_nvim(*with_python_servers(sandbox, ruff), "--cmd", "set updatecount=200", *files)

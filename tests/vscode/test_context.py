@@ -27,7 +27,10 @@ def run(code, model, *steps, message="go"):
 def test_typescript_s_problems_symbols_and_rename_in_closed_files(sandbox, start_vscode, model):
     for name, text in {"library.ts": LIBRARY, "user.ts": USER, "tsconfig.json": "{}"}.items():
         sandbox.write(name, text)
-    code = start_vscode(settings={"editor.formatOnSave": True})
+    sandbox.set_deadlines(check=40)  # On a busy machine, results would come too late for the call.
+    # Its watcher tells TypeScript of changes a moment later. This one never does.
+    unwatched = {"excludeDirectories": [str(sandbox.project)], "excludeFiles": [str(sandbox.project / "*")]}
+    code = start_vscode(settings={"editor.formatOnSave": True, "typescript.tsserver.watchOptions": unwatched})
     code.open_panel()
     at = {"path": "user.ts", "line": 2, "name": "total"}
     asked = [call("symbol", action=action, **at) for action in ("references", "definition", "hover")]
@@ -50,6 +53,18 @@ def test_typescript_s_problems_symbols_and_rename_in_closed_files(sandbox, start
         "Cannot find module"
         not in run(code, model, bash("mv away.ts library.ts"), call("diagnostics", path="user.ts"))[1]
     )
+    importing = call(
+        "write", path="other.ts", content='import { made } from "./made";\nexport const n: number = made;\n'
+    )
+    assert "Cannot find module" in run(code, model, importing)[0]
+    making = call("write", path="made.ts", content="export const made = 1;\n")
+    assert "Cannot find module" not in run(code, model, making, call("diagnostics", path="other.ts"))[1]
+    making = bash(
+        "echo 'export const closed = 1;' > closed.ts; echo 'export { closed as made } from \"./closed\"' > made.ts"
+    )
+    assert "error:" not in run(code, model, making, call("diagnostics", path="other.ts"))[1]
+    breaking = bash("sed -i s/1/true/ closed.ts")
+    assert "not assignable" in run(code, model, breaking, call("diagnostics", path="other.ts"))[1]
     # Now that the user has it, it is an open file like any other.
     code.open("library.ts")
     code.page.keyboard.type("// typed\n")

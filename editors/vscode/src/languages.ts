@@ -6,12 +6,12 @@ import { wireDiagnostic, wireRange } from "./buffers";
 import { followHidden, isHidden, load, setAsideDeleted } from "./hidden";
 import type { AskLanguageServersParams, CheckFilesParams, Diagnostic, FileProblems, LanguageAnswer } from "./protocol";
 import type { Server } from "./server";
+import * as typescript from "./typescript";
 
 const POLL_MS = 15;
 const CATCH_UP_MS = 5000;
 /** Many extensions check only what is in a tab. One that has said nothing for this long is not waited for any more. */
 const SILENT_MS = 5000;
-const TYPESCRIPT = ["typescript", "typescriptreact", "javascript", "javascriptreact"];
 
 /** By URI: the version of the text that was last reported on. */
 const reported = new Map<string, number>();
@@ -44,35 +44,12 @@ function extensionsFor(language: string) {
   return vscode.extensions.all.filter((one) => events(one).includes(`onLanguage:${language}`));
 }
 
-interface TypeScriptProblem {
-  start: { line: number };
-  end: { line: number };
-  text: string;
-  category: string;
-}
-
-/** The built-in extension reports only on tabs, but its server can be asked about any loaded file. */
-async function fromTypeScript({ uri }: vscode.TextDocument): Promise<Diagnostic[] | undefined> {
-  const ask = (method: string) =>
-    run<{ body?: TypeScriptProblem[] }>("typescript.tsserverRequest", method, { file: uri });
-  const answers = await Promise.all([ask("syntacticDiagnosticsSync"), ask("semanticDiagnosticsSync")]).catch(() => []);
-  if (!answers.length || answers.some((answer) => !answer?.body)) return undefined;
-  return answers
-    .flatMap((answer) => answer.body ?? [])
-    .map(({ start, end, text, category }) => ({
-      range: wireRange(new vscode.Range(start.line - 1, 0, end.line - 1, 0)),
-      message: text,
-      severity: { error: 1, warning: 2 }[category] ?? 4,
-      source: "ts",
-    }));
-}
-
 async function check(document: vscode.TextDocument, deadline: number): Promise<Omit<FileProblems, "uri">> {
   const shown = () => vscode.languages.getDiagnostics(document.uri).map(wireDiagnostic);
   const { languageId, uri } = document;
-  if (TYPESCRIPT.includes(languageId) && vscode.extensions.getExtension("vscode.typescript-language-features")) {
+  if (typescript.serves(document)) {
     let own: Diagnostic[] | undefined;
-    await until(async () => !!(own = await fromTypeScript(document)), deadline);
+    await until(async () => !!(own = await typescript.problems(document)), deadline);
     const others = shown().filter(({ source }) => source !== "ts");
     return own ? { status: "checked", diagnostics: [...own, ...others] } : { status: "pending", diagnostics: [] };
   }
@@ -94,7 +71,8 @@ async function catchUp(deadline: number): Promise<boolean> {
   return until(async () => (await Promise.all(loaded.map(isUpToDate))).every(Boolean), deadline);
 }
 
-async function checkFiles({ uris, milliseconds }: CheckFilesParams): Promise<{ files: FileProblems[] }> {
+async function checkFiles({ uris, written, milliseconds }: CheckFilesParams): Promise<{ files: FileProblems[] }> {
+  typescript.noteWritten(written, uris);
   const deadline = Date.now() + milliseconds;
   const loading = uris.map((uri) => load(vscode.Uri.parse(uri)).catch(() => undefined));
   const caughtUp = Promise.all(loading).then(() => catchUp(deadline));
@@ -166,7 +144,9 @@ async function ask({
   uri,
   position,
   params,
+  written,
 }: AskLanguageServersParams): Promise<{ answers: LanguageAnswer[] }> {
+  typescript.noteWritten(written, []);
   const document = uri ? await load(vscode.Uri.parse(uri)) : undefined;
   const deadline = Date.now() + CATCH_UP_MS;
   await catchUp(deadline);
@@ -175,8 +155,8 @@ async function ask({
     if (!extensions.length) return { answers: [] };
     await until(() => extensions.every(({ isActive }) => isActive), deadline);
     // Until it has read the project, TypeScript answers from the one file, and would rename only there.
-    if (TYPESCRIPT.includes(document.languageId))
-      await until(async () => !!(await fromTypeScript(document)), deadline + 20_000);
+    if (typescript.serves(document))
+      await until(async () => !!(await typescript.problems(document)), deadline + 20_000);
   }
   try {
     const at = position && new vscode.Position(position.line, position.utf16);
