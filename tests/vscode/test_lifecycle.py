@@ -160,6 +160,7 @@ def test_rename_document_export_rewind_tree_and_fork(sandbox, code, model):
     code.run("Pi: Rename Session")
     code.page.locator(".quick-input-title", has_text="Rename").wait_for()
     code.page.keyboard.type("Renamed\n")
+    expect(code.composer).to_be_focused()
     code.until(lambda: "Renamed" in next(sandbox.agent.rglob("*.jsonl")).read_text())
     code.run("Pi: Export as HTML")
     code.page.get_by_role("button", name="OK", exact=True).click()

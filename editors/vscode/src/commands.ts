@@ -40,18 +40,20 @@ export function registerCommands(server: Server, chats: Chats, panel: Panel): vs
     moveToEditor: () => panel.surface.moveToTab().then(() => panel.show(true)),
     moveToSideBar: () => panel.surface.moveToSideBar().then(() => panel.show(true)),
     async resume() {
-      const session = await pickSession(server, chats.current?.state.cwd);
+      const session = await panel.keepingFocus(pickSession(server, chats.current?.state.cwd));
       if (session) await open(session.sessionFile, !!session.otherFolder);
     },
     async switchChat() {
       await chats.restore();
-      const chat = await pickers.chat(chats);
+      const chat = await panel.keepingFocus(pickers.chat(chats));
       if (chat) await server.command("pi.open", { chat: chat.id });
     },
     closeChat: async () => chats.close((await current()).chat),
     async renameSession() {
       const chat = await chats.ensure();
-      const name = await vscode.window.showInputBox({ title: "Rename the session", value: chat.state.title });
+      const name = await panel.keepingFocus(
+        vscode.window.showInputBox({ title: "Rename the session", value: chat.state.title }),
+      );
       if (name) await server.request("pi/setSessionName", { chat: chat.id, name });
     },
     fork: choose("fork"),
@@ -62,9 +64,8 @@ export function registerCommands(server: Server, chats: Chats, panel: Panel): vs
     togglePlanMode: () => send("/plan"),
     async export() {
       const chat = await chats.ensure();
-      const target = await vscode.window.showSaveDialog({
-        defaultUri: vscode.Uri.file(join(chat.state.cwd, "pi-session.html")),
-      });
+      const defaultUri = vscode.Uri.file(join(chat.state.cwd, "pi-session.html"));
+      const target = await panel.keepingFocus(vscode.window.showSaveDialog({ defaultUri }));
       if (!target) return;
       await server.request("pi/exportHtml", { chat: chat.id, outputPath: target.fsPath });
       vscode.window.setStatusBarMessage("Exported the session", 4000);
@@ -84,9 +85,6 @@ export function registerCommands(server: Server, chats: Chats, panel: Panel): vs
     redoLastRun: () => send("/redo"),
     showLog: () => server.log.show(),
   };
-  const withPicker = ["resume", "switchChat", "renameSession", "export"];
-  const registered = Object.entries(commands).map(([name, run]) =>
-    vscode.commands.registerCommand(`pi.${name}`, withPicker.includes(name) ? () => panel.keepingFocus(run) : run),
-  );
+  const registered = Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(`pi.${name}`, run));
   return vscode.Disposable.from(...registered);
 }

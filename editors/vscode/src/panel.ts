@@ -76,10 +76,13 @@ export class Panel {
     );
   }
 
-  /** For work with one of VS Code's pickers, which leave the focus in the editor even if it was in the page. */
-  async keepingFocus(work: () => unknown): Promise<void> {
+  /**
+   * Waits for one of VS Code's pickers, which leave the focus in the editor even if it was in the page. Give it the
+   * picker alone: after the work that follows, the user may be somewhere else.
+   */
+  async keepingFocus<T>(picking: Thenable<T>): Promise<T> {
     try {
-      await work();
+      return await picking;
     } finally {
       if (this.wasLastFocused && this.isVisible) await this.show(true);
     }
@@ -148,7 +151,7 @@ export class Panel {
     saveDraft: (chat, change) => this.chats.saveDraft(chat, change),
     focused: () => (this.wasLastFocused = true),
     listAttachments: pickers.attachments,
-    attach: (command) => this.keepingFocus(() => pickers.attach(command)),
+    attach: (command) => this.keepingFocus(pickers.attach(command)),
     copy: (text) => vscode.env.clipboard.writeText(text),
     open: async (uri, line) => {
       const selection = line === undefined || line === null ? undefined : new vscode.Range(line, 0, line, 0);
