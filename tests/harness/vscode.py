@@ -195,9 +195,7 @@ class VSCode:
 
     def see(self, *texts):
         for text in texts:
-            # Many scripts end with "done", which is also a part of the panel's own "undone".
-            expected = re.compile("(?<!un)done") if text == "done" else text
-            expect(self.panel.locator("body")).to_contain_text(expected)
+            expect(self.panel.locator("body")).to_contain_text(text)
 
     def in_panel(self, script, argument=None):
         """`script` gets the panel's body, and the argument."""

@@ -12,10 +12,10 @@ def test_files_that_went_while_they_were_open_come_back(sandbox, start_vscode, m
         code.open(file.name)
         code.keys("Control+k", "Enter")  # Keep its tab.
     rewrite = call("write", path="written.txt", content="written.txt\n")
-    model.script(bash("rm removed.txt written.txt; mv renamed.txt new.txt"), rewrite, "done")
+    model.script(bash("rm removed.txt written.txt; mv renamed.txt new.txt"), rewrite, "The end.")
     code.open_panel()
     code.send("go")
-    code.see("done")
+    code.see("The end.")
     assert [file.exists() for file in files] == [False, False, True]
 
     def on_disk():
@@ -42,10 +42,10 @@ def test_a_tab_s_encoding_and_mixed_line_endings_are_kept(sandbox, start_vscode,
     path = sandbox.write("a.txt", before := "中文\r\none\r\ntwo\nthree\r\n".encode("gbk"))
     code = start_vscode(settings={"files.encoding": "gbk"})
     code.open("a.txt")
-    model.script(edit("a.txt", "one", "😀"), edit("a.txt", "one", "一"), "done")
+    model.script(edit("a.txt", "one", "😀"), edit("a.txt", "one", "一"), "The end.")
     code.open_panel()
     code.send("go")
-    code.see("done")
+    code.see("The end.")
     assert "has no '😀'" in model.said("tool")[0] and path.read_bytes() == before.replace(b"one", "一".encode("gbk"))
     code.send("/undo")
     code.see("Undid")

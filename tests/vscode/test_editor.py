@@ -48,7 +48,9 @@ def test_asking_about_a_selection_or_a_problem_from_every_place(sandbox, code, m
 def test_an_edit_lands_beside_unsaved_typing_and_is_reviewed(sandbox, code, model):
     path, gate = sandbox.project / "a.py", Gate()
     changes = [{"oldText": "value_3 = 3", "newText": "three = 3"}, {"oldText": "value_9 = 9", "newText": "nine = 9"}]
-    model.script([gate, call("edit", path="a.py", edits=changes)], call("write", path="new.txt", content="x\n"), "done")
+    model.script(
+        [gate, call("edit", path="a.py", edits=changes)], call("write", path="new.txt", content="x\n"), "The end."
+    )
     code.open("a.py")
     code.open_panel()
     code.send("go")
@@ -56,7 +58,7 @@ def test_an_edit_lands_beside_unsaved_typing_and_is_reviewed(sandbox, code, mode
     code.keys("Control+Home", "End")
     code.page.keyboard.type(" # mine")
     gate.set()
-    code.see("done", "2 files+3 −2")
+    code.see("The end.", "2 files+3 −2")
     assert all(text in path.read_text() for text in ("# mine", "three", "nine"))
     code.keys("Control+z")
     expect(code.editor).to_contain_text(re.compile(r"mine.*value_3.*value_9"))
@@ -88,9 +90,9 @@ def test_pi_s_save_formats_nothing_and_save_all_then_meets_no_conflict(sandbox, 
         code.open(file.name)
         code.page.keyboard.type(" ")
     edits = [edit(file, "2", "3") for file in files]
-    model.script(bash("sed -i s/b/c/ active.json"), edits, bash("cat behind.json active.json"), "done")
+    model.script(bash("sed -i s/b/c/ active.json"), edits, bash("cat behind.json active.json"), "The end.")
     code.send("go")
-    code.see("done")
+    code.see("The end.")
     assert model.said("tool")[-1] == ' {"a":1,   \n"b":3} {"a":1,   \n"c":3}'
     code.page.locator(".tab", has_text="behind.json").click()
     expect(code.page.locator(".tab.dirty")).to_have_text(["unseen.json"])
@@ -113,9 +115,9 @@ def test_a_file_that_changed_under_a_modified_tab_before_the_server_started_is_n
     server.kill()
     code.until(lambda: [other for other in sandbox.running("bin/pi-bridge") if other != server and other.children()])
     code.open_panel()
-    model.script(edit("a.py", "value_5 = 5", "edited = 5"), "done")
+    model.script(edit("a.py", "value_5 = 5", "edited = 5"), "The end.")
     code.send("go")
-    code.see("done", "save or reload it")
+    code.see("The end.", "save or reload it")
     expect(code.editor).to_contain_text(re.compile(r"typed.*value_5"))
     assert path.read_text() == newer
 
@@ -126,9 +128,9 @@ def test_a_command_and_its_undo_save_no_typing_and_leave_no_conflict(sandbox, st
     code.open_panel()  # First, since the server cannot tell what a buffer lacks that was modified before it started.
     code.open("a.txt")
     code.page.keyboard.type("typed ")
-    model.script(bash("echo three >> a.txt"), "done")
+    model.script(bash("echo three >> a.txt"), "The end.")
     code.send("go")
-    code.see("done")
+    code.see("The end.")
     expect(code.editor).to_contain_text("three")
     assert path.read_text() == "one\ntwo\nthree\n"
     code.editor.click()
@@ -146,10 +148,10 @@ def test_a_command_and_its_undo_save_no_typing_and_leave_no_conflict(sandbox, st
 def test_a_double_click_rejects_one_file_and_undoes_one_step(sandbox, start_vscode, model):
     paths = [sandbox.write(name, "old\n") for name in ("a.txt", "b.txt", "c.txt")]
     code = start_vscode(settings={"pi.approval": "none"})
-    model.script([edit(path, "old", "new") for path in paths[:2]], bash("sed -i s/old/new/ c.txt"), "done")
+    model.script([edit(path, "old", "new") for path in paths[:2]], bash("sed -i s/old/new/ c.txt"), "The end.")
     code.open_panel()
     code.send("Bring these files up to date, please")
-    code.see("done", "changed while `sed -i s/old/new/ c.txt` ran")
+    code.see("The end.", "changed while `sed -i s/old/new/ c.txt` ran")
 
     def double_click(button, first_click_shows):
         """The second click comes when the first has had its effect, and lands in the same place."""
