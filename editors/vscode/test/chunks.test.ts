@@ -44,6 +44,16 @@ void test("a long code block keeps its very lines, also in a list", () => {
   }
 });
 
+void test("a diagram stays whole, and a link finds its definition in another chunk", () => {
+  const diagram = `\`\`\`mermaid\ngraph TD\n${"  one --> another\n".repeat(500)}\`\`\`\n`;
+  const text = `See [this][a] and [b].\n\n${diagram}\n[a]: https://example.invalid/a\n[b]: https://example.invalid/b`;
+  const chunks = new Chunker().withDefinitions(text) ?? [];
+  assert.equal(chunks.length, 2);
+  assert.ok(chunks[0]!.source.includes(diagram));
+  assert.equal(new MarkdownIt().render(chunks[0]!.source).match(/<a href/g)?.length, 2);
+  assert.equal(new MarkdownIt().render(chunks[1]!.source), "");
+});
+
 void test("a line with no end is cut between characters", () => {
   for (const { source } of chunksOf(`a${"😀".repeat(9000)}`, 1000)) assert.doesNotThrow(() => encodeURI(source));
 });

@@ -20,9 +20,13 @@ interface Fence {
 const [LEAST, MOST] = [1500, 4000];
 // Its indentation, which takes in the marker of a list item, its own marker, and the rest of the line.
 const FENCE = /^([\s>]*(?:(?:[-*+]|\d+[.)]) +)?)(`{3,}(?=[^`]*$)|~{3,})(.*)$/;
+const FIGURES = ["mermaid", "math"];
+const DEFINITION = /^ {0,3}\[[^\]]+\]: *\S+(?: +["'(].*["')])?\s*$/;
 
 export class Chunker {
   readonly finished: Chunk[] = [];
+  /** The lines so far that define a link's label. A link in any chunk may use one. */
+  private readonly definitions: string[] = [];
   private start = 0;
   private scanned = 0;
   /** The code block that is open at `scanned`, and the one at `start`. */
@@ -45,14 +49,25 @@ export class Chunker {
       if (end < 0) return this.chunk(text.slice(this.start));
       const line = text.slice(this.scanned, end);
       const startsBlock = this.afterBlank && !this.fence && /^\S/.test(line);
-      // A table can be cut nowhere, so it gets more room.
-      if (size > (line.startsWith("|") ? 4 * MOST : MOST) || (size > LEAST && startsBlock)) this.cut(text);
+      // A table or a figure can be cut nowhere, so it gets more room.
+      const isWhole = line.startsWith("|") || FIGURES.includes(this.fence?.language.trim() ?? "");
+      if (size > (isWhole ? 4 * MOST : MOST) || (size > LEAST && startsBlock)) this.cut(text);
       this.follow(line);
       this.scanned = end + 1;
     }
   }
 
+  /** Once the text has ended: all its chunks, each with the definitions. Undefined if they are right without. */
+  withDefinitions(text: string): Chunk[] | undefined {
+    const rest = this.feed(text);
+    const last = this.fence ? [] : [text.slice(this.scanned)].filter((line) => DEFINITION.test(line));
+    const definitions = [...this.definitions, ...last].join("\n");
+    if (!definitions || !this.finished.length || definitions.length > MOST) return undefined;
+    return [...this.finished, rest].map((chunk) => ({ ...chunk, source: `${definitions}\n\n${chunk.source}` }));
+  }
+
   private follow(line: string): void {
+    if (!this.fence && DEFINITION.test(line)) this.definitions.push(line);
     const [, indent = "", marker, rest = ""] = FENCE.exec(line.trimEnd()) ?? [];
     if (marker && !this.fence) this.fence = { indent: indent.length, marker, language: rest };
     else if (this.fence && marker?.startsWith(this.fence.marker) && !rest && /^[\s>]*$/.test(indent))

@@ -67,10 +67,13 @@ export function Markdown({ text, isFinished }: { text: string; isFinished: boole
       Object.assign(drawn, { chunker: new Chunker(), count: 0 });
     }
     const rest = drawn.chunker.feed(text);
-    rest.isOpen &&= !isFinished;
-    for (const [offset, chunk] of [...drawn.chunker.finished.slice(drawn.count), rest].entries()) {
+    const all = isFinished ? drawn.chunker.withDefinitions(text) : undefined;
+    const chunks = all ?? [...drawn.chunker.finished.slice(drawn.count), rest];
+    chunks.at(-1)!.isOpen &&= !isFinished;
+    for (const [offset, chunk] of chunks.entries()) {
       const element =
-        root.current.children[drawn.count + offset] ?? root.current.appendChild(document.createElement("div"));
+        root.current.children[all ? offset : drawn.count + offset] ??
+        root.current.appendChild(document.createElement("div"));
       undrawn.delete(element as HTMLElement);
       undrawn.set(element as HTMLElement, chunk);
     }
