@@ -13,11 +13,12 @@ local offer
 ---@type { win: integer, block: pi.Block, screen: string, fits: boolean }?
 local float
 
+---It goes by the blocks, since a question is on the screen a moment before its chat's state says so.
 ---@return pi.Chat?, pi.Entry?
 function M.oldest_question()
   local chats = require("pi.chats")
   for _, chat in ipairs(vim.list_extend({ chats.current }, vim.tbl_values(chats.all))) do
-    for _, entry in ipairs(chat.state.needsAnswer and chat.transcript.entries or {}) do
+    for _, entry in ipairs(chat.transcript.entries) do
       if entry.block.needsAnswer then
         return chat, entry
       end
