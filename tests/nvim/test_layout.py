@@ -40,6 +40,13 @@ def rows_of(lua, pieces, width=40):
         for index, piece in ipairs(pieces) do
           local kept = markdown:append(piece, index == #pieces)
           shown = vim.list_extend(vim.list_slice(shown, 1, kept), markdown.rows, kept + 1)
+          for line = #shown, 1, -1 do
+            if shown[line] and shown[line].waiting_table then
+              local before, count, rows = markdown:lay_out(line)
+              local start = vim.list_extend(vim.list_slice(shown, 1, before), rows)
+              shown = vim.list_extend(start, shown, before + count + 1)
+            end
+          end
         end
         _G.rows = shown
         return vim.tbl_map(function(row) return row.text end, shown)""",
@@ -89,6 +96,17 @@ def test_a_table_loses_no_word_and_fits_or_becomes_a_list(lua, width):
     assert is_grid == (width == 200) or max(map(len, rows)) <= width
     letters = re.sub(r"[^a-z\d]", "", "".join(rows))
     assert sorted(letters) == sorted("".join(cells if is_grid else cells[:4] * 2 + cells[4:]).replace(" ", ""))
+
+
+def test_a_plugin_that_draws_markdown_finds_no_table_fence_or_link_left_to_draw(lua):
+    """render-markdown.nvim draws what Neovim's own parser finds, in the file types that the user has given it."""
+    kinds = """local parser, kinds = vim.treesitter.get_string_parser(..., "markdown"), {}
+        parser:parse(true)
+        parser:for_each_tree(function(tree) table.insert(kinds, tree:root():sexpr()) end)
+        return table.concat(kinds)"""
+    drawn = {"pipe_table", "fenced_code_block", "inline_link", "atx_heading", "task_list_marker_checked"}
+    assert drawn <= set(re.findall(r"\w+", lua(kinds, ANSWER)))
+    assert not drawn & set(re.findall(r"\w+", lua(kinds, "\n".join(rows_of(lua, [ANSWER])))))
 
 
 def test_a_part_of_a_line_is_yanked_with_the_markers_that_are_whole_in_it(lua):

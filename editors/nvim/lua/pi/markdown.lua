@@ -1,6 +1,8 @@
 -- Streamed Markdown as rows. Only the last line is ever made again, or the table that it is in.
 local inline, tables = require("pi.inline"), require("pi.tables")
 
+---@alias pi.Table { lines: string[], is_continued: boolean?, rows: pi.Row[]? }
+
 ---@class pi.Markdown
 ---@field rows pi.Row[]
 ---@field has_table boolean Its rows depend on the width.
@@ -10,8 +12,8 @@ local inline, tables = require("pi.inline"), require("pi.tables")
 ---@field private is_mid_line boolean That line's start has been cut off into rows.
 ---@field private fence? { marker: string, indent: integer, code: pi.Code }
 ---@field private is_in_list boolean
----@field private table_lines integer How many have been laid out for good.
----@field private table? { lines: string[], is_continued: boolean?, rows: pi.Row[]? } The one that has not ended.
+---@field private table_lines integer How many the present call has laid out.
+---@field private table? pi.Table The one that has not ended.
 local Markdown = {}
 Markdown.__index = Markdown
 
@@ -19,8 +21,8 @@ Markdown.__index = Markdown
 local ROW_BYTES = 800
 -- A longer table is laid out in parts, so that one more line costs no more than this many.
 local TABLE_LINES = 40
--- Further lines of an answer's tables stay as their source, since laying them out would freeze Neovim.
-local MOST_TABLE_LINES = 160
+-- Laying out more lines at once would freeze Neovim. Further ones stay as their source until they come into view.
+local MOST_TABLE_LINES = 120
 
 ---The first row's worth of a line, or nil if the line fits in one.
 function Markdown.head_of(line)
@@ -71,23 +73,43 @@ function Markdown:row_of(line)
   return row, fence
 end
 
-function Markdown:table_rows()
-  local lines, is_continued = self.table.lines, self.table.is_continued
-  if not self.table.rows and self.width and self.table_lines < MOST_TABLE_LINES then
-    self.table.rows = tables.rows(lines, self.width, is_continued)
+---@param can_wait? boolean
+function Markdown:table_rows(can_wait)
+  local part = assert(self.table)
+  if not part.rows and self.width and not can_wait then
+    part.rows = tables.rows(part.lines, self.width, part.is_continued)
   end
-  self.table.rows = self.table.rows
+  part.rows = part.rows
     or vim.tbl_map(function(line)
-      return { text = line, source = line }
-    end, vim.list_slice(lines, is_continued and 3 or 1))
-  return self.table.rows
+      return { text = line, source = line, waiting_table = self.width and part }
+    end, vim.list_slice(part.lines, part.is_continued and 3 or 1))
+  return part.rows
 end
 
 function Markdown:end_table()
   if self.table then
-    self.settled = #vim.list_extend(self.rows, self:table_rows())
+    self.settled = #vim.list_extend(self.rows, self:table_rows(self.table_lines >= MOST_TABLE_LINES))
     self.table, self.table_lines = nil, self.table_lines + #self.table.lines
   end
+end
+
+---Lays out the table that a row is waiting in.
+---@return integer before How many rows come before it.
+---@return integer count How many it had.
+---@return pi.Row[] rows
+function Markdown:lay_out(index)
+  local part, before = self.rows[index].waiting_table, index - 1 ---@cast part pi.Table
+  while before > 0 and self.rows[before].waiting_table == part do
+    before = before - 1
+  end
+  local count, rows = #part.rows, tables.rows(part.lines, self.width, part.is_continued)
+  local after = vim.list_slice(self.rows, before + count + 1)
+  for place = #self.rows, before + 1, -1 do
+    self.rows[place] = nil
+  end
+  vim.list_extend(vim.list_extend(self.rows, rows), after)
+  self.settled = self.settled + #rows - count
+  return before, count, rows
 end
 
 function Markdown:add_line(line, is_continued)
@@ -120,6 +142,7 @@ end
 ---@return integer kept How many rows are as they were.
 function Markdown:append(text, is_last)
   local before, kept = vim.list_slice(self.rows, math.max(self.settled, 1)), math.max(self.settled - 1, 0)
+  self.table_lines = 0
   for index = #self.rows, self.settled + 1, -1 do
     self.rows[index] = nil
   end

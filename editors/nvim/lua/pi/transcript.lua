@@ -190,15 +190,36 @@ function Transcript:fit()
   local line = vim.fn.line("w$", win)
   while line >= vim.fn.line("w0", win) do
     local entry, index = self:at(line)
-    if entry and entry.markdown and entry.markdown.has_table and entry.markdown.width ~= self.width then
-      local follows = self:is_at_bottom()
-      self:redraw(entry)
+    local has_table = entry and entry.markdown and entry.markdown.has_table
+    local follows = has_table and self:is_at_bottom()
+    if has_table and self:fit_entry(entry, index, line - vim.fn.line("w0", win)) then
       if follows then
         self:go_to_bottom()
       end
+      line = vim.fn.line("w$", win) -- Other rows are in view now.
+    else
+      line = line - math.max(index, 1)
     end
-    line = line - math.max(index, 1)
   end
+end
+
+---Lays out one table of an entry, or all if the width is new. Says whether there was anything to do.
+---@param last integer The last of its rows in view.
+---@param above integer How many lines are in view above that.
+function Transcript:fit_entry(entry, last, above)
+  if entry.markdown.width ~= self.width then
+    self:redraw(entry)
+    return true
+  end
+  for index = last, math.max(last - above, 1), -1 do
+    if entry.rows[index].waiting_table then
+      local _, first = self:locate(entry)
+      local before, count, rows = entry.markdown:lay_out(index)
+      self:write(first + before, first + before + count, rows)
+      return true
+    end
+  end
+  return false
 end
 
 ---@param entry pi.Entry
