@@ -170,3 +170,26 @@ def test_a_multi_line_answer_gets_a_scratch_buffer(sandbox, nvim):
     nvim.see(":wq answers")
     nvim.keys("otwo<Esc>:wq<CR>")
     nvim.see('["Ada","one\\ntwo"]')
+
+
+def test_what_is_typed_while_the_server_starts_is_the_prompt_and_leaves_the_file_alone(sandbox, nvim, model):
+    text = nvim.text_of("a.py")
+    nvim.keys(":Pi<CR>delete it<CR>and then")
+    nvim.until(lambda: model.requests)
+    nvim.keys(" more")
+    nvim.until(lambda: nvim.draft == "and then more")
+    assert model.typed() == ["delete it"] and nvim.text_of("a.py") == text and len(nvim.api.windows) == 3
+    assert "a.py" in model.said("user")[0]
+
+
+def test_a_very_long_table_is_laid_out_as_it_comes_into_view(nvim, model):
+    model.script("|a|b|\n|-|-|\n" + "".join(f"|row {number}|x|\n" for number in range(600)))
+    nvim.open_panel()
+    nvim.keys("go<CR>")
+    nvim.see("row 599 │ x", "row 590 │ x")
+    nvim.until_idle()
+    nvim.lua("require('pi.chats').on_patches({ chat = require('pi.chats').current.id, reset = true })")
+    nvim.until(lambda: not nvim.lua("require('pi.chats').current.is_loading"))
+    nvim.keys("<Esc><C-w>k/row 333<CR>")
+    nvim.see("row 333 │ x")
+    assert "|row" not in nvim.text.replace("/row 333", "")

@@ -39,8 +39,8 @@ def test_it_offers_to_install_the_server_from_its_checkout(sandbox, start_nvim):
 
 def test_a_missing_pi_is_explained_with_the_plugin_s_own_setting(sandbox, start_nvim):
     nvim = start_nvim(config="{ cmd = { 'pi-bridge', '--pi', '/nonesuch' } }", columns=220)
-    nvim.run("Pi")
-    nvim.see("Cannot find `/nonesuch`", 'vim.g.pi = { cmd = { "pi-bridge", "--pi", PATH } }')
+    nvim.keys(":Pi<CR>my question")
+    nvim.see("Cannot find `/nonesuch`", "vim.g.pi", '"--pi",', "PATH", "my question")
 
 
 def test_the_language_s_own_server_keeps_working(sandbox, start_nvim, model):

@@ -142,7 +142,7 @@ function M.open(params, done)
     client.request("pi/openChat", vim.tbl_extend("keep", params, { cwd = vim.fn.getcwd() }), function(snapshot)
       M.current = apply_snapshot(snapshot)
       done(M.current)
-    end)
+    end, require("pi.starting").give_up)
   end)
 end
 

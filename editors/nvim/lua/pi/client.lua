@@ -86,9 +86,17 @@ local function connect(lsp)
   end)
 end
 
+---Drops what waits for a server, as none is coming.
+---@param cause? string
+local function give_up(cause)
+  waiting = nil
+  require("pi.starting").give_up(cause)
+end
+
 ---Forgets a server that has exited. Neovim reports the exit, and the panel says how to go on.
 local function disconnect()
-  M.lsp, waiting = nil, nil
+  M.lsp = nil
+  give_up(waiting and "The server stopped as it started. See :checkhealth pi")
   require("pi.buffers").stop()
   require("pi.hidden").release_all()
   require("pi.chats").on_server_exit()
@@ -122,8 +130,7 @@ end
 ---@param is_last_try? boolean The plugin's own server has just been installed again, so nothing else can help.
 local function start(server, is_last_try)
   if not server then
-    waiting = nil
-    return
+    return give_up()
   end
   local is_rejected = false
   local function on_init(lsp)
@@ -135,8 +142,7 @@ local function start(server, is_last_try)
     is_rejected = true
     lsp:stop()
     if is_last_try then
-      waiting = nil
-      return M.notify("the plugin and its own pi-bridge differ in version. Restart Neovim", vim.log.levels.ERROR)
+      return give_up("The plugin and its own pi-bridge differ in version. Restart Neovim.")
     end
     require("pi.install").replace(server, version < expected, function(own)
       start(own, server.origin == "own")
@@ -163,7 +169,7 @@ local function start(server, is_last_try)
     end,
   })
   if not started then
-    waiting = nil
+    give_up()
   end
 end
 

@@ -321,16 +321,8 @@ function Composer:notes(width)
       add((":Pi %s  %s: %s"):format(next_step[1], next_step[2].label:match("%S+$"), next_step[2].detail), "PiMuted")
     end
   end
-  local function add_wrapped(text, group) -- Virtual lines do not wrap by themselves.
-    local line = ""
-    for word in text:gmatch("%S+") do
-      if line ~= "" and #line + #word > width then
-        add(line, group)
-        line = ""
-      end
-      line = line .. word .. " "
-    end
-    if line ~= "" then
+  local function add_wrapped(text, group)
+    for _, line in ipairs(require("pi.render").wrapped(text, width)) do
       add(line, group)
     end
   end

@@ -20,7 +20,11 @@ local function here(lines, with_diagnostics)
 end
 
 function M.open()
-  require("pi.chats").with_current(show)
+  local chats = require("pi.chats")
+  if chats.current or not require("pi.install").find() then
+    return chats.with_current(show)
+  end
+  require("pi.starting").open()
 end
 
 function M.toggle()

@@ -129,15 +129,17 @@ function M.fit(chat, notes)
   end
 end
 
+function M.close_window(win)
+  if api.nvim_win_is_valid(win) and not pcall(api.nvim_win_close, win, true) then
+    api.nvim_win_call(win, vim.cmd.enew) -- The last window cannot be closed.
+  end
+end
+
 function M.hide()
   local windows = panel and { panel.bottom, panel.top } or {}
   panel = nil
   api.nvim_clear_autocmds({ group = group })
-  for _, win in ipairs(windows) do
-    if api.nvim_win_is_valid(win) and not pcall(api.nvim_win_close, win, true) then
-      api.nvim_win_call(win, vim.cmd.enew) -- The last window cannot be closed.
-    end
-  end
+  vim.tbl_map(M.close_window, windows)
 end
 
 ---Moves a file that :edit or a picker opened in the panel to a window for files, and restores the panel.
@@ -208,6 +210,20 @@ local function watch(chat, top, bottom)
   })
 end
 
+local function set_options(win)
+  for name, value in pairs(OPTIONS) do
+    vim.wo[win][0][name] = value
+  end
+end
+
+---Opens a window where the panel goes, and returns it.
+function M.open_window(buf)
+  local is_float = require("pi.config")().layout == "float"
+  local win = api.nvim_open_win(buf, false, is_float and floats(4) or { split = "right", win = -1, width = M.width() })
+  set_options(win)
+  return win
+end
+
 ---@param chat pi.Chat
 ---@param focus? boolean Whether to start typing in the composer.
 function M.show(chat, focus)
@@ -224,17 +240,10 @@ function M.show(chat, focus)
   if not (M.is_visible() and panel and panel.chat == chat) then
     M.hide()
     local is_float = require("pi.config")().layout == "float"
-    local above, below = floats(4)
-    local top = api.nvim_open_win(
-      chat.transcript.buf,
-      false,
-      is_float and above or { split = "right", win = -1, width = M.width() }
-    )
+    local top, _, below = M.open_window(chat.transcript.buf), floats(4)
     local bottom =
       api.nvim_open_win(chat.composer.buf, false, is_float and below or { split = "below", win = top, height = 3 })
-    for name, value in pairs(OPTIONS) do
-      vim.wo[top][0][name], vim.wo[bottom][0][name] = value, value
-    end
+    set_options(bottom)
     vim.wo[bottom][0].winfixheight = true
     vim.bo[chat.transcript.buf].formatlistpat = HANGING
     vim.wo[bottom][0].statuscolumn = "%#PiRunning#%{v:lnum == 1 && v:virtnum == 0 ? '›' : ''}%= "

@@ -42,6 +42,7 @@ function M.start()
     end,
   })
   told = nil
+  note(vim.fn.win_getid(math.max(vim.fn.winnr("#"), 1))) -- The user may have gone from the file to the panel by now.
   note(api.nvim_get_current_win())
 end
 

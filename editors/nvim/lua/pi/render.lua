@@ -17,6 +17,7 @@ local M = {}
 ---@field is_laid_out? boolean No byte of `text` stands for one of the source.
 ---@field is_more? boolean It has the same source as the row above.
 ---@field is_continued? boolean The next row is the rest of the same line.
+---@field waiting_table? pi.Table It is a line of this, which is yet to be laid out.
 ---@field action? pi.Action
 ---@field place? { uri: string, line: integer? }
 ---@field document? string
@@ -46,6 +47,19 @@ local function indented(group)
   return function(piece)
     return { text = "  " .. piece, group = group }
   end
+end
+
+---A text's words in lines of at most that width, for virtual lines, which do not wrap by themselves.
+---@return string[]
+function M.wrapped(text, width)
+  local lines = {}
+  for word in text:gmatch("%S+") do
+    if #lines == 0 or #lines[#lines] + #word > width then
+      table.insert(lines, "")
+    end
+    lines[#lines] = lines[#lines] .. word .. " "
+  end
+  return lines
 end
 
 ---@return pi.Code
