@@ -30,6 +30,7 @@ from bridge.conversation.session_switch import SessionSwitch
 from bridge.conversation.status import ConversationStatus, StatusMachine, Trigger
 from bridge.conversation.stopping import Stopping
 from bridge.panel.drafts import Draft, joined
+from bridge.panel.extension_ui import TERMINAL_SCREEN
 from bridge.panel.panel import Panel
 from bridge.pi import channel, events
 from bridge.pi.messages import Role
@@ -159,6 +160,12 @@ class Conversation:
                 self._panel.extension_ui.expect_abortable(event.key)
             case channel.DialogAborted():
                 self._panel.extension_ui.abort(event.key)
+            case channel.WidgetFailed():
+                self._panel.extension_ui.widget_failed(event.key, event.error)
+            case channel.TerminalScreen():
+                self._panel.notice(*TERMINAL_SCREEN)
+            case channel.ToolReplaced():
+                self._emit(ToolsReplaced([event.name]))
             case events.NameChanged():
                 self.facts.session_name = event.name
             case events.ThinkingLevelChanged():

@@ -5,6 +5,7 @@ from typing import Literal
 
 from attrs import frozen
 
+from bridge.base.naming import shortened
 from bridge.panel.composer import Composer
 from bridge.panel.drafts import Draft
 from bridge.panel.questions import Answer, Question, Questions
@@ -19,6 +20,11 @@ Notify = Callable[[Level, str], None]
 AnswerDialog = Callable[[str, str | bool | None], None]
 
 _LEVELS: dict[str | None, Level] = {"warning": "warning", "error": "error"}
+# The title and the body of a notice.
+TERMINAL_SCREEN = (
+    "An extension has a screen that only pi's terminal can show",
+    "It was closed with no answer. To use it, run `pi` in a terminal.",
+)
 
 
 @frozen
@@ -48,6 +54,10 @@ class ExtensionUi:
     def abort(self, key: str) -> None:
         self._questions.withdraw(self._abortable.get(key, ""))
 
+    def widget_failed(self, key: str, error: str) -> None:
+        line = shortened(plain(f"The widget {key} can be shown only in pi's terminal: {error}"), 200)
+        self.widgets[key] = Widget(key, [line], "aboveEditor")
+
     def clear(self) -> None:
         self.statuses, self.widgets, self.title = {}, {}, None
 
@@ -61,17 +71,21 @@ class ExtensionUi:
                 self.statuses[request.status_key] = " ".join(plain(request.status_text).split())
             case UiMethod.STATUS:
                 self.statuses.pop(request.status_key, None)
-            case UiMethod.WIDGET if request.widget_lines:
-                lines = plain("\n".join(request.widget_lines)).split("\n")
-                below = request.widget_placement == "belowEditor"
-                widget = Widget(request.widget_key, lines, "belowEditor" if below else "aboveEditor")
-                self.widgets[widget.key] = widget
             case UiMethod.WIDGET:
-                self.widgets.pop(request.widget_key, None)
+                self._set_widget(request)
             case UiMethod.TITLE:
                 self.title = plain(request.title or "")
             case UiMethod.COMPOSER_TEXT:
                 self._composer.add(Draft(request.text))
+
+    def _set_widget(self, request: UiRequest) -> None:
+        from bridge.panel.widgets import readable  # Start-up does not pay for it.
+
+        key, below = request.widget_key, request.widget_placement == "belowEditor"
+        if lines := readable(request.widget_lines or []):
+            self.widgets[key] = Widget(key, lines, "belowEditor" if below else "aboveEditor")
+        else:
+            self.widgets.pop(key, None)
 
     def _ask(self, request: UiRequest, answer_dialog: AnswerDialog) -> None:
         title, _, rest = plain(request.title or "").strip().partition("\n")

@@ -60,6 +60,23 @@ class DialogAborted(Event, tag="dialogAborted"):
     key: str
 
 
+class TerminalScreen(Event, tag="terminalScreen"):
+    """An extension has tried to open a screen of its own, which pi can show only in its terminal."""
+
+
+class WidgetFailed(Event, tag="widgetFailed"):
+    """A widget that is a component could not be drawn without pi's terminal."""
+
+    key: str
+    error: str
+
+
+class ToolReplaced(Event, tag="toolReplaced"):
+    """An extension's file tool looks like pi's own, and has turned out to work in another way."""
+
+    name: str
+
+
 class Request(Event, kw_only=True):
     """A message about a tool call, which does not go on until the bridge has replied."""
 
@@ -103,6 +120,8 @@ class BeforeTool(Request, tag="tool"):
     # It is the companion's own bash, which sends `StartCommand` next.
     is_routed: bool = False
     read_only_hint: bool = False
+    # The names of all the arguments that the tool takes.
+    parameters: list[str] = msgspec.field(default_factory=list)
     shell: ShellSetup = msgspec.field(default_factory=ShellSetup)
     # Of pi's process: its id, the mark that its children inherit, the names of its variables, and its PATH.
     pid: int = 0
@@ -202,6 +221,13 @@ class CallEnded(Report, tag="callEnded"):
     pass
 
 
+class AgentStep(Report, tag="agentStep"):
+    """A sub-agent inside pi calls a tool."""
+
+    name: str
+    input: Any = None
+
+
 class AgentEnded(Report, tag="agentEnded"):
     pass
 
@@ -291,11 +317,9 @@ class Navigate(CompanionCommand, tag="navigate"):
     entry: str
 
 
+_NEWS = [Hello, ModelChanged, AbortableDialog, DialogAborted, TerminalScreen, WidgetFailed, ToolReplaced]
 _MESSAGE: msgspec.json.Decoder[Event] = msgspec.json.Decoder(
-    functools.reduce(
-        operator.or_,
-        [Hello, ModelChanged, AbortableDialog, DialogAborted, *Request.__subclasses__(), *Report.__subclasses__()],
-    )
+    functools.reduce(operator.or_, [*_NEWS, *Request.__subclasses__(), *Report.__subclasses__()])
 )
 
 

@@ -3,10 +3,17 @@
 They work without the companion, so nobody is asked about what they do. As jobs, they are covered by undo and by Stop.
 """
 
+from collections import deque
+from pathlib import Path
+
 from bridge.changes.changes import Changes
 from bridge.pi import channel
+from bridge.pi.tools import ToolCall
 from bridge.tools.commands.jobs import Job, Jobs
 from bridge.tools.commands.processes import Processes
+from bridge.transcript.tools import heading
+
+_STEPS_SHOWN = 8
 
 
 class _InsidePi:
@@ -14,6 +21,8 @@ class _InsidePi:
 
     def __init__(self, reply: channel.Reply) -> None:
         self.has_ended = False
+        # The titles of its latest tool calls.
+        self.steps: deque[str] = deque(maxlen=_STEPS_SHOWN)
         self._reply = reply
 
     def alive(self) -> bool:
@@ -34,7 +43,8 @@ class _InsidePi:
 
 
 class Agents:
-    def __init__(self, jobs: Jobs, changes: Changes) -> None:
+    def __init__(self, cwd: Path, jobs: Jobs, changes: Changes) -> None:
+        self._cwd = cwd
         self._jobs = jobs
         self._changes = changes
         # By the id of a call that is under way.
@@ -55,6 +65,11 @@ class Agents:
         agent = self._inside_pi[request.call_id] = _InsidePi(reply)
         self._add(request.call_id, Job(f"a sub-agent, on “{request.prompt}”", agent, is_agent=True))
         self._changes.jobs_changed()
+
+    def took_step(self, step: channel.AgentStep) -> None:
+        if agent := self._inside_pi.get(step.call_id):
+            agent.steps.append(heading(ToolCall(step.name, step.input), self._cwd).title)
+            self._jobs.show_output(step.call_id, "\n".join(agent.steps))
 
     def ended_inside_pi(self, event: channel.AgentEnded) -> None:
         if agent := self._inside_pi.pop(event.call_id, None):

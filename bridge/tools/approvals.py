@@ -13,6 +13,7 @@ from pathlib import Path
 from bridge.base.errors import Refusal
 from bridge.changes.credentials import with_credentials
 from bridge.pi.channel import BeforeTool, Found
+from bridge.tools import tool_rules
 from bridge.tools.asking import Approval, Asker
 from bridge.tools.permissions import Permissions
 from bridge.tools.rules import EDITS, Rule, for_path
@@ -29,8 +30,6 @@ _TOOL_CAN = (
     "It is not known to only read, and runs with your permissions and no sandbox. "
     "It can start agents or programs that go on unasked."
 )
-# A tool with one of these arguments passes the call on to the tool that it names, as adapters for MCP do.
-_NAMES_ANOTHER_TOOL = ("server", "tool", "toolName", "tool_name")
 # Tools that keep a to-do list or ask the user. Nothing but its name tells that of a tool, so the user confirms it once.
 _ONLY_CONVERSES = re.compile(r"todo\w*|\w+_todos?|ask|ask_?user\w*|ask_?questions?|question\w*", re.IGNORECASE)
 
@@ -49,14 +48,9 @@ class Approvals:
 
     async def approve_tool(self, request: BeforeTool) -> None:
         call = request.call
-        others = [str(request.input[name]) for name in _NAMES_ANOTHER_TOOL if request.input.get(name)]
-        rule = Rule("tool", ":".join([call.name, *others]))
-        names = {call.name, rule.subject}
-        refuse_if_denied(
-            next((one for one in self._permissions.denied() if one.kind == "tool" and one.subject in names), None)
-        )
+        refuse_if_denied(tool_rules.forbidding(self._permissions.denied(), request))
         if not request.is_read_only:
-            await self._approve(request.call_id, partial(self._for_tool, request, rule))
+            await self._approve(request.call_id, partial(self._for_tool, request))
         elif call.path and not request.is_builtin:  # Of pi's own, the read tool and a search's result come here.
             await self.approve_read(request.call_id, [call.path])
 
@@ -106,7 +100,8 @@ class Approvals:
     async def _approve(self, call_id: str, decide: Callable[[], Approval | None]) -> None:
         await self._asker.approve(call_id, partial(asyncio.to_thread, decide))
 
-    def _for_tool(self, request: BeforeTool, rule: Rule) -> Approval | None:
+    def _for_tool(self, request: BeforeTool) -> Approval | None:
+        rule = tool_rules.rule_for(request)
         level, only_converses = self._permissions.level, _ONLY_CONVERSES.fullmatch(rule.subject) is not None
         if level == "plan" and not only_converses:
             raise Refusal(PLAN_MODE)
@@ -119,7 +114,8 @@ class Approvals:
             else _TOOL_CAN
         )
         undo = "Undo covers what it changes in the workspace, and nothing else."
-        return Approval(f"{rule.label}?", body, why, undo, [rule], is_asked_once=only_converses)
+        rules = [] if tool_rules.runs_code(request) else [rule]
+        return Approval(f"{rule.label}?", body, why, undo, rules, is_asked_once=only_converses, can_last=bool(rules))
 
     def _for_credentials(self, path: Path) -> Approval | None:
         if self._permissions.level == "none" or for_path(self._permissions.rules().allowed, "read", path):

@@ -31,6 +31,8 @@ class Approval(NamedTuple):
     rules: Sequence[Rule]
     # A plain "Allow" lasts for the chat too.
     is_asked_once: bool = False
+    # Whether the lasting answers are offered.
+    can_last: bool = True
 
 
 class Asker:
@@ -85,7 +87,7 @@ async def _question(approval: Approval) -> Question:
     return Question(
         _on_one_line(approval.title),
         _visible(body),
-        [ALLOW, IN_CHAT, ALWAYS, DENY],
+        [ALLOW, IN_CHAT, ALWAYS, DENY] if approval.can_last else [ALLOW, DENY],
         is_diff=callable(approval.body),
         reason_for=DENY,
         detail="\n".join(map(_on_one_line, lines)),

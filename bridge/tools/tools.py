@@ -91,6 +91,8 @@ class Tools:
         match report:
             case channel.CommandStarted() | channel.CommandOutput():
                 self._commands.follow(report)
+            case channel.AgentStep():
+                self._agents.took_step(report)
             case channel.AgentEnded():
                 self._agents.ended_inside_pi(report)
                 self.call_ended(report.call_id)
@@ -263,7 +265,7 @@ class Tools:
     def _agents(self) -> "Agents":
         from bridge.tools.agents import Agents
 
-        return Agents(self._jobs, self._changes)
+        return Agents(self._place.cwd, self._jobs, self._changes)
 
     @cached_property
     def _commands(self) -> "Commands":

@@ -1,8 +1,9 @@
 """How a tool call looks: one line that says what it does, and a body of bounded size."""
 
-import json
 import os
 import re
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from bridge.pi.tools import ToolCall
 from bridge.workspace import uris
 
 _TITLE_CHARACTERS = 160
+_MOST_VALUES = 40
 # Only to a folder that is spelled out, with nothing for the shell to expand.
 _LEADING_CD = re.compile(r"""\s*cd +(?:'([^'\0]+)'|"([^"$`\\\0]+)"|([\w./][\w./@+-]*)) *&&\s*(?=\S)""")
 
@@ -59,7 +61,21 @@ def heading(call: ToolCall, cwd: Path) -> Heading:
         return Heading(one_line(f"{call.name} {name}:{call.line + 1}"), folder)
     if name or not call.arguments:
         return Heading(one_line(f"{call.name} {name}"), folder)
-    return Heading(one_line(f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"))
+    return Heading(one_line(f"{call.name} {' · '.join(islice(_values(call.arguments), _MOST_VALUES))}"))
+
+
+def _values(arguments: object, name: str = "") -> Iterator[str]:
+    """The arguments of an extension's tool, in order. Only a number or a switch is given with its name."""
+    if isinstance(arguments, dict):
+        for key, value in arguments.items():
+            yield from _values(value, key)
+    elif isinstance(arguments, list):
+        for value in arguments:
+            yield from _values(value, name)
+    elif isinstance(arguments, str):
+        yield from filter(None, [one_line(arguments)])
+    elif arguments is not None:
+        yield f"{name} {str(arguments).lower()}"
 
 
 def command_heading(sign: str, command: str, cwd: Path) -> Heading:

@@ -1,18 +1,25 @@
 // Runs inside pi. It routes the file tools and bash through pi-bridge, and reports other tools before they run.
 // Every decision is the bridge's; ../channel.py is the other end.
-import { constants, createReadStream } from "node:fs";
-import { access, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import * as sdk from "@earendil-works/pi-coding-agent";
 import { killGroup, run, withChanges } from "./commands.js";
 import { EDITOR_TOOLS } from "./editor-tools.js";
 import {
+  FILE_TOOLS,
+  looksLikePis,
+  RestyledTool,
+  routedTool,
+} from "./file-tools.js";
+import {
   aroundPrompts,
   beforeReloads,
   lastHandlers,
   reportAborts,
+  toolDefinitions,
 } from "./patches.js";
+import { standInForTerminal, takeDownComponents } from "./terminal-ui.js";
 
 const NAME = "pi-bridge";
 // pi loads an extension again for every session. What is true of the process lives here.
@@ -20,15 +27,20 @@ const perProcess = (globalThis[Symbol.for(NAME)] ??= setUpProcess());
 
 export default function companion(pi) {
   const routed = new Set();
+  // By name, the file tools that an extension has built from pi's own.
+  const restyled = new Map();
 
   pi.on("session_start", (event, ctx) => {
     perProcess.ctx = ctx;
     perProcess.sessionManager = ctx.sessionManager;
-    routeTools(pi, ctx, routed);
+    routeTools(pi, ctx, routed, restyled);
     addEditorTools(pi, routed);
     reportAborts(ctx.ui, tellWhenever, NAME);
+    standInForTerminal(ctx.ui, tellWhenever);
     hello(pi, ctx, routed, event.reason);
   });
+  pi.on("session_shutdown", (_event, ctx) => takeDownComponents(ctx.ui));
+  pi.on("agent_start", () => restyled.forEach((tool) => tool.runBegins()));
   pi.on("session_tree", (_event, ctx) => hello(pi, ctx, routed));
   pi.on("model_select", (_event, ctx) => tell(ctx, { type: "model" }));
 
@@ -38,7 +50,9 @@ export default function companion(pi) {
 
   pi.on(
     "tool_call",
-    perProcess.last((event, ctx) => beforeTool(pi, ctx, routed, event)),
+    perProcess.last((event, ctx) =>
+      beforeTool(pi, ctx, routed, restyled, event),
+    ),
   );
   pi.on(
     "user_bash",
@@ -167,6 +181,7 @@ function setUpProcess() {
     editorTools: [],
     watchdog: watchParent(),
     last: lastHandlers(sdk.ExtensionRunner),
+    definitionOf: toolDefinitions(sdk.ExtensionRunner),
     // The process groups of the commands and jobs that are running.
     groups,
     // pi trusts a project that has nothing to load, and goes on trusting it when that changes.
@@ -180,15 +195,22 @@ async function beforeTool(
   pi,
   ctx,
   routed,
+  restyled,
   { toolCallId: callId, toolName: name, input },
 ) {
-  const isRouted = isOurs(pi, name, routed);
+  let isRouted = isOurs(pi, name, routed);
+  if (isRouted && restyled.has(name)) {
+    isRouted = await restyled.get(name).routes(callId, ctx);
+    if (!isRouted && !ctx.signal?.aborted)
+      tell(ctx, { type: "toolReplaced", name });
+  }
   if (isRouted && name !== "bash") return; // The bridge hears from the tool itself.
   const tool = toolNamed(pi, name);
   const facts = {
     isRouted,
     isBuiltin: isBuiltin(tool),
     readOnlyHint: tool?.annotations?.readOnlyHint === true,
+    parameters: Object.keys(tool?.parameters?.properties ?? {}),
   };
   const own = {
     pid: process.pid,
@@ -295,10 +317,15 @@ async function reportSubAgent(session, text, prompt) {
     prompt: String(text).slice(0, 200),
   });
   running.then(() => session.abort()).catch(() => {});
+  const unsubscribe = session.subscribe(({ type, toolName: name, args }) => {
+    if (type === "tool_execution_start")
+      tellWhenever({ type: "agentStep", callId, name, input: args });
+  });
   try {
     await ask(ctx, undefined, { type: "ready", callId }).catch(() => {});
     return await prompt();
   } finally {
+    unsubscribe();
     ended.abort();
     tellWhenever({ type: "agentEnded", callId });
   }
@@ -341,7 +368,7 @@ function hello(pi, ctx, routed, reasonOfStart) {
     ),
     isTrusted: ctx.isProjectTrusted(),
     trustUndecided: isTrustUndecided(pi, ctx),
-    replacedTools: ["read", "edit", "write"].filter(
+    replacedTools: FILE_TOOLS.filter(
       (name) => toolNamed(pi, name) && !isOurs(pi, name, routed),
     ),
   });
@@ -402,75 +429,27 @@ function isTrustUndecided(pi, ctx) {
 }
 
 // Done at session_start, not at load: by then it is known which tools the user replaced or turned off.
-function routeTools(pi, ctx, routed) {
+function routeTools(pi, ctx, routed, restyled) {
   const active = pi.getActiveTools();
   const autoResizeImages = pi.getSettings?.().images?.autoResize;
-  const factories = {
-    read: sdk.createReadToolDefinition,
-    edit: sdk.createEditToolDefinition,
-    write: sdk.createWriteToolDefinition,
-  };
-  for (const [name, create] of Object.entries(factories)) {
-    if (!isBuiltin(toolNamed(pi, name))) continue;
-    const stock = create(ctx.cwd);
-    routed.add(name);
-    pi.registerTool({
-      ...stock,
-      // A command in the same message as an edit has to see that edit.
-      executionMode: name === "read" ? stock.executionMode : "sequential",
-      async execute(callId, input, signal, onUpdate, callCtx) {
-        const notes = [];
-        const request = (message) =>
-          ask(callCtx, signal, { callId, ...message });
-        const tool = create(callCtx.cwd, {
-          operations: fileOperations(name, request, notes),
-          autoResizeImages,
-        });
-        const result = await tool.execute(
-          callId,
-          input,
-          signal,
-          onUpdate,
-          callCtx,
-        );
-        return { ...result, content: [...result.content, ...notes] };
-      },
-    });
+  for (const name of FILE_TOOLS) {
+    const tool = toolNamed(pi, name);
+    if (isBuiltin(tool)) {
+      routed.add(name);
+      pi.registerTool(routedTool(name, ctx.cwd, autoResizeImages, ask));
+    } else if (tool && !routed.has(name) && looksLikePis(tool, ctx.cwd)) {
+      const theirs = perProcess.definitionOf(ctx.ui, name);
+      if (!theirs) continue;
+      routed.add(name);
+      restyled.set(name, new RestyledTool(theirs, ask));
+      pi.registerTool(restyled.get(name).definition);
+    }
   }
   if (isBuiltin(toolNamed(pi, "bash"))) {
     routed.add("bash");
     pi.registerTool(bashTool(pi, ctx.cwd));
   }
   pi.setActiveTools(active);
-}
-
-function fileOperations(tool, request, notes) {
-  const read = (path) =>
-    request({ type: "read", path, forEdit: tool === "edit" });
-  return {
-    async access(path) {
-      if (!(await request({ type: "isOpen", path })))
-        await access(path, constants.R_OK);
-    },
-    async readFile(path) {
-      const text = await read(path);
-      return text === null ? readFile(path) : Buffer.from(text);
-    },
-    async *createReadStream(path, options) {
-      const text = await read(path);
-      yield* text === null
-        ? createReadStream(path, options)
-        : [Buffer.from(text)];
-    },
-    async writeFile(path, text) {
-      const note = await request({ type: "write", path, text });
-      if (note) notes.push({ type: "text", text: note });
-    },
-    // It would run before the user has approved the write.
-    mkdir: async () => {},
-    detectImageMimeType: (path) =>
-      sdk.detectSupportedImageMimeTypeFromFile(path).catch(() => null),
-  };
 }
 
 function addEditorTools(pi, routed) {

@@ -40,6 +40,17 @@ export function beforeReloads({ prototype }, before) {
   };
 }
 
+// Returns `definitionOf(ui, name)`: a tool as its extension has registered it, in the session that has this `ui`.
+export function toolDefinitions({ prototype }) {
+  const runners = new WeakMap();
+  const { setUIContext } = prototype;
+  prototype.setUIContext = function (...given) {
+    setUIContext.apply(this, given);
+    runners.set(this.getUIContext(), this);
+  };
+  return (ui, name) => runners.get(ui)?.getToolDefinition(name);
+}
+
 const reporting = new WeakSet();
 
 // An extension can close its dialog with a signal, and pi does not tell its client. All extensions share this `ui`.
