@@ -131,8 +131,17 @@ class Sandbox:
 
     def processes(self):
         """Every live process that was started inside this sandbox."""
-        everyone = psutil.process_iter(["cmdline", "environ", "status"])
-        inside = [p for p in everyone if (p.info["environ"] or {}).get("HOME") == str(self.home)]
+
+        def is_inside(info):
+            # A forked server shows the variables of the process that it was forked from.
+            is_forked_here = (
+                info["cmdline"]
+                and "forkserver" in info["cmdline"][-1]
+                and Path(info["cwd"] or "/").is_relative_to(self.root)
+            )
+            return is_forked_here or (info["environ"] or {}).get("HOME") == str(self.home)
+
+        inside = [p for p in psutil.process_iter(["cmdline", "cwd", "environ", "status"]) if is_inside(p.info)]
         return [p for p in inside if p.info["status"] != psutil.STATUS_ZOMBIE]
 
     def running(self, text):

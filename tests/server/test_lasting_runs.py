@@ -47,7 +47,7 @@ async def test_the_next_editor_takes_over_in_mid_stream_with_the_queue(sandbox, 
     await until(lambda: again.bodies("text") == ["half whole", "ok"] and again.state["phase"] == "idle")
     assert model.said("user") == ["first", "second"] and len(model.requests) == 2
     await later.stop()
-    assert later.client._server.returncode == 0 and not sandbox.processes()
+    assert later.client._server.returncode == 0 and sandbox.wait_for_no_process() == []
 
 
 async def test_with_no_editor_a_run_is_finished_and_can_be_undone_later(sandbox, start, editor, chat, model):
