@@ -115,7 +115,7 @@ class Undo:
         ]
         title = undo_texts.title(steps[-1].kind, len(restored), of_reject=rejects == origins.keys())
         status: Literal["failed", "done"] = "failed" if done.left_alone or (is_uncovered and not restored) else "done"
-        self._panel.notice(title, "\n".join(filter(None, body)) or undo_texts.UNCHANGED, status)
+        self._panel.lasting_notice(title, "\n".join(filter(None, body)) or undo_texts.UNCHANGED, status)
         uri_of = self._files.documents.uri_of
         return UndoResult(list(map(uri_of, restored)), list(map(uri_of, done.left_alone)), " ".join(remarks) or None)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bridge.base.errors import Refusal
 from bridge.chat.stored.finding import records_elsewhere, with_session
+from bridge.panel import asides
 from bridge.panel.drafts import Draft, joined
 from bridge.pi import commands, replies, sessions
 from bridge.pi.launch import Options
@@ -37,6 +38,7 @@ async def copy_to(cwd: Path, file: Path, pool: Pool, journal: Journal) -> Path:
             if path.is_relative_to(original.cwd):
                 journal.rename(header.id, path, cwd / path.relative_to(original.cwd))
 
+    await asyncio.to_thread(asides.copy, file, copy)
     if not Path(original.cwd).exists():
         await asyncio.to_thread(move_history)
     return copy
@@ -71,6 +73,7 @@ def delete(file: Path, journal: Journal) -> bool:
     except OSError as error:
         raise Refusal(f"Cannot delete {file}: {error}.") from error
     journal.delete(session)
+    asides.delete(file)
     return is_in_trash
 
 

@@ -115,6 +115,7 @@ class Conversation:
         self.outbox.stop_all()
         self._status.fire(Trigger.CLOSED)
         await self.stopping.wait()
+        await self._panel.asides.wait_until_stored()
 
     def _has_work(self) -> bool:
         return self.status.is_working or bool(self.queued)
@@ -173,7 +174,7 @@ class Conversation:
             case events.TurnEnd() | channel.ModelChanged():
                 self._panel.tasks.spawn(self.agent.refresh_facts())
             case events.TooLarge():
-                self._panel.notice(TOO_LARGE, status="failed")
+                self._panel.lasting_notice(TOO_LARGE, status="failed")
         self._panel.changed()
 
     def _on_hello(self, hello: channel.Hello, is_new_process: bool) -> None:
@@ -196,7 +197,7 @@ class Conversation:
         if report:
             can_go_on = run is not None and not run.unstored_draft
             buttons = [self._panel.links.retry_button] if can_go_on else []
-            self._panel.notice("pi has exited. The next prompt starts it again.", report, "failed", buttons)
+            self._panel.lasting_notice("pi has exited. The next prompt starts it again.", report, "failed", buttons)
         unstored = [run.unstored_draft] if run and run.unstored_draft else []
         self._panel.composer.add(joined(unstored + self._queue.take_lost() + self.outbox.take_held()))
         if run:

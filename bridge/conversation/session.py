@@ -56,6 +56,7 @@ class Session:
     async def open(self, file: Path, header: sessions.Header) -> None:
         """Show a stored session without waiting for pi."""
         self.id, self.file = header.id, file
+        self._panel.asides.follow(file)
         newest = await asyncio.to_thread(sessions.newest_message, file)
         self._newest_message_id = newest.id if newest else None
         self._show_history(None)
@@ -73,6 +74,8 @@ class Session:
         is_other = hello.session_id != self.id
         self.id = hello.session_id
         self.file = self._cwd / hello.session_file if hello.session_file else None
+        is_copy = is_other and (hello.is_fork or self._is_storing_again)
+        self._panel.asides.follow(self.file, is_copy=is_copy)
         if hello.newest_message != self._newest_message_id or not is_new_process:
             self.has_our_entries = self.has_our_entries and not is_new_process and not is_other
             self._newest_message_id, self.first_message = hello.newest_message, ""
@@ -82,7 +85,7 @@ class Session:
                 self._panel.replace_transcript(None)
         elif is_other and self.has_our_entries and self.first_message:
             self._panel.notice("pi has started afresh. The messages above were not stored, and it does not know them.")
-        if is_other and (hello.is_fork or self._is_storing_again):
+        if is_copy:
             self._emit(SessionForked(self.id, original_is_in_use=self._is_leaving_to_another_pi))
         elif is_other or not is_new_process:
             self._emit(SessionChanged(self.id, is_stored=self.stored_file is not None))

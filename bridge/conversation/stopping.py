@@ -85,7 +85,9 @@ class Stopping:
                 drafts[:0] = self._queue.take_lost()
                 process.kill()
                 self._agent.release()
-                self._panel.notice("pi did not stop, and was ended", "The next prompt starts it again.", "failed")
+                self._panel.lasting_notice(
+                    "pi did not stop, and was ended", "The next prompt starts it again.", "failed"
+                )
         finally:
             if self._status.now.phase == "stopping":
                 self._status.fire(Trigger.STOP_ENDED)

@@ -1,11 +1,13 @@
 """The stored part of a transcript, folded a page at a time as the user goes back."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from typing import NamedTuple
 
 from bridge.base.errors import BadInput
 from bridge.base.tasks import Tasks
+from bridge.panel.asides import Asides, Placed
 from bridge.pi.messages import Entry, Role
 from bridge.transcript.blocks import Block
 from bridge.transcript.fold import Fold, Surroundings
@@ -29,15 +31,17 @@ class Page(NamedTuple):
 
 
 class History:
-    def __init__(self, transcript: Transcript, surroundings: Surroundings) -> None:
+    def __init__(self, transcript: Transcript, surroundings: Surroundings, asides: Asides) -> None:
         # How often the transcript was replaced. Patches for one do not apply to the next.
         self.restarts = 0
         self._transcript = transcript
         self._surroundings = surroundings
+        self._asides = asides
+        self._restarted_at = 0
         self._tasks = Tasks()
         # Set while there are older entries that have not been folded.
         self._source: Source | None = None
-        self._entries: Iterator[Entry] | None = None
+        self._entries: tuple[Iterator[Entry], Placed] | None = None
         self._lock = asyncio.Lock()
 
     def restart(self, source: Source | None) -> None:
@@ -45,6 +49,7 @@ class History:
         self._source, self._entries = source, None
         self._transcript.clear()
         self.restarts += 1
+        self._restarted_at = time.time_ns()
 
     async def page(self, before: str | None = None, size: int | None = None) -> Page:
         """The newest blocks, or those before a block: `size` of them, or fewer if they are long.
@@ -79,8 +84,8 @@ class History:
         async with self._lock:
             if not (source := self._source):
                 return
-            entries = self._entries or await source()
-            blocks, exhausted = await asyncio.to_thread(self._fold, entries, count)
+            entries = self._entries or (await source(), await self._asides.before(self._restarted_at))
+            blocks, exhausted = await asyncio.to_thread(self._fold, *entries, count)
             if self._source is source:
                 if self._entries or any(block.kind == "user" for block in self._transcript.blocks.values()):
                     for block in blocks:  # Only the latest run can be retried.
@@ -88,11 +93,11 @@ class History:
                 self._transcript.prepend(blocks)
                 self._source, self._entries = (None, None) if exhausted else (source, entries)
 
-    def _fold(self, entries: Iterator[Entry], count: int) -> tuple[list[Block], bool]:
+    def _fold(self, entries: Iterator[Entry], asides: Placed, count: int) -> tuple[list[Block], bool]:
         taken = []
         exhausted = True
         for entry in entries:
-            taken.append(entry)
+            taken.append((entry, asides.after(entry)))
             # Only a cut before a prompt leaves a stretch whole. One before an answer at least keeps calls and results.
             is_long = len(taken) >= count + _LONGEST_STRETCH and entry.role == Role.ASSISTANT
             if ((len(taken) >= count and entry.role == Role.USER) or is_long) and entry.parent_id:
@@ -100,7 +105,8 @@ class History:
                 break
         transcript = Transcript()
         fold = Fold(transcript, self._surroundings)
-        fold.entries(reversed(taken))
+        for entry, after in reversed(taken):
+            fold.entry(entry, after)
         fold.end_unfinished_blocks("cancelled")
         return list(transcript.blocks.values()), exhausted
 

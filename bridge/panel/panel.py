@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bridge.base.errors import Refusal, SetupProblem
 from bridge.base.tasks import Tasks
+from bridge.panel.asides import Asides
 from bridge.panel.composer import Composer
 from bridge.panel.drafts import Draft
 from bridge.panel.extension_ui import ExtensionUi, Notify
@@ -13,6 +14,7 @@ from bridge.panel.history import History, Source
 from bridge.panel.links import Links
 from bridge.panel.outputs import Outputs
 from bridge.panel.questions import Questions, ShowDialog
+from bridge.transcript.asides import Notice
 from bridge.transcript.blocks import Action, Block, Status
 from bridge.transcript.fold import Fold
 from bridge.transcript.transcript import Transcript
@@ -24,6 +26,7 @@ class _Surroundings(NamedTuple):
     cwd: Path
     links: Links
     outputs: Outputs
+    asides: Asides
 
     @property
     def retry_button(self) -> Action:
@@ -32,6 +35,9 @@ class _Surroundings(NamedTuple):
     def keep_output(self, text: str, file: str | None) -> str | None:
         number = self.outputs.keep(text, file)
         return None if number is None else self.links.document_uri("output", number, "output.txt")
+
+    def keep_notice(self, block: Block) -> None:
+        self.asides.keep(Notice.of(block))
 
     def prompt_actions(self, block_id: str) -> list[Action]:
         rewind = self.links.button("Rewind", f"/rewind {block_id}", "rewind")
@@ -50,12 +56,18 @@ class Panel:
         self.tasks = Tasks(self.report)
         self.outputs = Outputs()
         self.transcript = Transcript(on_change)
-        surroundings = _Surroundings(cwd, self.links, self.outputs)
+        self.asides = Asides()
+        surroundings = _Surroundings(cwd, self.links, self.outputs, self.asides)
         self.fold = Fold(self.transcript, surroundings)
-        self.history = History(self.transcript, surroundings)
+        self.history = History(self.transcript, surroundings, self.asides)
         self.composer = composer = Composer(cwd, on_change)
         self.questions = Questions(
-            self.links, self.transcript, show_dialog, self.tasks, lambda text: composer.add(Draft(text))
+            self.links,
+            self.transcript,
+            show_dialog,
+            self.tasks,
+            lambda text: composer.add(Draft(text)),
+            surroundings.keep_notice,
         )
         self.extension_ui = ExtensionUi(self.questions, self.composer, notify)
         # The notices that say why pi cannot work.
@@ -63,6 +75,12 @@ class Panel:
 
     def notice(self, title: str, body: str = "", status: Status = "done", actions: Iterable[Action] = ()) -> Block:
         return self.fold.notice(title, body, status, actions)
+
+    def lasting_notice(
+        self, title: str, body: str = "", status: Status = "done", actions: Iterable[Action] = ()
+    ) -> None:
+        """Tell of something that has happened to the work or to a run. A reopened chat shows it too."""
+        self.asides.keep(Notice.of(self.notice(title, body, status, actions)))
 
     def report(self, error: Refusal, title: str = "That did not work", actions: Iterable[Action] = ()) -> None:
         """Show a refusal as a notice. One that reaches several tasks, as a failed start does, is shown only once."""

@@ -62,8 +62,14 @@ class Questions:
         show_dialog: ShowDialog,
         tasks: Tasks,
         keep_text: Callable[[str], None],
+        keep_answered: Callable[[Block], None],
     ) -> None:
-        """`keep_text` gets what the user had typed into a question that is withdrawn."""
+        """`keep_text` gets what the user had typed into a question that is withdrawn.
+
+        `keep_answered` gets each question that stays in the transcript with one of its options chosen. What is typed
+        into a question may be a secret, and is not among those.
+        """
+        self._keep_answered = keep_answered
         self._keep_text = keep_text
         self._links = links
         self._transcript = transcript
@@ -155,12 +161,15 @@ class Questions:
         block, on_answer, waits, goes = self._open.pop(question_id)
         for wait in waits:
             wait.cancel()
+        is_chosen = answer.value is not None and not block.input
         block.status = "cancelled" if answer.value in (None, block.reason_for) else "done"
         block.answer, block.actions, block.input, block.reason_for, block.typed = shown, [], None, None, None
         if goes:
             self._transcript.remove(block)
         else:
             self._transcript.put(block)
+            if is_chosen:
+                self._keep_answered(block)
         on_answer(answer)
 
     async def _run_dialog(self, block: Block) -> None:

@@ -11,9 +11,22 @@ from typing import Protocol
 from bridge.pi import events
 from bridge.pi.channel import CONTEXT_MESSAGE
 from bridge.pi.events import DeltaType
-from bridge.pi.messages import Content, Entry, EntryType, Message, Part, PartType, Role, StopReason, StoredRows, plain
+from bridge.pi.messages import (
+    Content,
+    Entry,
+    EntryType,
+    Message,
+    Part,
+    PartType,
+    Role,
+    StopReason,
+    StoredRow,
+    StoredRows,
+    plain,
+)
 from bridge.pi.tools import SHELLS, ToolCall
 from bridge.transcript import attachments, tools
+from bridge.transcript.asides import Aside, LateRow
 from bridge.transcript.attempts import Attempts
 from bridge.transcript.blocks import Action, Attachment, Block, Status
 from bridge.transcript.failures import explain
@@ -37,6 +50,9 @@ class Surroundings(Protocol):
 
     def keep_output(self, text: str, file: str | None) -> str | None:
         """Hold on to a long output, or to the file with it, and return a URI for it."""
+
+    def keep_notice(self, block: Block) -> None:
+        """Have a reopened chat show it too."""
 
     def prompt_actions(self, block_id: str) -> list[Action]: ...
 
@@ -94,26 +110,35 @@ class Fold:
             case events.CompactionEnd():
                 self._compaction_ended(event)
             case events.SummaryRetryStart():
-                self.notice(f"{explain(event.error_message).title}. pi tries the summary again")
+                self._around.keep_notice(
+                    self.notice(f"{explain(event.error_message).title}. pi tries the summary again")
+                )
             case events.RetryStart():
                 self.attempts.will_retry(event)
             case events.ExtensionError():
                 source = Path(event.extension_path).name.replace("command:", "/")
-                self.notice(f"The extension {source} failed in {event.event}", event.error, "failed")
+                self._around.keep_notice(
+                    self.notice(f"The extension {source} failed in {event.event}", event.error, "failed")
+                )
             case events.EntryAppended():
-                self.entries([event.entry])
+                self.entry(event.entry)
 
-    def entries(self, entries: Iterable[Entry]) -> None:
-        for entry in entries:
-            if entry.message:
-                self._message(entry.message, entry.id or live_prompt_id(entry.message))
-            elif entry.type == EntryType.COMPACTION:
-                self._transcript.put(_compacted(new_id(), entry))
-            elif entry.type == EntryType.BRANCH_SUMMARY:
-                title = "Summary of the branch that was left"
-                self._transcript.put(Block(new_id(), "summary", title=title, body=entry.summary, format="markdown"))
-            elif entry.type == EntryType.CUSTOM_MESSAGE:
-                self._custom(entry)
+    def entry(self, entry: Entry, asides: Iterable[Aside] = ()) -> None:
+        """`asides` are those that came after it."""
+        if entry.message:
+            self._message(entry.message, entry.id or live_prompt_id(entry.message))
+        elif entry.type == EntryType.COMPACTION:
+            self._transcript.put(_compacted(new_id(), entry))
+        elif entry.type == EntryType.BRANCH_SUMMARY:
+            title = "Summary of the branch that was left"
+            self._transcript.put(Block(new_id(), "summary", title=title, body=entry.summary, format="markdown"))
+        elif entry.type == EntryType.CUSTOM_MESSAGE:
+            self._custom(entry)
+        for aside in asides:
+            if isinstance(aside, LateRow):
+                self._ended.show(aside.call_id, StoredRow(aside.marks, aside.detail))
+            else:
+                self._transcript.put(aside.block())
 
     def notice(self, title: str, body: str = "", status: Status = "done", actions: Iterable[Action] = ()) -> Block:
         text = DIFF.head(plain(body))
@@ -359,11 +384,13 @@ class Fold:
         self._compaction = None
         if event.result:
             self._transcript.put(_compacted(block_id, event.result))
-        elif event.aborted:
-            self._transcript.put(Block(block_id, "summary", "cancelled", "Compaction was stopped"))
+            return
+        if event.aborted:
+            block = Block(block_id, "summary", "cancelled", "Compaction was stopped")
         else:
             cause = explain((event.error_message or "").removeprefix("Compaction failed: ")).message
-            self._transcript.put(Block(block_id, "notice", "failed", "Compaction failed", body=cause))
+            block = Block(block_id, "notice", "failed", "Compaction failed", body=cause)
+        self._around.keep_notice(self._transcript.put(block))
 
 
 def _prose(is_thinking: bool, text: str, status: Status) -> Block:

@@ -24,10 +24,13 @@ class EndedRows:
         """A live row has all that is stored already, or something newer."""
         self._rows[call_id] = (block, stored)
         for key, row in {} if is_live else {**stored.earlier, call_id: stored}.items():
-            if key in self._rows:
-                shown = self._rows[key][0]
-                shown.marks = [plain(mark)[:_LONGEST_MARK] for mark in row.marks[:_MOST_MARKS]]
-                shown.detail = row.detail and plain(row.detail[:_LONGEST_DETAIL])
+            self.show(key, row)
+
+    def show(self, call_id: str, stored: StoredRow) -> None:
+        if call_id in self._rows:
+            shown = self._rows[call_id][0]
+            shown.marks = [plain(mark)[:_LONGEST_MARK] for mark in stored.marks[:_MOST_MARKS]]
+            shown.detail = stored.detail and plain(stored.detail[:_LONGEST_DETAIL])
 
 
 def _stored(block: Block) -> StoredRow:

@@ -8,6 +8,7 @@ import pytest
 from tests.harness.editor import CODECS, PLUGIN, path_of, span, until
 from tests.harness.model import call, edit
 from tests.harness.trees import tree
+from tests.server.test_rows import drawn, reopened
 
 RELAYING = PLUGIN | {"experimental": {"pi": PLUGIN["experimental"]["pi"] | {"languages": True}}}
 
@@ -106,6 +107,8 @@ async def test_a_late_result_comes_with_the_next_turn(sandbox, start, model):
     relay.is_ready.set()
     await until(lambda: chat.blocks("tool", marks=["1 new problem"]) and editor.received("pi/releaseFiles"))
     await chat.prompt()
+    live = drawn(chat)
+    assert drawn(await reopened(chat)) == live
     assert (
         "your edits:\na.py:1: error: Bad\nIt also reports these, which may be older:\na.py:2" in model.said("user")[-1]
     )

@@ -40,6 +40,36 @@ async def reopened(chat):
     return await chat.editor.open_chat(sessionFile=chat.state["sessionFile"])
 
 
+async def test_a_reopened_chat_has_its_undos_answers_and_failures_where_they_were(sandbox, start, model):
+    sandbox.extension("""
+        pi.registerCommand("ask", { handler: async (_, { ui }) => {
+          await ui.select("Which?", ["this", "that"]);
+          throw new Error("broken");
+        }});""")
+    chat = await (await start()).open_chat()
+    await chat.asked_for(call("write", path="a.txt", content="x\n"))
+    await chat.request("undoRun")
+    await chat.prompt("second")
+    chat.prompt("/ask")
+    await chat.answer("that")
+    await until(lambda: "broken" in chat.notices)
+    live = drawn(chat)
+    assert [one["kind"] for one in live[-5:]] == ["notice", "user", "text", "question", "notice"]
+    chat = await reopened(chat)
+    assert drawn(chat) == live
+    await chat.prompt("/clone")
+    await chat.prompt("third")
+    chat = await reopened(chat)
+    assert drawn(chat)[: len(live)] == live
+    # Those that came after the point that is gone back to go with their branch.
+    await chat.request("rewind", prompt=chat.blocks("user", body="second")[0]["id"], scope="conversation")
+    await until(lambda: drawn(chat) == live[:-4])
+    files = list((sandbox.state / "asides" / "v1").iterdir())
+    await chat.request("closeChat")
+    await chat.editor.request("pi/deleteSession", sessionFile=chat.state["sessionFile"])
+    assert sorted(file.exists() for file in files) == [False, True]
+
+
 async def test_a_row_starts_with_what_tells_it_apart(sandbox, chat, model):
     sandbox.write("src/deep/a.py", "one\n")
     commands = [f"cd {sandbox.project} && ls", "cd 'src/deep' && ls\nls -l", "cd .. && ls", "cd $HOME && ls"]

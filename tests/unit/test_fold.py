@@ -48,7 +48,8 @@ async def test_calls_that_end_in_another_order_keep_their_own_output(panel):
 async def test_stored_calls_with_one_id_get_their_results_in_order(panel, call_id):
     results = [{"role": "toolResult", "toolCallId": call_id, "content": text} for text in ("1", "2")]
     messages = [answer(bash(call_id, "one"), bash(call_id, "two"))["message"], *results]
-    panel.fold.entries(parse_entry(json.dumps({"message": message}).encode()) for message in messages)
+    for message in messages:
+        panel.fold.entry(parse_entry(json.dumps({"message": message}).encode()))
     assert shown(panel) == [("tool", "done", "$ one", "1"), ("tool", "done", "$ two", "2")]
 
 

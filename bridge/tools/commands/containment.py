@@ -133,7 +133,7 @@ class Containment:
         if (job := self._jobs.get(call_id)) and not job.is_killed:
             self._jobs.kill(lambda other: other is job)
             why = f"The sandbox cannot keep a running job from a file that is new or replaced: {self._names(paths)}."
-            self._panel.notice(f"Stopped the job {job.title}", f"{why} It can be started again.")
+            self._panel.lasting_notice(f"Stopped the job {job.title}", f"{why} It can be started again.")
 
     async def _with_temp_files(self, command: str, named: Sequence[str]) -> list[str]:
         temp = self._sandbox.temp

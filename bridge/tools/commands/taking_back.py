@@ -67,7 +67,7 @@ class TakingBack:
             await self._asker.approve(call_id, decide)
             await self._put_back(held)
         except Refusal as error:
-            self._panel.notice(f"{names} was taken back", f"It is kept in {held.folder}.")
+            self._panel.lasting_notice(f"{names} was taken back", f"It is kept in {held.folder}.")
             return notes.on_taken_back(names, str(error))
         return None
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from bridge.base.deadlines import Deadlines
 from bridge.base.naming import counted, listed
@@ -19,6 +20,7 @@ from bridge.panel.panel import Panel
 from bridge.pi.tools import WRITING, ToolCall
 from bridge.tools.languages.servers import FileProblems, LanguageServers
 from bridge.tools.problems import describe, serious
+from bridge.transcript.asides import LateRow
 from bridge.transcript.blocks import Block
 from bridge.workspace import uris
 from bridge.workspace.charsets import decoded
@@ -35,20 +37,25 @@ _NOT_CHECKED = "not checked"
 _LARGEST_DIFFED = 500_000
 
 
+class _Row(NamedTuple):
+    call_id: str
+    block: Block
+
+
 @dataclass
 class _File:
     # Its problems before the batch. None if they are not known.
     earlier: list[Diagnostic] | None = None
     # Set if it was edited: its content before the batch and after it, and the row of its last edit.
     change: Applied | None = None
-    row: Block | None = None
+    row: _Row | None = None
 
 
 @dataclass
 class _Batch:
     seconds_left: float
     files: dict[Path, _File] = field(default_factory=dict)
-    last_row: Block | None = None
+    last_row: _Row | None = None
 
 
 class Checker:
@@ -100,7 +107,8 @@ class Checker:
             if change.before is None and not file.change:
                 file.earlier = []
             file.change = Applied(file.change.before if file.change else change.before, change.after)
-            file.row = self._batch.last_row = self._panel.fold.block_of_call(call_id)
+            block = self._panel.fold.block_of_call(call_id)
+            file.row = self._batch.last_row = _Row(call_id, block) if block else None
 
     async def notes(self, ended_call: str | None) -> list[str]:
         """What the model has yet to hear. If that call was the last edit of its message, this waits for the check."""
@@ -164,18 +172,21 @@ class Checker:
         ours = [path for path in paths if self._awaited.get(path) is batch]
         self._awaited = {path: other for path, other in self._awaited.items() if other is not batch}
         self._report(batch, {path: found[path] for path in ours}, is_late=True)
+        # No result of a call may follow, to store these rows with.
+        for call_id, block in filter(None, (batch.files[path].row for path in ours)):
+            self._panel.asides.keep(LateRow(call_id, list(block.marks), block.detail))
         self._release_if_done()
 
     def _release_if_done(self) -> None:
         if not self._has_run and not self._awaited:
             self._servers.release()
 
-    def _show(self, row: Block | None, change: Callable[[Block], None]) -> None:
-        if row and row.id in self._panel.transcript.blocks:
-            before = list(row.marks), row.detail
-            change(row)
-            if (row.marks, row.detail) != before:
-                self._panel.transcript.put(row)
+    def _show(self, row: _Row | None, change: Callable[[Block], None]) -> None:
+        if row and (block := row.block).id in self._panel.transcript.blocks:
+            before = list(block.marks), block.detail
+            change(block)
+            if (block.marks, block.detail) != before:
+                self._panel.transcript.put(block)
 
 
 def _mark_unchecked(row: Block) -> None:
