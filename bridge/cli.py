@@ -9,6 +9,7 @@ from pathlib import Path
 from bridge import __version__
 from bridge.base.deadlines import DEFAULT_DEADLINES, Deadlines
 from bridge.base.errors import Refusal
+from bridge.base.spelling import real_path
 from bridge.lasting.link import Link, detach
 from bridge.pi.launch import SESSION_CHOOSING_FLAGS, Launched, Launcher
 
@@ -38,7 +39,7 @@ def main(deadlines: Deadlines = DEFAULT_DEADLINES) -> None:
 
         if options.command == "status":
             return visiting.print_status()
-        return visiting.stop(options.folder and options.folder.resolve())
+        return visiting.stop(options.folder and real_path(options.folder))
     if sys.stdin.isatty():
         return print(_BY_HAND, end="")
     if options.log:
@@ -49,7 +50,7 @@ def main(deadlines: Deadlines = DEFAULT_DEADLINES) -> None:
     link, prestarted = detach(), None
     if options.prestart:
         with contextlib.suppress(Refusal):  # The first chat will report it.
-            prestarted = launcher.launch(Path.cwd().resolve())
+            prestarted = launcher.launch(real_path(Path.cwd()))
     from bridge.lasting.visiting import hand_over
 
     if own := hand_over(link, launcher.flags):

@@ -91,14 +91,27 @@ def npm(name):
 def chromium():
     """The system's, or Debian's where this may install it, or else None for Playwright's own."""
     found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if not found and shutil.which("apt-get") and os.geteuid() == 0:
-        run("apt-get", "update", "-qq")
-        run("apt-get", "install", "-y", "-qq", "chromium", "fonts-dejavu-core")
-        return shutil.which("chromium")
+    if not found and _may_use_apt():
+        return debian("chromium", "chromium", "fonts-dejavu-core")
     if not found:
         os.environ["PLAYWRIGHT_BROWSERS_PATH"] = str(TOOLS / "browsers")
         run(PYTHON, "-m", "playwright", "install", "chromium")
     return found
+
+
+def debian(program, *packages):
+    """The path of one of the system's programs. If it is missing, root gets it from these packages of Debian's."""
+    if not shutil.which(program):
+        if not _may_use_apt():
+            sys.exit(f"This needs `{program}`. Install it, on Debian with: apt-get install {' '.join(packages)}")
+        with _exclusively("apt"):
+            run("apt-get", "update", "-qq")
+            run("apt-get", "install", "-y", "-qq", "--no-install-recommends", *packages)
+    return shutil.which(program)
+
+
+def _may_use_apt():
+    return shutil.which("apt-get") and os.geteuid() == 0
 
 
 def nvim_command(*arguments):

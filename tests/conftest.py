@@ -2,12 +2,15 @@ import asyncio
 import contextlib
 import os
 import shlex
+import tempfile
+from pathlib import Path
 
 import psutil
 import pytest
 from hypothesis import settings
 
 from scripts import toolchain
+from tests.harness import folding
 from tests.harness.editor import Editor
 from tests.harness.model import ScriptedModel
 from tests.harness.sandbox import Sandbox
@@ -18,6 +21,7 @@ settings.register_profile("long", settings.get_profile("seeded"), max_examples=5
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run the seeded tests at their full length")
+    parser.addoption("--folding", action="store_true", help="run as if every test were marked `folding`")
 
 
 def pytest_configure(config):
@@ -27,6 +31,19 @@ def pytest_configure(config):
 @pytest.fixture
 def long(request):
     return request.config.getoption("--long")
+
+
+@pytest.fixture(scope="session")
+def folding_folder(tmp_path_factory):
+    with folding.mounted(tmp_path_factory.mktemp("mount")) as folder:
+        yield folder
+
+
+@pytest.fixture
+def tmp_path(tmp_path, request):
+    if request.config.getoption("--folding") or request.node.get_closest_marker("folding"):
+        return Path(tempfile.mkdtemp(dir=request.getfixturevalue("folding_folder")))
+    return tmp_path
 
 
 @pytest.fixture
@@ -46,12 +63,12 @@ def brief_node(tmp_path_factory):
 
 
 @pytest.fixture
-def sandbox(tmp_path, model, brief_node):
+def sandbox(tmp_path, tmp_path_factory, model, brief_node):
     """Every test also checks that it left no process behind."""
     box = Sandbox(tmp_path, model)
     box.env["PATH"] = os.pathsep.join([str(brief_node), box.env["PATH"]])
     # pi compiles each extension into this folder. From an empty one, the companion would add half to every start.
-    (compiled := tmp_path.parent / "jiti").mkdir(exist_ok=True)
+    (compiled := tmp_path_factory.getbasetemp() / "jiti").mkdir(exist_ok=True)
     (box.root / "tmp" / "jiti").symlink_to(compiled)
     yield box
     left = box.wait_for_no_process(stops_runs=True)

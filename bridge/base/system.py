@@ -21,6 +21,8 @@ _IS_WINDOWS = os.name == "nt"
 HAS_SANDBOX = sys.platform == "linux"
 # It takes fork, and sockets that can pass pipes on.
 CAN_OUTLIVE_EDITOR = not _IS_WINDOWS
+# Whether `os.path.realpath` spells a path as the disk has it.
+RESOLVING_GIVES_SPELLING = _IS_WINDOWS
 # Programs that print the image on the clipboard, as a PNG.
 _FROM_WINDOWS_CLIPBOARD = (
     "Add-Type -AssemblyName System.Windows.Forms; $stream = New-Object IO.MemoryStream; "

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from bridge.base.errors import Refusal
+from bridge.base.spelling import folded, plain_name
 from bridge.base.state_dir import open_chats_path, sockets_path, state_path
 from bridge.pi.config import agent_dir
 from bridge.workspace import disk, uris
@@ -30,8 +31,7 @@ _OF_PI = ("auth.json", "models.json", "mcp.json", "mcp-auth.json")
 EXAMPLES = (".example", ".sample", ".template", ".dist")
 _NAME = re.compile(
     r"(?:\.env(?:[._~-].*)?|.+\.env|id_(?:rsa|dsa|ecdsa|ed25519).*)"
-    r"|[._]netrc|\.git-credentials|\.npmrc|\.pypirc|\.pgpass",
-    re.IGNORECASE,
+    r"|[._]netrc|\.git-credentials|\.npmrc|\.pypirc|\.pgpass"
 )
 # Tools need the other settings in these, which hold a login only sometimes.
 NAMES_OF_SETTINGS = (".npmrc", ".yarnrc.yml", "pip.conf", "uv.toml", "bunfig.toml")
@@ -49,11 +49,12 @@ _ENVIRONMENT = re.compile(r"/proc/.+/environ")
 
 
 def is_name_of_credentials(name: str) -> bool:
-    return _NAME.fullmatch(name) is not None and not name.lower().endswith((*EXAMPLES, ".pub"))
+    name = plain_name(name)
+    return _NAME.fullmatch(name) is not None and not name.endswith((*EXAMPLES, ".pub"))
 
 
 def is_settings(path: Path) -> bool:
-    return path.name in NAMES_OF_SETTINGS or _OF_GIT.fullmatch(path.as_posix()) is not None
+    return folded(path.name) in NAMES_OF_SETTINGS or _OF_GIT.fullmatch(folded(path.as_posix())) is not None
 
 
 def without_logins(settings: bytes) -> bytes:
@@ -80,13 +81,13 @@ def with_credentials(names: Iterable[str], cwd: Path) -> list[Path]:
     places = places_of_credentials()
     with contextlib.suppress(OSError):
         places += [path for path in cwd.iterdir() if is_name_of_credentials(path.name) and path.is_symlink()]
-    # In lower case, as macOS and Windows ignore it. One comparison of strings is far quicker than many of paths.
-    prefixes = tuple(os.path.join(os.path.realpath(place), "").lower() for place in places)
+    # One comparison of strings is far quicker than many of paths.
+    prefixes = tuple(folded(os.path.join(os.path.realpath(place), "")) for place in places)
     found = []
     for name in names:
         path = uris.resolve(name, cwd)
         has_name = is_name_of_credentials(Path(name).name) or is_name_of_credentials(path.name)
-        is_in_place = path.suffix != ".pub" and os.path.join(path, "").lower().startswith(prefixes)
+        is_in_place = path.suffix != ".pub" and folded(os.path.join(path, "")).startswith(prefixes)
         if has_name or is_in_place or _ENVIRONMENT.fullmatch(path.as_posix()) or logins_in(path):
             found.append(path)
     return found

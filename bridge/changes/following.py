@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from bridge.base.errors import Refusal
+from bridge.base.spelling import as_stored, folded, one_path_each
 from bridge.changes import replay
 from bridge.changes.commits import Commits, in_head
 from bridge.workspace import disk
@@ -22,6 +23,13 @@ from bridge.workspace.text import to_lines
 _SAVE_SECONDS = 0.2
 
 
+def new_spellings(paths: Collection[Path], known: Collection[Path]) -> dict[Path, Path]:
+    """For these paths and their other spellings among the `known`: the one path of their file, if that is another."""
+    wanted = {folded(str(path)) for path in paths}
+    spellings = {*paths, *(path for path in known if folded(str(path)) in wanted)}
+    return {path: chosen for path, chosen in one_path_each(sorted(spellings)).items() if path != chosen}
+
+
 class Following:
     def __init__(self, journal: Journal, session: str, cwd: Path) -> None:
         self._journal = journal
@@ -32,7 +40,7 @@ class Following:
         self._stamps: dict[Path, disk.Stamp | None] = {}
 
     def changed_on_disk(self, paths: Iterable[Path]) -> set[Path]:
-        return {path for path in paths if disk.stamp(path) != self._stamps.get(path)}
+        return {path for path in paths if disk.stamp(path) != self._stamps.get(path) or as_stored(path) != path}
 
     def may_have_committed(self) -> bool:
         return self._commits.may_have_moved()

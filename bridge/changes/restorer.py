@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.base.errors import Refusal
+from bridge.base.spelling import as_stored
 from bridge.changes.reversal import Reversal, has_landed
 from bridge.changes.review import Review
 from bridge.changes.seen import SeenFiles
@@ -50,7 +51,7 @@ class Restorer:
         return found
 
     async def apply(self, step: Step, planned: list[Reversal], overwrite: set[Path]) -> Outcome:
-        """What is in the way goes first, innermost first. Then come contents, outermost first, and last the modes."""
+        """What is in the way goes first, innermost first. Then contents, outermost first, modes, and spellings."""
         outermost_first = sorted(planned, key=lambda reversal: reversal.path)
         removals = [reversal for reversal in reversed(outermost_first) if reversal.is_removal]
         others = [reversal for reversal in outermost_first if not reversal.is_removal]
@@ -69,8 +70,12 @@ class Restorer:
                 made = {reversal.path: reversal.changes[0].new_folders for reversal in removals}
                 await asyncio.to_thread(restoring.remove_empty_parents, self._journal, step, made)
         await asyncio.to_thread(self._restore_modes, step, others[::-1], changed, failed)
+        respelled = await asyncio.to_thread(self._restore_spellings, step, others[::-1], failed)
+        for path in respelled:
+            self._review.note_change(path)
         await self._files.merge_disk_changes()
-        return Outcome([one.path for one in planned if one.path in changed and not _is_folder(one)], failed)
+        paths = [one.path for one in planned if one.path in respelled or (one.path in changed and not _is_folder(one))]
+        return Outcome(await asyncio.to_thread(lambda: list(map(as_stored, paths))), failed)
 
     async def discard_if_not_landed(self, change: Change) -> None:
         with contextlib.suppress(Refusal):
@@ -163,6 +168,17 @@ class Restorer:
                         changed.add(path)
                 except Refusal as error:
                     failed[path] = error
+
+    def _restore_spellings(self, step: Step, planned: list[Reversal], failed: dict[Path, Refusal]) -> set[Path]:
+        respelled = set()
+        for reversal in planned:
+            if reversal.path not in failed and (name := reversal.name_before):
+                try:
+                    if restoring.set_spelling(self._journal, step, reversal.path, name):
+                        respelled.add(reversal.path)
+                except Refusal as error:
+                    failed[reversal.path] = error
+        return respelled
 
 
 def _inside(folder: Path) -> list[Path]:

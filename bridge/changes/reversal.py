@@ -9,6 +9,7 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
+from bridge.base.spelling import is_same_path, one_path_each
 from bridge.changes.pending import reverted, reverted_anyway
 from bridge.workspace.contents import Applied, drops_typing
 from bridge.workspace.entries import Entry
@@ -42,6 +43,14 @@ class Reversal(NamedTuple):
     @property
     def mode_after(self) -> int | None:
         return self.changes[-1].after_mode
+
+    @property
+    def name_before(self) -> str | None:
+        """How the file's name was spelled, if the step gave it another spelling or removed it."""
+        first, last = self.changes[0], self.changes[-1]
+        was_respelled = first.renamed_from and is_same_path(first.renamed_from, first.path)
+        name = (first.renamed_from if first.renamed_from and was_respelled else first.path).name
+        return name if not self.is_removal and (name != last.path.name or last.after is None) else None
 
     @property
     def on_disk(self) -> "Reversal":
@@ -81,20 +90,28 @@ def _spans(changes: list[Change], now: _Version) -> list[tuple[_Version, _Versio
     return [span for span in spans if span[0] != span[1]]
 
 
-def reversals(changes: list[Change], step: Step) -> list[Reversal]:
-    """What an undo or a redo has to reverse, given all the session's changes."""
+def reversals(changes: list[Change], steps: list[Step]) -> dict[Step, list[Reversal]]:
+    """What undos or redos have to reverse, given all the session's changes. In all of them, a file has one path."""
+    origins = {step.origin for step in steps}
+    changes = [change for change in changes if change.origin in origins]
+    paths = one_path_each(dict.fromkeys(change.path for change in changes))
+    return {step: _reversals_of(changes, step, paths) for step in steps}
+
+
+def _reversals_of(changes: list[Change], step: Step, paths: dict[Path, Path]) -> list[Reversal]:
     latest: dict[Path, list[Change]] = {}
     written = set()
     for change in changes:
+        path = paths[change.path]
         if change.step == step.id:
             if len(set(_versions(change))) > 1:
-                written.add(change.path)
+                written.add(path)
         elif change.origin == step.origin:
-            earlier = latest.get(change.path)
+            earlier = latest.get(path)
             if earlier and earlier[0].step == change.step:
                 earlier.append(change)
             else:
-                latest[change.path] = [change]
+                latest[path] = [change]
     is_redo = step.kind == "redo"
     return [
         Reversal(path, made, path in written) for path, made in latest.items() if (made[0].kind == "undo") == is_redo

@@ -74,11 +74,7 @@ class WholeSteps:
         return done
 
     async def _plan(self, steps: list[Step]) -> _Plan:
-        def plan() -> _Plan:
-            changes = self._journal.changes(steps[0].session)
-            return {step: reversals(changes, step) for step in steps}
-
-        return await asyncio.to_thread(plan)
+        return await asyncio.to_thread(lambda: reversals(self._journal.changes(steps[0].session), steps))
 
     async def _choose(
         self, steps: list[Step], planned: list[Reversal], obstacles: dict[Path, Refusal]

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, assert_never
 
 from bridge.base.errors import Refusal
+from bridge.base.spelling import real_path
 from bridge.changes.changed_files import ChangedFile, FileDiff
 from bridge.changes.changes import Changes
 from bridge.changes.decisions import RejectResult
@@ -277,7 +278,7 @@ class Chat:
 
     def is_on(self, session_file: Path) -> bool:
         file = self._conversation.session.file
-        return file is not None and file.resolve() == session_file
+        return file is not None and real_path(file) == session_file
 
     def spawn(self, work: Coroutine[Any, Any, object]) -> None:
         """Do something in the background. If it is refused, the chat shows why."""

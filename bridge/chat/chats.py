@@ -11,6 +11,7 @@ from attrs import evolve
 
 from bridge.base.errors import BadInput, Refusal
 from bridge.base.limits import OPEN_CHATS
+from bridge.base.spelling import real_path
 from bridge.base.tasks import Tasks
 from bridge.changes.changed_files import ChangedFile
 from bridge.chat import session_files, stored_sessions
@@ -162,9 +163,9 @@ class Chats:
         """Where a new chat about a file should work."""
         if root := self._root_of(path) or next(iter(self._services.roots), None):
             return root
-        here = Path.cwd().resolve()
+        here = real_path(Path.cwd())
         # An editor started from a launcher is in / or the home folder, which is no project.
-        is_project = here not in (Path.home().resolve(), Path(here.anchor))
+        is_project = here not in (real_path(Path.home()), Path(here.anchor))
         if not path or not path.is_absolute() or (is_project and path.is_relative_to(here)):
             return here
         return path.parent
@@ -223,7 +224,7 @@ class Chats:
                 if header.cwd and not os.path.isdir(header.cwd):
                     homeless = session_file
                 else:
-                    stored, cwd = (session_file, header), Path(header.cwd).resolve() if header.cwd else cwd
+                    stored, cwd = (session_file, header), real_path(header.cwd) if header.cwd else cwd
             cwd = cwd or self.folder_for()
             if len(self._chats) >= OPEN_CHATS:
                 raise Refusal(f"{OPEN_CHATS} chats are open, which is the limit. Close one first.")
@@ -294,7 +295,7 @@ class Chats:
         free, self._finishing = await asyncio.to_thread(find_stored, self.workspace, set(self._chats), max(room, 0))
         restored: list[Chat] = []
         for folder, record in free:
-            cwd, file = Path(record.cwd), record.session_file and Path(record.session_file).resolve()
+            cwd, file = Path(record.cwd), record.session_file and real_path(record.session_file)
             is_taken = file and any(chat.is_on(file) for chat in (*self, *restored))
             if is_taken or not cwd.is_dir():  # What was typed in it is still wanted.
                 cwd, record = cwd if cwd.is_dir() else self.folder_for(), evolve(record, session_file=None)

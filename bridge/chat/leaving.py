@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
+from bridge.base.spelling import real_path
 from bridge.chat.services import Services
 from bridge.chat.session_files import bring_draft, copy_to, require_no_run_elsewhere
 from bridge.conversation.conversation import Conversation
@@ -47,7 +48,7 @@ class Leaving:
 
     def show_chat_on(self, file: Path) -> bool:
         """Bring into view the other chat that has a session open, and say whether there is one."""
-        chat_id = self._chat_on(file.resolve())
+        chat_id = self._chat_on(real_path(file))
         if not chat_id or chat_id == self._panel.links.chat_id:
             return False
         self._services.editor.bring_into_view(chat_id)
@@ -57,7 +58,7 @@ class Leaving:
         """One of another folder is continued here in a copy, if the user says so."""
         header = await asyncio.to_thread(sessions.read_header, file)
         await require_no_run_elsewhere(file, {self._panel.links.chat_id})
-        if header.cwd and Path(header.cwd).resolve() != self._cwd:
+        if header.cwd and real_path(header.cwd) != self._cwd:
             where = f"That session belongs to {header.cwd}{'' if Path(header.cwd).is_dir() else ', which is gone'}."
             if not await self.confirm("Continue here, in a copy?", where, "Continue here"):
                 return

@@ -11,6 +11,7 @@ from pathlib import Path
 from attrs import frozen
 
 from bridge.base.naming import shortened
+from bridge.base.spelling import real_path
 from bridge.pi import config, sessions
 from bridge.transcript import attachments
 from bridge.workspace.branches import Branches
@@ -63,7 +64,7 @@ def _is_of_a_gone_folder(folder: Path) -> bool:
 
 def _described(found: list[sessions.Summary], cwd: Path, words: list[str]) -> list[StoredSession]:
     titles = collections.Counter(one.name or one.first_message for one in found)
-    branches, resolved = functools.cache(Branches), functools.cache(lambda name: Path(name).resolve())
+    branches, resolved = functools.cache(Branches), functools.cache(real_path)
     rows = []
     for one in found:
         excerpt = _excerpt(one, words) if words else ""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bridge.base.errors import Refusal
+from bridge.base.spelling import real_path
 from bridge.conversation.access import ProcessAccess
 from bridge.conversation.outbox import Ticket
 from bridge.conversation.stopping import Stopping
@@ -42,9 +43,9 @@ class SessionSwitch:
 
     async def _checked(self, file: Path) -> Path:
         """Refuse a file that pi would mistake: a missing one for a new session, another folder's for a move there."""
-        file = file.resolve()
+        file = real_path(file)
         header = await asyncio.to_thread(sessions.read_header, file)
-        if Path(header.cwd).resolve() != self._cwd:
+        if real_path(header.cwd) != self._cwd:
             raise Refusal(f"That session belongs to {header.cwd}. Open it as a chat of its own.")
         if self._is_open_elsewhere(file):
             raise Refusal("That session is open in another chat.")

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 
+from bridge.base.spelling import real_path
 from bridge.base.system import native_path
 from bridge.lasting import sockets
 from bridge.lasting.link import Link
@@ -122,4 +123,4 @@ def workspace_of(params: object) -> Path:
             pass
         case _:
             name = os.curdir
-    return Path(os.path.realpath(name.replace("\0", "")))
+    return real_path(name.replace("\0", ""))

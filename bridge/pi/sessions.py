@@ -11,6 +11,7 @@ import msgspec
 from bridge.base import jsontext
 from bridge.base.errors import Refusal
 from bridge.base.limits import KIB
+from bridge.base.spelling import real_path
 from bridge.pi.messages import Entry, EntryType, Role, Wire
 
 _CHUNK_BYTES = 256 * KIB
@@ -127,7 +128,7 @@ def _prompts(data: mmap.mmap) -> Iterator[str]:
 def _summarize(file: Path, cwd: Path | None) -> Summary | None:
     with _mapped(file) as data:
         header = _header(data.readline())
-        if cwd and header.cwd != str(cwd) and Path(header.cwd).resolve() != cwd:
+        if cwd and header.cwd != str(cwd) and real_path(header.cwd) != cwd:
             return None
         first = next(_prompts(data), "")
         return Summary(file, _name(data), first, file.stat().st_mtime, len(data), header)

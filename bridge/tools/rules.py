@@ -1,11 +1,11 @@
 """A rule names something that the user has allowed or forbidden."""
 
-import os
 import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from bridge.base.spelling import is_inside
 from bridge.workspace import uris
 
 Kind = Literal["exact", "command", "prefix", "site", "folder", "read", "write", "tool", "edits"]
@@ -75,5 +75,4 @@ class Rules(NamedTuple):
 
 def for_path(rules: Iterable[Rule], kind: Kind, path: Path) -> Rule | None:
     """The first rule of a kind that is about this file, or about a folder that it is in."""
-    name = os.path.join(path, "")
-    return next((rule for rule in rules if rule.kind == kind and name.startswith(os.path.join(rule.subject, ""))), None)
+    return next((rule for rule in rules if rule.kind == kind and is_inside(path, Path(rule.subject))), None)

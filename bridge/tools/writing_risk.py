@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.base.errors import Refusal
+from bridge.base.spelling import is_inside, plain_name, real_path
 from bridge.base.state_dir import state_path
 from bridge.pi.config import agent_dir
 from bridge.workspace import disk, uris
@@ -47,7 +48,7 @@ _IN_HOME = (*_OF_SHELLS, ".config/fish", ".config/git")
 
 def is_workspace(folder: Path) -> bool:
     """The home folder and those above it are none, even if an editor has them open."""
-    return not Path.home().resolve().is_relative_to(folder)
+    return not real_path(Path.home()).is_relative_to(folder)
 
 
 def top_of(workspace: Path) -> Path:
@@ -58,7 +59,7 @@ def top_of(workspace: Path) -> Path:
 
 def runs_programs(name: str) -> bool:
     """Whether some program runs what a file or folder of this name says."""
-    name = name.lower().rstrip(". ")  # On macOS and Windows such names are the same.
+    name = plain_name(name)
     return name in _NAMES or _PATTERN.fullmatch(name) is not None
 
 
@@ -84,15 +85,15 @@ class WritingRisk:
         inside = [path.relative_to(root) for root in roots if path.is_relative_to(root)]
         if not inside:
             return OUTSIDE
-        inside += [as_named.relative_to(root) for root in roots if as_named.is_relative_to(root)]
+        inside += [Path(*as_named.parts[len(root.parts) :]) for root in roots if is_inside(as_named, root)]
         if any(runs_programs(part) for relative in inside for part in relative.parts):
             return RUNS_PROGRAMS
         return RUNS_PROGRAMS if any(uris.is_within(path, place) for place in self.places(roots, path)) else None
 
     def places(self, roots: Sequence[Path], near: Path) -> list[Path]:
         """The files and folders that make programs run, though their names do not say so. They need not exist."""
-        home = Path.home().resolve()
-        places = [agent_dir().resolve(), state_path().resolve(), *_links_in(home, _IN_HOME), *self._of_git(near)]
+        home = real_path(Path.home())
+        places = [real_path(agent_dir()), real_path(state_path()), *_links_in(home, _IN_HOME), *self._of_git(near)]
         for root in roots:
             places += _links_in(root, _NAMES) + [
                 link for name in _MAY_HOLD_LINKS for link in _all_links_in(root / name)
@@ -120,13 +121,13 @@ class WritingRisk:
 
 def _all_links_in(folder: Path) -> list[Path]:
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
-        return [Path(os.path.realpath(entry)) for entry in entries if entry.is_symlink()]
+        return [real_path(entry) for entry in entries if entry.is_symlink()]
     return []
 
 
 def _links_in(folder: Path, names: Iterable[str]) -> list[Path]:
     paths = (os.path.join(folder, name) for name in names)
-    return [Path(os.path.realpath(path)) for path in paths if os.path.islink(path)]
+    return [real_path(path) for path in paths if os.path.islink(path)]
 
 
 def _read_git_settings(repository: Path) -> _GitSettings:
@@ -145,4 +146,4 @@ def _read_git_settings(repository: Path) -> _GitSettings:
                     hooks.append(uris.resolve(value, repository))
                 elif name.startswith(("include.", "includeif.")):
                     sources.add(uris.resolve(value, source.parent))
-    return _GitSettings({path: disk.stamp(path) for path in map(Path.resolve, sources)}, hooks)
+    return _GitSettings({path: disk.stamp(path) for path in map(real_path, sources)}, hooks)

@@ -18,5 +18,6 @@ class Difference(NamedTuple):
     path: Path
     before: Entry | None
     after: Entry | None
-    # Set if `after` came here by a rename. That path has a difference of its own.
+    # Set if `after` came here by a rename. That path has a difference of its own, unless it is this one in another
+    # spelling. Then there is one file, and `before` is what it held.
     renamed_from: Path | None = None

@@ -1,4 +1,4 @@
-"""Putting back what is not a file's content: links, folders and modes. `Files` writes the contents.
+"""Putting back what is not a file's content: links, folders, modes and spellings. `Files` writes the contents.
 
 Each change is journaled before it is made. All of this blocks: call it off the event loop.
 """
@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bridge.base.errors import Refusal
+from bridge.base.spelling import as_stored, is_same_path
 from bridge.workspace import disk
 from bridge.workspace.entries import Difference, Entry
 from bridge.workspace.journal import Journal, Step
@@ -60,6 +61,22 @@ def set_mode(journal: Journal, step: Step, path: Path, mode: int) -> None:
     if present and present.kind != "link" and present.mode != stat.S_IMODE(mode):
         with _journaled(journal, step, Difference(path, present, present._replace(mode=stat.S_IMODE(mode)))):
             path.chmod(stat.S_IMODE(mode))
+
+
+def set_spelling(journal: Journal, step: Step, path: Path, name: str) -> bool:
+    """Rename a file or a folder to another spelling of its name. Says whether that has changed anything."""
+    now = as_stored(path)
+    wanted = now.with_name(name)
+    if now.name == name or not is_same_path(now, wanted) or not (present := read_entry(now)):
+        return False
+    change = journal.record_difference(step, Difference(wanted, present, present, now))
+    try:
+        with _refusing(path):
+            now.rename(wanted)
+    except Refusal:
+        journal.discard(change)
+        raise
+    return True
 
 
 def remove_empty_parents(journal: Journal, step: Step, counts: dict[Path, int]) -> None:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 
+from bridge.base.spelling import folded, real_path
 from bridge.base.system import native_path
 
 # A buffer that has no file yet goes by its URI, which stands in for a path.
@@ -12,10 +13,10 @@ _UNTITLED = "untitled:"
 
 
 def to_path(uri: str) -> Path | None:
-    """The path with symlinks resolved, or None for a document that is not a file."""
+    """The real path, or None for a document that is not a file."""
     if uri.startswith(_UNTITLED) and not uri.startswith(f"{_UNTITLED}/"):
         return Path(uri)
-    return Path(os.path.realpath(path)) if (path := as_named(uri)) else None
+    return real_path(path) if (path := as_named(uri)) else None
 
 
 def as_named(uri: str) -> str:
@@ -46,7 +47,7 @@ def resolve(name: str, cwd: Path) -> Path:
     """The file that a name from the user or the model means."""
     if untitled := re.search(rf"(?:^|[/\\])({_UNTITLED}[^/\\]+)$", name):
         return Path(untitled[1])
-    return Path(os.path.realpath(cwd / os.path.expanduser(name.replace("\0", ""))))
+    return real_path(cwd / os.path.expanduser(name.replace("\0", "")))
 
 
 def is_untitled(path: Path) -> bool:
@@ -54,8 +55,8 @@ def is_untitled(path: Path) -> bool:
 
 
 def is_within(path: Path, place: Path) -> bool:
-    """Whatever the case of its letters, which macOS and Windows ignore."""
-    return f"{path.as_posix()}/".lower().startswith(f"{place.as_posix().rstrip('/')}/".lower())
+    """For guards: however either is spelled, on any file system."""
+    return folded(f"{path.as_posix()}/").startswith(folded(f"{place.as_posix().rstrip('/')}/"))
 
 
 def display(path: Path, cwd: Path) -> str:

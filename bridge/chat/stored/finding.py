@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from bridge.base.spelling import real_path
 from bridge.chat.stored.folders import ChatFolder
 from bridge.chat.stored.record import ChatRecord
 
@@ -50,5 +51,5 @@ def records_elsewhere(session_file: Path, own: set[str]) -> list[ChatRecord]:
 
 def with_session(session_file: Path) -> list[tuple[ChatFolder, ChatRecord]]:
     stored = ((folder, folder.read()) for folder in ChatFolder.everywhere())
-    names = (str(session_file), str(session_file.resolve()))
+    names = (str(session_file), str(real_path(session_file)))
     return [(folder, record) for folder, record in stored if record and record.session_file in names]

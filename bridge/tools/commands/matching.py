@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.base.limits import FILE_BYTES
+from bridge.base.spelling import plain_name, real_path
 from bridge.base.state_dir import state_path
 from bridge.changes.credentials import with_credentials
 from bridge.pi.config import agent_dir
@@ -122,7 +123,7 @@ def _options(call: Call) -> set[str]:
 def _places(start: list[Word], folders: list[Path]) -> list[Path]:
     """Where a command may work, or nothing if that is not known. `start` is its program, and git's own options."""
     moves = [word for before, word in itertools.pairwise(start) if before == Word("-C")]
-    places = [folder.joinpath(*(word.text for word in moves)).resolve() for folder in folders]
+    places = [real_path(folder.joinpath(*(word.text for word in moves))) for folder in folders]
     return places if all(word.is_exact for word in moves) else []
 
 
@@ -181,16 +182,16 @@ def _folder_of(file: _Changed, cwd: Path) -> Path | None:
     """The folder for which a rule would cover a file: the workspace, or elsewhere just the file's own."""
     if file.path.is_relative_to(cwd):
         return cwd if is_workspace(cwd) else None
-    folder, home = file.path if file.is_folder else file.path.parent, Path.home().resolve()
+    folder, home = file.path if file.is_folder else file.path.parent, real_path(Path.home())
     running = [
         *(home / name for name in _RUNNING_FOLDERS),
         agent_dir() / "extensions",
         agent_dir() / "bin",
         state_path(),
     ]
-    is_running = any(uris.is_within(folder, place.resolve()) for place in running) or folder == agent_dir().resolve()
-    is_on_path = any(folder == Path(entry).resolve() for entry in os.get_exec_path())
-    is_special = is_running or is_on_path or ".git" in folder.parts or runs_programs(folder.name)
+    is_running = any(uris.is_within(folder, real_path(place)) for place in running) or folder == real_path(agent_dir())
+    is_on_path = any(folder == real_path(entry) for entry in os.get_exec_path())
+    is_special = is_running or is_on_path or ".git" in map(plain_name, folder.parts) or runs_programs(folder.name)
     return folder if is_workspace(folder) and not is_special else None
 
 

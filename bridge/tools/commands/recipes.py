@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from bridge.base.errors import Refusal
+from bridge.base.spelling import real_path
 from bridge.shell.outline import SHELLS, Call
 from bridge.workspace import disk
 
@@ -49,9 +50,9 @@ def _recipes(call: Call, workspace: Path) -> Iterable[Path]:
 def _digest(path: Path) -> str:
     """Of a package.json only the scripts count, so that a new version or dependency asks nothing."""
     try:
-        data = disk.read(path.resolve()).data or b""
+        data = disk.read(real_path(path)).data or b""
     except Refusal:  # It is too large, as a compiled program can be.
-        data = repr(disk.stamp(path.resolve())).encode()
+        data = repr(disk.stamp(real_path(path))).encode()
     if path.name == "package.json":
         with contextlib.suppress(ValueError, AttributeError):
             data = json.dumps(json.loads(data).get("scripts")).encode()

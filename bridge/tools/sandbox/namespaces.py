@@ -14,6 +14,7 @@ from pathlib import Path
 
 from bridge.base.errors import Refusal
 from bridge.base.programs import find_program, path_folders
+from bridge.base.spelling import ignores_case
 from bridge.base.system import HAS_SANDBOX
 
 INSTALL = "Install it with `apt install bubblewrap`, `dnf install bubblewrap` or `pacman -S bubblewrap`."
@@ -44,6 +45,8 @@ class Namespaces:
         """Make them, and prove that they hold. Raises Refusal, with the cause and the fix, if there is no sandbox."""
         if not HAS_SANDBOX:
             raise Refusal("There is no sandbox for this system yet.")
+        if ignores_case(workspace):  # A mount covers one spelling, so `.GIT` would be writable and `.ENV` readable.
+            raise Refusal("This workspace's file system ignores case, so the sandbox could not protect its files.")
         # A command in the sandbox can write to the workspace, and must not be able to replace the sandbox.
         folders = [folder for folder in path_folders() if not Path(folder).resolve().is_relative_to(workspace)]
         self._bwrap = _require("bwrap", folders, f"bubblewrap is not installed. {INSTALL}")

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from bridge.base.errors import Refusal
 from bridge.base.limits import JOURNAL_BYTES, MIB
+from bridge.base.spelling import as_stored
 from bridge.workspace.entries import Difference
 from bridge.workspace.journal import blobs, rows, sessions
 from bridge.workspace.journal.database import Database
 from bridge.workspace.journal.records import Change, Checkpoint, Note, Step, StoredStep, now
+from bridge.workspace.journal.spellings import Spellings
 from bridge.workspace.journal.version1 import Version1
 
 if TYPE_CHECKING:
@@ -37,6 +39,7 @@ class Journal:
         self._version1 = Version1(folder, self._database)
         # Each session's project and file. They are stored with its changes, so a chat that makes none stores nothing.
         self._places: dict[str, tuple[bytes, bytes]] = {}
+        self._spellings = Spellings()
         self._next_expiry = 0
 
     def locate(self, session: str, project: Path, file: Path | None) -> None:
@@ -65,6 +68,7 @@ class Journal:
         `disk_after` what it is given if that is not `after`.
         """
         modes = {"before_mode": None if before is None else mode, "after_mode": None if after is None else mode}
+        path = as_stored(path)
         with self._writing(step.session) as db:
             contents = [before, after, disk, disk_after]
             change = rows.add_change(db, step, path, contents, new_folders=_missing_folders(path), **modes)
@@ -74,7 +78,9 @@ class Journal:
         return change
 
     def record_difference(self, step: Step, difference: Difference) -> int:
-        """Like `record`, for a link, a folder or a mode."""
+        """Like `record`, for a link, a folder, a mode or a spelling."""
+        if not difference.renamed_from:
+            difference = difference._replace(path=as_stored(difference.path))
         with self._writing(step.session) as db:
             return rows.add_difference(db, step, difference, None, _missing_folders(difference.path))
 
@@ -159,7 +165,11 @@ class Journal:
             return rows.changes(db, "changes.time > ?", time)
 
     def history(self, session: str, path: Path) -> list[Change]:
-        return self._read(session, lambda db: rows.changes(db, "session = ? AND path = ?", session, os.fsencode(path)))
+        def read(db: "Connection") -> list[Change]:
+            of_file, values = self._spellings.condition(db, session, path)
+            return rows.changes(db, of_file, *values)
+
+        return self._read(session, read)
 
     def blob(self, key: bytes | None) -> bytes | None:
         """The content with that hash. Refuses one that is damaged."""
@@ -170,28 +180,36 @@ class Journal:
 
     def checkpoints(self, session: str, path: Path) -> list[Checkpoint]:
         """Oldest first."""
-        query = "SELECT upto, is_kept, base, last FROM reviews WHERE session = ? AND path = ? ORDER BY upto, is_kept"
-        return [Checkpoint._make(row) for row in self._select(session, query, os.fsencode(path))]
+
+        def read(db: "Connection") -> list[Checkpoint]:
+            of_file, values = self._spellings.condition(db, session, path)
+            query = f"SELECT upto, is_kept, base, last FROM reviews WHERE {of_file} ORDER BY upto, is_kept"
+            return list(map(Checkpoint._make, db.execute(query, values)))
+
+        return self._read(session, read)
 
     def save_checkpoint(
         self, session: str, path: Path, base: bytes | None, last: bytes | None, upto: int, *, is_kept: bool
     ) -> Checkpoint:
         with self._writing(session, is_durable=is_kept) as db:
             saved = Checkpoint(upto, is_kept, blobs.store(db, session, base), blobs.store(db, session, last))
-            rows.insert(db, "reviews", session=session, path=os.fsencode(path), **saved._asdict())
+            # It is filed under the spelling of its change, by which it is found again and discarded.
+            of_file, values = self._spellings.condition(db, session, path)
+            change = db.execute(f"SELECT path FROM changes WHERE {of_file} AND id = ?", [*values, upto]).fetchone()
+            name = change[0] if change else os.fsencode(path)
+            rows.insert(db, "reviews", session=session, path=name, **saved._asdict())
         return saved
 
     def rename(self, session: str, old: Path, new: Path) -> None:
         """The user has renamed a file, so its history and its review are now those of the new path."""
-        values = {"session": session, "old": os.fsencode(old), "new": os.fsencode(new)}
+        name = os.fsencode(new)
         with self._writing(session) as db:
-            db.execute(
-                "UPDATE changes SET path = :new, new_folders = 0 WHERE session = :session AND path = :old", values
-            )
-            db.execute(
-                "UPDATE changes SET renamed_from = :new WHERE session = :session AND renamed_from = :old", values
-            )
-            db.execute("UPDATE OR REPLACE reviews SET path = :new WHERE session = :session AND path = :old", values)
+            of_file, values = self._spellings.condition(db, session, old)
+            db.execute(f"UPDATE changes SET path = ?, new_folders = 0 WHERE {of_file}", [name, *values])
+            moved = "UPDATE changes SET renamed_from = ? WHERE session = ? AND renamed_from = ?"
+            db.execute(moved, [name, session, os.fsencode(old)])
+            db.execute(f"UPDATE OR REPLACE reviews SET path = ? WHERE {of_file}", [name, *values])
+            self._spellings.add(session, new)
 
     def head(self, session: str, repository: Path) -> str | None:
         """The commit at which the session's review last saw a repository."""

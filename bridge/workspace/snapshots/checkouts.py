@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import os
 import re
+from pathlib import Path
 from typing import NamedTuple
 
 from bridge.base.errors import Refusal
@@ -34,6 +35,11 @@ class _Move(NamedTuple):
     has_reset: bool
     changes: dict[str, tuple[_Version | None, _Version | None]]
 
+    def of_file(self, old_name: str, name: str) -> "_Move":
+        """With only one file's change, under `name`. To git, two spellings are two files."""
+        old, new = (self.changes.get(one, (None, None)) for one in (old_name, name))
+        return self._replace(changes={name: (old[0] or new[0], new[1] or old[1])})
+
 
 class Checkouts:
     def __init__(self, repository: Repository, before: RepositoryState, after: RepositoryState) -> None:
@@ -42,16 +48,21 @@ class Checkouts:
         self._before, self._after = before, after
         self._moves = self._read_moves()
 
-    def command_part(self, difference: Difference, old: Status | None, new: Status | None) -> Difference | None:
-        """The difference without what checkouts did to the path. None if they did all of it."""
-        name = difference.path.relative_to(self._repository.top).as_posix()
-        moves = [move for move in self._moves if name in move.changes]
+    def command_part(
+        self, difference: Difference, old_path: Path, old: Status | None, new: Status | None
+    ) -> Difference | None:
+        """The difference without what checkouts did to the path. None if they did all of it.
+
+        `old_path` is the same path as it was spelled before the command.
+        """
+        old_name, name = (path.relative_to(self._repository.top).as_posix() for path in (old_path, difference.path))
+        moves = [move.of_file(old_name, name) for move in self._moves if {old_name, name} & move.changes.keys()]
         checkouts = [move for move in moves if move.is_checkout]
         if not checkouts:
             return difference
         before, after = difference.before, difference.after
         first, last = moves[0].changes[name][0], moves[-1].changes[name][1]
-        was_clean = _holds(before, first, old, self._before.filtered.get(name))
+        was_clean = _holds(before, first, old, self._before.filtered.get(old_name))
         if was_clean and moves == checkouts and _holds(after, last, new, self._after.filtered.get(name)):
             return _mode_part(difference, first, last)
         if name in self._before.filtered or name in self._after.filtered:

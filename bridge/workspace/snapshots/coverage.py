@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bridge.base.limits import FILE_BYTES, KIB, MIB
+from bridge.base.spelling import real_path
 from bridge.workspace.snapshots.listing import Status, folders_above, read_content
 from bridge.workspace.snapshots.report import Reason
 from bridge.workspace.snapshots.repositories import Repositories
@@ -68,8 +69,8 @@ class Coverage:
         self.root = root
         self.repositories = Repositories(root)
         self._prefix = os.path.join(root, "")
-        self._private = {os.path.join(folder.resolve(), "") for folder in private} - {self._prefix}
-        self._home = Path.home().resolve()
+        self._private = {os.path.join(real_path(folder), "") for folder in private} - {self._prefix}
+        self._home = real_path(Path.home())
         self._holds_home = self._home.is_relative_to(root)
         self.limits = limits or (_HOME_LIMITS if self._holds_home else Limits())
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from bridge.base.errors import Refusal
+from bridge.base.spelling import as_stored
 from bridge.workspace.entries import Difference, Entry
 from bridge.workspace.snapshots.arrivals import Arrivals
 from bridge.workspace.snapshots.checkouts import Checkouts
@@ -22,7 +23,7 @@ class Differences:
     """Iterate once. The contents of only one path are in memory at a time.
 
     First comes what is gone, from the inside out, and then the rest, from the outside in. So they can be applied in
-    this order and taken back in the reverse, also where two names differ only in case.
+    this order and taken back in the reverse.
     """
 
     def __init__(
@@ -36,9 +37,14 @@ class Differences:
     ) -> None:
         self._store, self._coverage, self._report, self._until = store, coverage, report, until
         root = coverage.root
-        self._written = {p.relative_to(root).as_posix(): e for p, e in written.items() if p.is_relative_to(root)}
+        self._written = {
+            path.relative_to(root).as_posix(): writes
+            for path, writes in zip(map(as_stored, written), written.values(), strict=True)
+            if path.is_relative_to(root)
+        }
         self._new_entries_left, self._new_bytes_left = coverage.limits.new_entries, coverage.limits.new_bytes
         comparison = Comparison(store, coverage)
+        self._respelled = comparison.respelled
         self._candidates = [found for found in comparison.candidates if found.name not in self._written]
         self._arrivals = Arrivals(self._candidates, store, coverage, record.taken)
         self._checkouts = {name: self._read_checkouts(name, record) for name in record.repositories}
@@ -109,7 +115,8 @@ class Differences:
             return None
         repository = next((folder for folder in folders_above(name) if folder in self._checkouts), "")
         if checkouts := self._checkouts.get(repository):
-            return checkouts.command_part(difference, before.status if before else None, after)
+            old_path = self._coverage.root / self._respelled.get(name, name)
+            return checkouts.command_part(difference, old_path, before.status if before else None, after)
         return difference
 
     def _read(self, candidate: Candidate) -> Difference | None:
@@ -122,9 +129,16 @@ class Differences:
             earlier = to_entry(before.status.mode, after.data)
         elif not (earlier := self._read_before(name, before)):
             return None
-        source = self._arrivals.renamed.get(name)
         root = self._coverage.root
+        if respelled_from := self._respelled_from(name):
+            return Difference(root / name, earlier, after, respelled_from)
+        source = self._arrivals.renamed.get(name)
         return Difference(root / name, earlier, after, root / source if source else None) if earlier != after else None
+
+    def _respelled_from(self, name: str) -> Path | None:
+        """The path as it was, if the last part of it has a new spelling."""
+        old = self._respelled.get(name, name)
+        return self._coverage.root / old if old.rpartition("/")[2] != name.rpartition("/")[2] else None
 
     def _read_before(self, name: str, stored: StoredEntry) -> Entry | None:
         data = self._store.content(stored.hash) if stored.hash else b""
@@ -153,7 +167,7 @@ class Differences:
 
     def _beside_writes(self, name: str, writes: Iterable[Write]) -> Difference | None:
         """The command's part in a file that someone else has written too."""
-        stored = self._store.entry(name)
+        stored = self._store.entry(self._respelled.get(name, name))
         if (stored and not stored.hash) or not self._omitted.isdisjoint(folders_above(name)):
             return None
         try:
@@ -170,10 +184,12 @@ class Differences:
             self._report.remarks.append(f"{some_of([name])} was saved while a command ran, and stays as it was saved.")
         if not is_complete:
             self._report.add_lost(name, Reason.OVERWRITTEN)
-        if data == (now.data if now else None):
+        respelled_from = self._respelled_from(name)
+        if data == (now.data if now else None) and not respelled_from:
             return None
         like = start or (now if now and now.kind == "file" else Entry("file", 0o644))
-        return Difference(self._coverage.root / name, None if data is None else like._replace(data=data), now)
+        before = None if data is None else like._replace(data=data)
+        return Difference(self._coverage.root / name, before, now, respelled_from)
 
     def _read_checkouts(self, name: str, record: Record) -> Checkouts | None:
         """Also says what the command did to the repository itself."""
