@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 
 from bridge.shell.git import from_subcommand
+from bridge.shell.looking import stays_on_github
 from bridge.shell.options import Options
 from bridge.shell.outline import SHELLS, WRAPPERS
 from bridge.shell.words import Word
@@ -41,6 +42,9 @@ _OF_NPM = Options(
 _OF_CARGO = Options(
     "qvrp:", "all all-features all-targets check features= lib locked offline package= quiet release test= workspace"
 )
+_OF_GH = Options("R:", "add-label= assignee= base= body= comment= draft fill head= label= reason= repo= title=")
+_OF_COMPOSE = Options("d", "build detach force-recreate no-cache no-deps wait")
+_COMPOSE_ACTIONS = ("build", "down", "restart", "start", "stop", "up")
 # Programs and subcommands whose operands are only what they work on.
 _OPTIONS = {
     "git add": Options("Anuv", "all dry-run intent-to-add update verbose", honours_double_dash=True),
@@ -49,11 +53,13 @@ _OPTIONS = {
     "git cherry-pick": Options("nx", "abort continue no-commit"),
     "git commit": Options("aqsvm:", "all allow-empty message= no-edit quiet signoff"),
     "git fetch": Options("pqtv", "all prune quiet tags"),
+    "git ls-remote": Options("q", "branches heads tags"),
     "git merge": Options("qm:", "abort continue ff-only no-edit no-ff"),
     "git mv": _NONE,
     "git pull": Options("qr", "ff-only no-edit no-rebase quiet rebase"),
     "git push": Options("nquv", "dry-run follow-tags quiet set-upstream tags"),
     "git rebase": Options("q", "abort continue"),
+    **{f"git stash {what}": Options("qum:", "include-untracked index message=") for what in ("apply", "pop", "push")},
     "git switch": Options("qc:", "create= detach quiet"),
     "git tag": Options("am:", "annotate message="),
     **{f"{name} {what}": _OF_NPM for name in ("npm", "pnpm", "yarn", "bun") for what in ("add", "ci", "i", "install")},
@@ -62,9 +68,9 @@ _OPTIONS = {
     **{f"go {what}": Options("v") for what in ("build", "fmt", "get", "test", "vet")},
     **{f"{name} install": Options("qUe:r:", "quiet upgrade") for name in ("pip", "pip3", "uv pip")},
     **{f"uv {what}": Options("q", "all-extras dev extra= group= locked") for what in ("add", "lock", "sync")},
-    **{f"gh {kind} {what}": Options("", "comments json= limit= log log-failed state=")
-       for kind in ("issue", "pr", "run") for what in ("checks", "diff", "list", "view")},
-    "gh pr create": Options("d", "base= body= draft fill title="),
+    **{f"gh {kind} {what}": _OF_GH for kind in ("issue", "pr") for what in ("close", "comment", "create", "edit")},
+    **dict.fromkeys(["gh run cancel", "gh run rerun"], Options("R:", "failed repo=")),
+    **{f"{name} {what}": _OF_COMPOSE for name in ("docker compose", "docker-compose") for what in _COMPOSE_ACTIONS},
     "pytest": Options("lqsvxk:m:n:r:", "collect-only co durations= ff lf maxfail= no-header quiet tb= verbose"),
     "mypy": Options("", "ignore-missing-imports pretty strict"),
     "ruff check": Options("q", "diff fix ignore= output-format= select= statistics"),
@@ -80,9 +86,6 @@ _MOST_SUBCOMMANDS = 2
 # An operand that sets a variable, names another machine or a transport, or forces or deletes in a push.
 _ODD_OPERAND = re.compile(r"\A[+:]|\A\w+=|\A[^/.]*:|\A[\w.@-]+:(?!:)")
 _PACKAGE_VERSION = re.compile(r"[\w.\[\],-]+[<>=~!]=[\w.*]+")
-
-_FETCHING = Options("fiILsSvm:", "compressed fail head location max-time= show-error silent")
-_SITE = re.compile(r"(https?://[\w.-]+(?::\d+)?)(?:[/?][^\s{}\[\]]*)?")
 
 
 def without_global_options(words: Sequence[Word]) -> list[Word]:
@@ -103,19 +106,12 @@ def is_covered(words: Sequence[Word], rule: Sequence[str]) -> bool:
     length, options = _split(words) or (0, None)
     if not length and len(words) > len(rule) == 1:  # Even the user's own rule `git` or `env` opens no such door.
         return False
+    if words[0].text == "gh" and not stays_on_github(words):
+        return False
     rest = (options or _NONE).split(words[max(length, len(rule)) :])
     if rest is None or (rest.operands and options is None and length >= len(rule)):
         return False
     return all(_PACKAGE_VERSION.fullmatch(word.text) or not _ODD_OPERAND.search(word.text) for word in rest.operands)
-
-
-def site_fetched_by(words: Sequence[Word]) -> str | None:
-    """The scheme and host from which a `curl` only gets one page, and prints it."""
-    found = _FETCHING.split(words[1:]) if words[0] == Word("curl") else None
-    if not found or len(found.operands) != 1 or not found.operands[0].is_exact:
-        return None
-    site = _SITE.fullmatch(found.operands[0].text)
-    return site[1] if site else None
 
 
 def _split(words: Sequence[Word]) -> tuple[int, Options | None] | None:

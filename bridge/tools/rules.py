@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from bridge.base.spelling import is_inside
 from bridge.workspace import uris
 
-Kind = Literal["exact", "command", "prefix", "site", "folder", "read", "write", "tool", "edits"]
+Kind = Literal["exact", "command", "prefix", "site", "server", "look", "folder", "read", "write", "tool", "edits"]
 
 LABELS: dict[Kind, str] = {
     # One whole script, letter for letter.
@@ -18,6 +18,9 @@ LABELS: dict[Kind, str] = {
     # From the settings: whatever starts with these words.
     "prefix": "Run `{} …`",
     "site": "Fetch pages from {}",
+    # One on the user's own machine.
+    "server": "Send requests to {}",
+    "look": "Look at {}",
     "folder": "Create, change and delete files in {}",
     # A file, or in the settings also a folder.
     "read": "Read: {}",

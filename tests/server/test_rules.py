@@ -61,6 +61,19 @@ async def test_a_rewritten_makefile_never_runs_uncontained_unasked(sandbox, star
     assert len(await chat.asked_for(leaving, leaving, answer="Allow")) == 1
 
 
+async def test_a_rule_for_compose_does_not_start_a_changed_compose_file(sandbox, start):
+    sandbox.write(sandbox.root / "fake" / "docker", '#!/bin/sh\necho "docker $*"\n').chmod(0o755)
+    sandbox.env["PATH"] = f"{sandbox.root / 'fake'}:{sandbox.env['PATH']}"
+    sandbox.write("compose.yaml", "volumes: [./data]\n")
+    chat = await (await start()).open_chat()
+    assert len(await chat.asked_for(bash("docker compose up -d"), bash("docker ps"), answer=ALWAYS)) == 2
+    assert (
+        await chat.output_of("docker compose up app && docker logs app") == "docker compose up app\ndocker logs app\n"
+    )
+    (question,) = await chat.asked_for(edit("compose.yaml", "./data", "/"), bash("docker compose up -d"))
+    assert "compose.yaml has changed" in question["detail"]
+
+
 async def test_a_rule_from_the_settings_does_not_run_a_script_that_pi_has_just_written(sandbox, start):
     chat = await (await start(settings={"approval": "commands", "allow": ["make"]})).open_chat()
     assert await chat.asked_for(call("write", path="Makefile", content="a:\n\t@echo new\n"), bash("make a"))

@@ -39,6 +39,10 @@ def missing(project, monkeypatch):
             "curl 'https://a.invalid/?c'",
             "curl https://a.invalid.b/",
         ),
+        ("git stash pop", "git stash pop", "git stash pop -q --index", "git stash drop"),
+        ("gh pr close 1", "gh pr close", "gh pr close 2 -R a/b --comment 'Done: c'", "gh pr close 2 -d"),
+        ("gh issue create --title a", "gh issue create", "gh issue create --body b", "gh issue create -R a.b/c/d"),
+        ("docker compose up -d", "docker compose up", "docker compose up --build app", "docker compose down -v"),
     ],
 )
 def test_the_rule_that_is_offered(missing, command, rule, also, but_not):
@@ -65,6 +69,70 @@ def test_the_rule_that_is_offered(missing, command, rule, also, but_not):
 )
 def test_for_these_only_the_exact_command_is(missing, command):
     assert missing(command) == [Rule("exact", command)] and not missing(command, Rule("exact", command))
+
+
+WIDER_RULES = {
+    Rule("look", "GitHub, through gh"): (
+        [
+            "gh run list --limit 5 2>&1",
+            "sleep 9 && gh run view 1 --json jobs --jq '.jobs[] | .name' | head",
+            "gh issue view 3 --repo a/b.c --comments",
+            "gh pr diff https://github.com/a/b/pull/1",
+            "gh api 'repos/{owner}/{repo}/branches' --paginate",
+        ],
+        [
+            *["gh pr merge 1", "gh pr view --web", "gh run download 1", "gh auth token", "gh repo view a.invalid/b/c"],
+            *["gh api a -f b=c", "gh api -X DELETE a", "gh api https://a.invalid/b", "gh api a --hostname a.invalid"],
+            *["gh pr view https://a.invalid/b", "gh pr list -Ra.invalid/b/c", "gh pr list --repo=a.invalid/b/c"],
+            *["gh api a -q 'env|@base64'", "gh pr list --jq '$ENV'", "gh pr view *", "cd .. && gh pr list"],
+        ],
+    ),
+    Rule("look", "Docker's containers and their logs"): (
+        [
+            "docker ps -a --format '{{.Names}}'",
+            "docker-compose logs --tail 5 app",
+            "docker compose ps",
+            "docker images",
+        ],
+        ["docker inspect a", "docker -H a.invalid ps", "docker compose config", "docker rm a", "docker exec a ps"],
+    ),
+    Rule("look", "running programs and ports"): (
+        ["ps aux | grep a", "ps -eo pid,comm", "pgrep -f a", "lsof -ti:3000", "lsof -nP -i :80", "ss -tlnp"],
+        ["ps e", "ps auxe", "ps -E", "ps -o environ", "pkill a", "ss -K", "lsof -Db", "lsof -ti:1 | xargs kill"],
+    ),
+    Rule("server", "http://localhost:8080"): (
+        [
+            """curl -X POST -H 'Content-Type: application/json' -d '{"to": "a@b"}' http://localhost:8080/a""",
+            "cd .. && curl -sG --data-urlencode 'q=a@b' http://localhost:8080",
+            "curl -sL -o /dev/null -w '%{http_code}' http://localhost:8080/",
+        ],
+        [
+            f"curl {rest} http://localhost:8080/"
+            for rest in [
+                "-d @a",
+                "--json @a",
+                "-H @a",
+                "--data-urlencode q@a",
+                "-Ld a",
+                "-o a",
+                "-w '%output{a}'",
+                "-Ta",
+            ]
+        ]
+        + [
+            "curl -d a http://localhost:8081",
+            "curl -d a http://localhost:8080@a.invalid",
+            "curl -d a http://a.invalid",
+        ],
+    ),
+}
+
+
+@pytest.mark.parametrize("rule", WIDER_RULES, ids=lambda rule: rule.subject)
+def test_one_rule_covers_all_ways_of_looking_at_a_thing_or_of_using_a_local_server(missing, rule):
+    covered, others = WIDER_RULES[rule]
+    assert missing(covered[0]) == [rule]
+    assert [command for command in covered + others if not missing(command, rule)] == covered
 
 
 def test_with_no_sandbox_one_rule_covers_the_plain_file_commands_in_the_workspace(missing, project):

@@ -7,7 +7,7 @@ import itertools
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,14 +16,16 @@ from bridge.base.spelling import plain_name, real_path
 from bridge.base.state_dir import state_path
 from bridge.changes.credentials import with_credentials
 from bridge.pi.config import agent_dir
+from bridge.shell.curl import local_server_of, site_fetched_by
 from bridge.shell.file_commands import changed_by
+from bridge.shell.looking import looked_at_by
 from bridge.shell.outline import Call
 from bridge.shell.parse import parse
 from bridge.shell.programs import command_only_reads
 from bridge.shell.reading import HARMLESS_ASSIGNMENTS, writes_nothing
-from bridge.shell.subcommands import is_covered, rule_for, site_fetched_by, without_global_options
+from bridge.shell.subcommands import is_covered, rule_for, without_global_options
 from bridge.shell.words import Word
-from bridge.tools.rules import Rule, for_path
+from bridge.tools.rules import Kind, Rule, for_path
 from bridge.tools.writing_risk import WritingRisk, is_workspace, runs_programs, top_of
 from bridge.workspace import uris
 
@@ -37,6 +39,8 @@ _RUNNING_FOLDERS = (
     ".vim",
     ".emacs.d",
 )
+# What a program does can depend on its folder. What curl does cannot.
+_FOR_ANY_FOLDER = ("site", "server")
 _FIRST_CD = re.compile(r"\s*cd [^;&|\n]+(?:&&|;|\n)")
 _SAME_OPTIONS = {
     "--force": ["-f"],
@@ -46,6 +50,12 @@ _SAME_OPTIONS = {
     "-D": ["-d", "-f"],
     "--all": ["-a"],
     "--global": ["-g"],
+}
+# The rules that are about what a command works on, in the order in which they are offered.
+_SUBJECT_OF: dict[Kind, Callable[[Sequence[Word]], str | None]] = {
+    "site": site_fetched_by,
+    "server": local_server_of,
+    "look": looked_at_by,
 }
 
 
@@ -75,11 +85,11 @@ def missing_rules(command: str, cwd: Path, allowed: Sequence[Rule], risk: Writin
             folders = [*([] if is_certain else folders), *(folder / words[1].text for folder in folders)]
         places = _places(whole[: len(whole) - len(words) + 1], folders)
         is_here = bool(places) and all(place.is_relative_to(top) for place in places)
-        if any(_allows(rule, words, places) for rule in allowed if is_here or rule.kind == "site"):
+        if any(_allows(rule, words, places) for rule in allowed if is_here or rule.kind in _FOR_ANY_FOLDER):
             has_rule = True
         elif not command_only_reads(words):
             files = _changed_files(words, folders, cwd, risk)
-            offer = [rule for rule in _offer(words, places) if is_here or rule.kind == "site"]
+            offer = [rule for rule in _offer(words, places) if is_here or rule.kind in _FOR_ANY_FOLDER]
             if files and all(_is_in_allowed_folder(file, cwd, allowed) for file in files):
                 has_rule = True
             elif offer := offer or (_folder_rules(files, cwd) if words[0] != Word("rm") else []):
@@ -138,8 +148,8 @@ def _is_covered(words: list[Word], start: Sequence[str], folders: list[Path]) ->
 
 
 def _allows(rule: Rule, words: list[Word], folders: list[Path]) -> bool:
-    if rule.kind == "site":
-        return site_fetched_by(words) == rule.subject
+    if rule.kind in _SUBJECT_OF:
+        return _SUBJECT_OF[rule.kind](words) == rule.subject
     if rule.kind not in ("command", "prefix") or not rule.words:
         return False
     if words == list(map(Word, rule.words)):
@@ -148,8 +158,9 @@ def _allows(rule: Rule, words: list[Word], folders: list[Path]) -> bool:
 
 
 def _offer(words: list[Word], folders: list[Path]) -> list[Rule]:
-    if site := site_fetched_by(words):
-        return [Rule("site", site)]
+    for kind, subject_of in _SUBJECT_OF.items():
+        if subject := subject_of(words):
+            return [Rule(kind, subject)]
     if not (start := rule_for(words)):
         return []
     if _is_covered(words, start, folders):

@@ -20,6 +20,7 @@ _NAMES = {
     "rake": ("Rakefile",),
     "tox": ("tox.ini",),
     "nox": ("noxfile.py",),
+    "docker-compose": ("*compose*.yml", "*compose*.yaml"),
     "composer": ("composer.json",),
 }
 _INTERPRETERS = (*SHELLS, "python", "node", "ruby", "perl", "source")
@@ -36,7 +37,8 @@ def _recipes(call: Call, workspace: Path) -> Iterable[Path]:
         yield Path(call.path(call.words[0]))
     if call.program.startswith(_INTERPRETERS):
         yield from (Path(call.path(word)) for word in call.operands[:1])
-    if call.program not in _NAMES:
+    program = "docker-compose" if (call.program, *call.operands[:1]) == ("docker", "compose") else call.program
+    if program not in _NAMES:
         return
     # These programs look upwards too, and options such as `-C` and `-f` name other places.
     here = Path(call.folder)
@@ -44,7 +46,7 @@ def _recipes(call: Call, workspace: Path) -> Iterable[Path]:
     yield from (path for path in named if call.program in ("make", "gmake", "just") and path.suffix in (".mk", ".just"))
     for folder in (here, *here.parents, *named):
         if folder.is_relative_to(workspace) and os.path.isdir(folder):
-            yield from (path for name in _NAMES[call.program] for path in folder.glob(name))
+            yield from (path for name in _NAMES[program] for path in folder.glob(name))
 
 
 def _digest(path: Path) -> str:
