@@ -37,8 +37,11 @@ _SCRIPT_RUNNERS = {"npm run", "pnpm run", "yarn run", "bun run"}
 
 _NONE = Options()
 _OF_NPM = Options(
-    "sDEPw:", "silent if-present workspace= workspaces filter= save-dev save-exact dev frozen-lockfile ignore-scripts"
+    "sDEPw:",
+    "dev dry-run filter= frozen-lockfile if-present ignore-scripts json legacy-peer-deps no-audit no-fund save "
+    "save-dev save-exact silent workspace= workspaces",
 )
+_NPM_ACTIONS = ("add", "ci", "i", "info", "install", "run", "test", "view")
 _OF_CARGO = Options(
     "qvrp:", "all all-features all-targets check features= lib locked offline package= quiet release test= workspace"
 )
@@ -62,8 +65,7 @@ _OPTIONS = {
     **{f"git stash {what}": Options("qum:", "include-untracked index message=") for what in ("apply", "pop", "push")},
     "git switch": Options("qc:", "create= detach quiet"),
     "git tag": Options("am:", "annotate message="),
-    **{f"{name} {what}": _OF_NPM for name in ("npm", "pnpm", "yarn", "bun") for what in ("add", "ci", "i", "install")},
-    **{f"{name} {what}": _OF_NPM for name in ("npm", "pnpm", "yarn", "bun") for what in ("run", "test", "view")},
+    **{f"{name} {what}": _OF_NPM for name in ("npm", "pnpm", "yarn", "bun") for what in _NPM_ACTIONS},
     **{f"cargo {what}": _OF_CARGO for what in ("add", "build", "check", "clippy", "doc", "fetch", "fmt", "test")},
     **{f"go {what}": Options("v") for what in ("build", "fmt", "get", "test", "vet")},
     **{f"{name} install": Options("qUe:r:", "quiet upgrade") for name in ("pip", "pip3", "uv pip")},

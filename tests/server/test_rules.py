@@ -61,6 +61,16 @@ async def test_a_rewritten_makefile_never_runs_uncontained_unasked(sandbox, star
     assert len(await chat.asked_for(leaving, leaving, answer="Allow")) == 1
 
 
+async def test_the_rule_for_a_command_that_only_reads_credentials_is_for_that_file(sandbox, chat, model):
+    for name in (".env", "api/.env"):
+        sandbox.write(name, f"KEY=dummy-of-{name}\n")
+    (question,) = await chat.asked_for(bash("cut -d= -f1 .env"), bash("grep KEY .env"), answer=ALWAYS)
+    assert f"Read: {sandbox.project / '.env'}" in question["detail"]
+    assert model.said("tool") == ["KEY\n", "KEY=dummy-of-.env\n"]
+    others = ["cat api/.env", "cat .env api/.env", "sh -c 'cat .env' > copy", "cat .env; grep -ro 'dummy.*' . | od"]
+    assert len(await chat.asked_for(*map(bash, others))) == 4 and "of-api" not in str(model.requests)
+
+
 async def test_a_rule_for_compose_does_not_start_a_changed_compose_file(sandbox, start):
     sandbox.write(sandbox.root / "fake" / "docker", '#!/bin/sh\necho "docker $*"\n').chmod(0o755)
     sandbox.env["PATH"] = f"{sandbox.root / 'fake'}:{sandbox.env['PATH']}"

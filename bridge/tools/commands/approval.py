@@ -133,13 +133,16 @@ class CommandApproval:
         missing = missing_rules(command, self._cwd, rules.allowed, self._around.writing_risk)
         unread = [path for path in assessment.credentials if not for_path(rules.allowed, "read", path)]
         is_known = Rule("exact", command) in rules.allowed
-        could_leak = not missing and not is_known and self._could_leak(assessment, request.variables)
-        if could_leak:
-            why = "A rule allows a part of it, but another part could pass on credentials."
-        if could_leak or (unread and not is_known):
+        is_plain_read = (
+            bool(assessment.credentials) and assessment.only_reads and self._permissions.level in ("plan", "auto")
+        )
+        if not is_known and (is_plain_read or not missing) and self._could_leak(assessment, request.variables):
+            why = why if unread else "A rule allows a part of it, but another part could pass on credentials."
             missing = [Rule("exact", command)]
-        elif assessment.credentials and assessment.only_reads and self._permissions.level in ("plan", "auto"):
-            missing = []
+        elif not is_known and is_plain_read:
+            missing = [Rule("read", str(path)) for path in unread]
+        elif not is_known and unread:
+            missing = [Rule("exact", command)]
         now = recipes.digests(assessment.outline.calls, self._cwd)
         changed = [path for path, digest in now.items() if self._has_changed(path, digest, rules)]
         if not digests:
