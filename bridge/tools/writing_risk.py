@@ -21,7 +21,7 @@ from bridge.workspace.git import git
 OUTSIDE, RUNS_PROGRAMS = "outside the workspace", "where it can make programs run"
 
 # These count in any folder of the workspace, as files or as folders.
-_OF_TOOLS = (".git", ".pi", ".husky", ".pre-commit-config.yaml", ".envrc")
+_OF_TOOLS = (".git", ".pi", ".husky", ".pre-commit-config.yaml", ".envrc", ".mcp.json")
 _OF_EDITORS = (
     ".vscode",
     ".idea",

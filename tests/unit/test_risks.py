@@ -23,6 +23,7 @@ def risks_of(names, workspace, risk=None):
 
 def test_writes_that_make_programs_run_are_known_by_name_in_any_folder(workspace):
     risky = [".GIT./hooks/pre-commit", ".husky/pre-commit", "a/.envrc", ".nvim.lua", ".vscode/tasks.json", "b/.zshrc"]
+    risky.append(".mcp.json")
     expected = dict.fromkeys([*risky, "all.code-workspace", "lefthook-local.yaml"], RUNS_PROGRAMS)
     expected |= {"src/a.py": None, "docs/envrc.md": None, ".gitignore": None, ".env": None, "../elsewhere": OUTSIDE}
     assert risks_of(expected, workspace) == expected
