@@ -32,7 +32,7 @@ async def test_a_component_is_drawn_until_it_is_replaced(sandbox, editor):
     chat = await editor.open_chat()
     for count, step in enumerate(["show", "add", "addSilently"]):
         await chat.prompt(f"/do-it {step}")
-        await until(lambda count=count: shown(chat) == [f"count {count}", "of 72"])
+        await until(lambda count=count: shown(chat) == [f"count {count}", "of 64"])
     assert chat.state["widgets"][0]["placement"] == "belowEditor"
     await chat.prompt("/do-it lines")
     await chat.prompt("/do-it other")

@@ -2,7 +2,7 @@
 // set as a widget of lines. This is loaded when an extension first sets one.
 
 // The size that a component is told. A panel is seldom wider.
-const TERMINAL = { columns: 72, rows: 40 };
+const TERMINAL = { columns: 64, rows: 40 };
 // A spinner asks for many frames a second, and each would go to the editor.
 const GAP_MS = 400;
 // The terminal draws all its components whenever one changes, so some never ask.

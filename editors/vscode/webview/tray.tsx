@@ -98,7 +98,14 @@ export function Queue({ chat }: { chat: Shown }) {
 export const Widgets = ({ state, placement }: { state?: ChatState; placement: Widget["placement"] }) => (
   <>
     {state?.widgets.map(
-      (widget) => widget.placement === placement && <pre class="widget">{widget.lines.join("\n")}</pre>,
+      (widget) =>
+        widget.placement === placement && (
+          <div class="widget">
+            {widget.lines.map((line) => (
+              <div>{line || " "}</div>
+            ))}
+          </div>
+        ),
     )}
   </>
 );
