@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from pathlib import Path
 
 import psutil
@@ -13,6 +14,8 @@ from tests.harness.model import Pause, bash
 from tests.harness.neovim import Neovim
 from tests.harness.vscode import VSCode, install_extension
 
+# A quick typist, of 100 words a minute.
+KEY_SECONDS = 0.12
 FLOODS = {
     "a burst of 50,000 deltas": lambda: tokens(50_000),
     "one 200 kB answer": lambda: ["".join(tokens(50_000))[:200_000]],
@@ -94,11 +97,14 @@ def _neovim(nvim, sandbox):
         answer([step for token in tokens(500) for step in (token, Pause(0.01))], marker)
         return 1000 * (cpu_seconds(core) - before) / 500
 
-    began = now()
     sandbox.model.script("FIRST")
-    nvim.run("Pi ask go")
+    for key in ":Pi ask what does this do?":
+        nvim.keys(key)
+        time.sleep(KEY_SECONDS)
+    began = now()
+    nvim.keys("<CR>")
     nvim.see("FIRST")
-    yield "`:Pi ask` to the first token on screen, nothing running", 1000 * (now() - began)
+    yield "The first `:Pi ask`, typed at 100 words a minute: Enter to the first token on screen", 1000 * (now() - began)
     nvim.open_panel()
     yield "CPU per token, in a new chat", streaming_cost("ONE")
     file = stored_session(sandbox, 5000)

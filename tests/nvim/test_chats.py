@@ -69,3 +69,12 @@ def test_a_snapshot_that_fails_is_asked_for_again(sandbox, start_nvim, model):
     nvim.run("Pi ask two")
     nvim.see("second answer")
     assert nvim.api.command_output("messages").count("pi: No snapshot.") == 2
+
+
+def test_pi_starts_while_the_first_question_is_typed(sandbox, nvim, model):
+    nvim.keys("Vj:Pi ask wh")
+    (early,) = nvim.until(lambda: [one for one in sandbox.processes() if one.info["cmdline"][:1] == ["pi"]])
+    nvim.keys("y?<CR>")
+    nvim.until(lambda: model.requests)
+    assert model.typed() == ["why?"] and "value_2 = 2" in model.said("user")[0]
+    assert [one for one in sandbox.processes() if one.info["cmdline"][:1] == ["pi"]] == [early]

@@ -12,6 +12,19 @@ vim.api.nvim_create_autocmd("CmdlineLeave", {
   end,
 })
 
+-- Once these words are typed, the server and pi can start while the user types the rest.
+local PROMPTING = { ask = true, edit = true, explain = true, fix = true, send = true }
+vim.api.nvim_create_autocmd("CmdlineChanged", {
+  group = group,
+  pattern = ":",
+  callback = function()
+    if PROMPTING[vim.fn.getcmdline():match("^[%s%d'<>.$%%,;+-]*Pi (%a+)") or ""] then
+      vim.schedule(require("pi.starting").start_early)
+      return true
+    end
+  end,
+})
+
 vim.api.nvim_create_user_command("Pi", function(options)
   local line = entered
   entered = ""

@@ -72,6 +72,13 @@ function M.open()
   end
 end
 
+---Starts the server with a pi, unless that would take a question about installing it.
+function M.start_early()
+  if require("pi.install").find() then
+    require("pi.client").when_ready(function() end)
+  end
+end
+
 ---No chat will come. The window stays and says why, because the user may be typing in it.
 ---@param cause? string Unless it has been shown.
 function M.give_up(cause)
