@@ -126,9 +126,19 @@ class Changes:
 
     async def apply(self, path: Path, plan: Plan, step: Step) -> Applied:
         """Make a change of pi's to a file's text, and put it up for review."""
-        applied = await self._files.change_text(path, plan, step)
-        self.review.note_change(path)
-        self._has_new_steps = True
+        is_abandoned = False
+
+        def on_applied() -> None:
+            self.review.note_change(path)
+            self._has_new_steps = True
+            if is_abandoned:
+                self._recording.spawn(self._list_new_steps())
+
+        try:
+            applied = await self._files.change_text(path, plan, step, on_applied)
+        except asyncio.CancelledError:  # As by a stop. An edit that the editor has been sent goes on.
+            is_abandoned = True
+            raise
         await self._list_new_steps()
         return applied
 

@@ -34,6 +34,7 @@ class Client:
         self.abilities = abilities
         self.can_edit = abilities.apply_edit
         self.can_save = abilities.save
+        self.checks_versions = abilities.versioned_edits
         self.tasks = Tasks(lambda refusal: self.notify("error", str(refusal)))
         # Work that is under way, and whether it was asked for again meanwhile.
         self._repeating: dict[object, bool] = {}
@@ -75,7 +76,7 @@ class Client:
             return False
         params = {"uri": uri, "takeFocus": focus, **({"selection": Range(cursor, cursor)} if cursor else {})}
         try:
-            result = await self.connection.call(types.WINDOW_SHOW_DOCUMENT, params, 5)
+            result = await self.connection.call(types.WINDOW_SHOW_DOCUMENT, params, ANSWER_SECONDS)
         except ClientError:
             return False
         return isinstance(result, dict) and result.get("success") is True
@@ -85,9 +86,7 @@ class Client:
         if self.abilities.versioned_edits:
             edit = {"documentChanges": [{"textDocument": {"uri": uri, "version": version}, "edits": edits}]}
         try:
-            result = await self.connection.call(
-                types.WORKSPACE_APPLY_EDIT, {"label": "pi", "edit": edit}, ANSWER_SECONDS
-            )
+            result = await self.connection.call(types.WORKSPACE_APPLY_EDIT, {"label": "pi", "edit": edit})
         except ClientError as error:
             return str(error)
         if isinstance(result, dict) and result.get("applied") is False:

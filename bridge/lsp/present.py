@@ -146,6 +146,10 @@ class PresentEditor:
     def can_save(self) -> bool:
         return self._client is not None and self._client.can_save
 
+    @property
+    def checks_versions(self) -> bool:
+        return self._client is not None and self._client.checks_versions
+
     async def apply_edit(self, uri: str, version: int | None, edits: list[TextEdit]) -> str | None:
         return await self._client.apply_edit(uri, version, edits) if self._client else _ABSENT
 

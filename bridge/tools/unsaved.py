@@ -11,7 +11,7 @@ class UnsavedFiles:
     def __init__(self, files: Files, cwd: Path) -> None:
         self._files = files
         self._cwd = cwd
-        # By file: the version of its buffer and the count of its saves, and whether it was modified then.
+        # By file: the counts of its buffer's changes and saves, and whether it was modified then.
         self._known: dict[Path, tuple[tuple[int, int], bool]] = {}
         # Those that the model has been told of in this run.
         self._told: set[Path] = set()
@@ -20,7 +20,7 @@ class UnsavedFiles:
         known, self._known = self._known, {}
         for document in self._files.documents:
             if (path := document.path) and path.is_relative_to(self._cwd):
-                state = document.version, document.save_count
+                state = document.change_count, document.save_count
                 is_same = path in known and known[path][0] == state and not known[path][1]
                 self._known[path] = state, False if is_same else await self._files.is_modified(path)
         unsaved = {path for path, (_, is_modified) in self._known.items() if is_modified}

@@ -63,6 +63,12 @@ class Buffer:
         frozen.watchers = []
         return frozen
 
+    def fork(self) -> "Buffer":
+        """A copy that can be changed, with a history of its own."""
+        forked = self.copy()
+        forked.revision = Revision()
+        return forked
+
     def split(self, text: str) -> Lines:
         # Not str.splitlines, which also splits at form feeds and U+2028.
         lines = list(io.StringIO(text, newline="\n" if self._lf_only else ""))

@@ -12,7 +12,7 @@ from bridge.workspace import disk, uris
 from bridge.workspace.buffer import Buffer
 from bridge.workspace.charsets import codec_named
 from bridge.workspace.diff import Edit, common_ends
-from bridge.workspace.positions import Encoding, Range
+from bridge.workspace.positions import Encoding, Range, TextEdit
 from bridge.workspace.reports import History, Report, ReportKind, take_report
 from bridge.workspace.sync_state import SyncState
 
@@ -30,6 +30,12 @@ class Document:
         self.notebook = uris.notebook_of(uri)
         self.version = version
         self.buffer = buffer
+        # How often the text has changed. Unlike the editor's version, this counts assumed edits too.
+        self.change_count = 0
+        # Called after `assume`.
+        self.on_assumed: Callable[[], None] = lambda: None
+        # While `buffer` has assumed edits: the text that the editor last reported, to which its next changes refer.
+        self._reported: Buffer | None = None
         self.deadlines = deadlines
         self.is_open = True
         # The encoding that the editor has named for the file, unless that is UTF-8.
@@ -55,10 +61,25 @@ class Document:
         """Whether the file was written, created or deleted since `sync` last saw it."""
         return self.path is not None and disk.stamp(self.path) != self.sync.saved.stamp
 
+    @property
+    def has_assumed_edits(self) -> bool:
+        return self._reported is not None
+
     def change(self, version: int, changes: Iterable[tuple[Range | None, str]]) -> None:
-        self._history.appendleft([self._change(where, text) for where, text in changes][::-1])
+        """Make the changes that the editor has reported. The text that they give replaces any that was assumed."""
+        if reported := self._reported:
+            self._reported = None
+            for where, text in changes:
+                reported.change(where, text)
+            changes = [(None, reported.text)]
+        self._change_all(changes)
         self.version = version
-        self.changes_since_base += 1
+
+    def assume(self, edits: list[TextEdit]) -> None:
+        """Make edits that the editor has accepted and not reported yet. They are in the order of the text."""
+        self._reported = self._reported or self.buffer.fork()
+        self._change_all((edit.range, edit.new_text) for edit in reversed(edits))
+        self.on_assumed()
 
     def history_since_base(self) -> History:
         """The part of the history that is unsaved. The last change is left out, as undoing it gives the base."""
@@ -73,13 +94,18 @@ class Document:
         self._activity.set()
         self._activity.clear()
 
-    async def wait_until(self, condition: Callable[[], bool], seconds: float) -> bool:
+    async def wait_until(self, condition: Callable[[], bool], seconds: float | None) -> bool:
         """Wait for a notification that makes the condition true. False if time ran out or the buffer was closed."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while self.is_open and not condition():
                     await self._activity.wait()
         return condition()
+
+    def _change_all(self, changes: Iterable[tuple[Range | None, str]]) -> None:
+        self._history.appendleft([self._change(where, text) for where, text in changes][::-1])
+        self.change_count += 1
+        self.changes_since_base += 1
 
     def _change(self, where: Range | None, text: str) -> Edit:
         """Make one change, and return the edit that takes it back."""
@@ -143,6 +169,7 @@ class Documents:
         self.closed(uri)
         document = self._by_uri[uri] = Document(uri, version, self.buffer_of(text), self._deadlines)
         document.codec = self._codecs.get(uri)
+        document.on_assumed = lambda: self._announce(self._by_uri[uri])
         if document.path:
             self._by_path.setdefault(document.path, document)
         self._report(document, ReportKind.OPENED)

@@ -41,7 +41,7 @@ class Files:
         self._tracker = Tracker(documents, host)
         self._syncing = Syncing(self._tracker, host, warn)
         self._saving = Saving(documents, host, self._tracker, self._syncing)
-        self._writing = Writing(documents, host, journal, self._tracker, self._syncing, self._saving)
+        self._writing = Writing(documents, host, journal, self._tracker, self._syncing, self._saving, warn)
         self._locks: weakref.WeakValueDictionary[Path, asyncio.Lock] = weakref.WeakValueDictionary()
         self._tasks = Tasks()
         self.left_behind = LeftBehind(documents, lambda one, path: self._look_at(one, path, OpenFile.is_modified), warn)
@@ -138,12 +138,23 @@ class Files:
         request = Request(path, plan, step, mode, file_plan or (lambda _, content: plan(content)))
         return await self._tasks.complete(self._change(request))
 
-    async def change_text(self, path: Path, plan: Plan, step: Step) -> Applied:
-        """Like `change`, for pi's edit of the text. It saves the buffer, in the file's encoding and line endings."""
+    async def change_text(
+        self, path: Path, plan: Plan, step: Step, on_applied: Callable[[], None] = lambda: None
+    ) -> Applied:
+        """Like `change`, for pi's edit of the text. It saves the buffer, in the file's encoding and line endings.
+
+        `on_applied` is called even if the caller was cancelled while the editor took its time.
+        """
+
+        async def change() -> Applied:
+            applied = await self._change(Request(path, plan, step, None, None))
+            on_applied()
+            return applied
+
         while True:
             await self.left_behind.wait_for(path)
             with contextlib.suppress(LeftUnsaved):
-                return await self._tasks.complete(self._change(Request(path, plan, step, None, None)))
+                return await self._tasks.complete(change())
 
     async def write_unsaved_edits(self) -> None:
         """Put on disk the edits that only a buffer has, for a program that is about to read them."""

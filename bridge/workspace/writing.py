@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,6 +42,7 @@ class Writing:
         tracker: Tracker,
         syncing: Syncing,
         saving: Saving,
+        warn: Callable[[str], None],
     ) -> None:
         self._documents = documents
         self._host = host
@@ -49,6 +50,7 @@ class Writing:
         self._tracker = tracker
         self._syncing = syncing
         self._saving = saving
+        self._warn = warn
 
     async def attempt(self, request: Request) -> Applied:
         """Raises ChangedMeanwhile, with nothing changed, if someone else was first. The caller holds the lock."""
@@ -110,7 +112,8 @@ class Writing:
         stored = sync.saved if sync.saved.stamp else disk.Stored()
         if document.has_file_changed:
             raise disk.ChangedMeanwhile
-        with BufferEdit(document, self._host) as edit:
+        late = f"pi waits for the editor to confirm an edit to {path.name}. If it stays so, type in that buffer."
+        with BufferEdit(document, self._host, lambda: self._warn(late)) as edit:
             file = await asyncio.to_thread(lambda: OpenFile(path, edit.data, sync, codec))
             planned = await asyncio.to_thread(self._plan, file, request, document.changes_since_base > 0)
             applied = planned.applied

@@ -78,7 +78,7 @@ class NoJournal:
 class World:
     """One file, an editor that may have it open, and the server's write path."""
 
-    can_edit = True
+    can_edit = checks_versions = True
     encoding = "utf-16"
 
     def __init__(self, path, text, *, can_save=True, admits_stale_edits=True, gives_base=False):

@@ -70,7 +70,7 @@ class Killed(Exception):
 class Session:
     """A project, an editor, and a server that can be killed."""
 
-    can_edit = can_save = True
+    can_edit = can_save = checks_versions = True
     encoding = "utf-16"
 
     def __init__(self, folder, seed):

@@ -27,7 +27,7 @@ class UserChanges:
         unsaved = await self._files.unsaved_notebooks()
         for path in self._seen.paths():
             document = self._files.documents.at(path)
-            state = disk.stamp(path), document and document.version, hash(unsaved.get(path))
+            state = disk.stamp(path), document and document.change_count, hash(unsaved.get(path))
             if self._compared.get(path) != state:
                 self._compared[path] = state
                 with contextlib.suppress(Refusal):
