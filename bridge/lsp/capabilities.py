@@ -55,7 +55,7 @@ class Abilities:
         encodings = at("general.positionEncodings")
         known = [name for name in encodings if name in list(Encoding)] if isinstance(encodings, list) else []
         return cls(
-            speaks_pi=has("experimental.pi"),
+            speaks_pi=has("experimental.pi") and not has("experimental.pi.chatFile"),
             transcript=has("experimental.pi.transcript"),
             cards=has("experimental.pi.cards"),
             input=has("experimental.pi.input"),

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bridge.base.errors import Refusal
+from bridge.base.naming import listed
 from bridge.base.state_dir import state_dir
 from bridge.chat.chat import Chat
 from bridge.chat.state import ChatState
@@ -20,14 +21,19 @@ from bridge.workspace.diff import diff
 from bridge.workspace.documents import Documents
 from bridge.workspace.editing import edit_buffer
 from bridge.workspace.frozen import FrozenDocuments
+from bridge.workspace.sync_state import State
 from bridge.workspace.text import as_saved, to_lines
 
 _OPENING_SECONDS = 2.0
 
 
+def chats_folder() -> Path:
+    return state_dir().resolve() / "chats"
+
+
 class ChatFile:
     def __init__(self, chat: Chat, client: Client, documents: Documents) -> None:
-        self.path = state_dir().resolve() / "chats" / f"pi-{chat.id}.md"
+        self.path = chats_folder() / f"pi-{chat.id}.md"
         self.chat = chat
         self.page = ChatPage(chat)
         self._draft = ChatDraft(chat, self.update)
@@ -57,9 +63,20 @@ class ChatFile:
         self._opening_until = time.monotonic() + _OPENING_SECONDS
         where = self._documents.buffer_of(self._top + self._marker + await self._draft_text())
         end = where.line_end(len(where.lines) - 2)
-        if not await self._client.show_document(uris.to_uri(self.path), focus=is_open, cursor=end):
-            self._client.notify("info", f"pi's chat is in {self.path}")
+        showing = self._client.tasks.spawn(
+            self._client.show_document(uris.to_uri(self.path), focus=is_open, cursor=end)
+        )
+        await asyncio.wait([showing], timeout=_OPENING_SECONDS)  # Some editors never answer.
+        if not (showing.done() and showing.result()):
+            self._client.notify("warning", f"pi's chat is in {self.path}")
         self.update()
+
+    def tell(self, news: str) -> None:
+        """Show a message. With the file not open it says where that is, as a warning: some editors hide any less."""
+        if self._documents.at(self.path):
+            self._client.notify("info", news)
+        else:
+            self._client.notify("warning", f"{news}. The chat is in {self.path}")
 
     def blocks_changed(self, patches: list[Patch]) -> None:
         self.page.note_patches(patches)
@@ -67,7 +84,7 @@ class ChatFile:
 
     def state_changed(self, state: ChatState) -> None:
         if self._was_running and state.phase == "idle":  # The file may be hidden, or scrolled away.
-            self._client.notify("info", "pi has finished")
+            self.tell(f"pi has finished{self._saving_advice()}")
         self._was_running = state.phase == "running"
         self._draft.add(state.composer)
         self.update()
@@ -80,7 +97,7 @@ class ChatFile:
         self.update()
 
     def toggle_steps(self) -> None:
-        self.page.shows_steps = not self.page.shows_steps
+        self.page.toggle_steps()
         self.update()
 
     def draft_before(self, text: str) -> str | None:
@@ -101,6 +118,14 @@ class ChatFile:
         with contextlib.suppress(OSError):
             if not self._draft_in(self.path.read_bytes()).strip():
                 self.path.unlink()
+
+    def _saving_advice(self) -> str:
+        """An editor that cannot be told that its buffer has all of a newer file may refuse to save over that."""
+        overtaken = [one for one in self._documents if one.sync.state is State.OVERTAKEN and not one.has_file_changed]
+        names = sorted(one.path.name for one in overtaken if one.path)
+        if self._client.can_save or not names:
+            return ""
+        return f". If the editor refuses to save {listed(names, 3, ', ')}, force it: nothing on disk is lost"
 
     def _text_left_in_file(self) -> str:
         """The chat may have had this file under an earlier editor."""

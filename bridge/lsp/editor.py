@@ -87,11 +87,12 @@ class LspEditor:
     def state_changed(self, chat_id: str, version: int, state: ChatState) -> None:
         if self.speaks_pi:
             self._client.send(messages.StateChanged(chat_id, version, state))
+        # Before any message of the chat file's: the end of progress clears some editors' status line.
+        self.progress.update(chat_id, state.activity)
         if file := self.chat_files.get(chat_id):
             file.state_changed(state)
         if state.needs_answer and chat_id in self._at_the_code:
             self.show(self._chats.get(chat_id), focus=False)
-        self.progress.update(chat_id, state.activity)
         self._hints.state_changed(chat_id, state)
 
     def review_changed(self, chat_id: str, changed: list[ChangedFile], gone: list[str]) -> None:
@@ -195,8 +196,8 @@ class LspEditor:
         return str(chosen.get("title")) if isinstance(chosen, dict) else None
 
     def _ask_in_chat_file(self, chat_id: str, question: Block) -> None:
-        if chat_id in self.chat_files:  # It may be hidden, or scrolled away.
-            self._client.notify("info", f"pi asks: {question_line(question)} (answer with a code action)")
+        if file := self.chat_files.get(chat_id):  # It may be hidden, or scrolled away.
+            file.tell(f"pi asks: {question_line(question)} (answer with a code action)")
         self._client.tasks.spawn(self._chat_file(self._chats.get(chat_id)).show(focus=False))
 
     def _chat_file(self, chat: Chat) -> ChatFile:

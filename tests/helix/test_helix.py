@@ -8,7 +8,7 @@ import pytest
 
 from scripts import toolchain
 from tests.harness.helix import LANGUAGES, Helix
-from tests.harness.model import Gate, bash, edit
+from tests.harness.model import Gate, bash, call, edit
 
 
 @pytest.fixture
@@ -84,6 +84,43 @@ def test_a_workspace_command_completion_a_typed_answer_and_a_scribbled_file(sand
     helix.see("2. test/plain")
     helix.act("pi: test/plain")
     helix.see("Ready · Plain")
+
+
+def test_after_an_edit_and_a_command_the_user_is_told_how_to_save(sandbox, helix, model):
+    model.script(edit("a.py", "third = 3", "third = 33"), bash("cat a.py"), "All done.")
+    helix.write(':lsp-workspace-command pi.ask "go"\r')
+    helix.see("All done.", "If the editor refuses to save a.py, force it")
+    helix.write("\x17hA  # later")
+    helix.escape()
+    helix.write(":w\r")
+    helix.see("use :w! to overwrite")  # Once Helix stops refusing, the advice and the manual are out of date.
+    helix.write(":w!\r")
+    helix.until(lambda: (sandbox.project / "a.py").read_text() == "first = 1  # later\nsecond = 2\nthird = 33\n")
+
+
+def test_a_task_of_23_calls_makes_a_short_chat(sandbox, helix, model):
+    sandbox.write("long.txt", "".join(f"line {number}\n" for number in range(60)))
+    looks = [call("read", path="long.txt") for _ in range(18)] + [bash("cat long.txt"), bash("tac long.txt")]
+    edits = [edit("long.txt", f"line {number}\n", "changed\n") for number in (10, 20, 30)]
+    model.script([*looks, *edits], ["Nearly", gate := Gate(), " done."])
+
+    def see_at_the_end(text, length):
+        """The file's length is the number of the marker's line."""
+
+        def is_there():
+            helix.write("gezb")
+            marker = re.search(r"(\d+) +<!-- pi", screen := helix.text)
+            return text in screen and marker and int(marker[1]) in length
+
+        helix.until(is_there, seconds=120, longest_pause=0.2)
+
+    helix.write(':lsp-workspace-command pi.ask "go"\r')
+    helix.see("type below")
+    see_at_the_end("Nearly", range(60, 130))
+    gate.set()
+    see_at_the_end("23 steps", range(45))
+    helix.act("pi: Unfold the steps")
+    see_at_the_end("Nearly done.", range(500, 2000))
 
 
 def test_the_language_lists_keep_helix_s_defaults(sandbox):

@@ -149,7 +149,7 @@ def _in_chat_file(file: ChatFile) -> Actions:
     for title, message in (("Resume a session", "/resume"), ("Model", "/model"), ("Rewind", "/rewind")):
         yield OTHER, button(f"pi: {title}", "pi.send", chat=chat.id, message=message)
     yield OTHER, button("pi: Close chat", "pi.close", chat=chat.id)
-    if file.page.has_stretches:
+    if file.page.can_fold:
         yield (
             OTHER,
             button(f"pi: {'Fold' if file.page.shows_steps else 'Unfold'} the steps", "pi.toggleSteps", chat=chat.id),

@@ -30,6 +30,8 @@ def execute(server: ServerState, params: types.ExecuteCommandParams, documents: 
     argument, *extra = params.arguments or [{}]
     if extra:
         raise BadInput(f"{params.command} takes one argument. Put quotes around a text.")
+    if argument is None:  # Some editors cannot tell an empty object from null.
+        argument = {}
     if isinstance(argument, str) and hasattr(kind, "bare"):
         argument = {kind.bare: argument}
     if handled.takes_documents:

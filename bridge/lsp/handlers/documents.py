@@ -7,13 +7,19 @@ from lsprotocol import types
 
 from bridge.base.errors import BadInput
 from bridge.lsp import messages
+from bridge.lsp.chat_file import chats_folder
 from bridge.lsp.registry import feature, request
 from bridge.lsp.state import ServerState
 from bridge.panel.links import COMPOSER_SCHEME, document_of
 from bridge.transcript import markdown
+from bridge.workspace import uris
 from bridge.workspace.frozen import FrozenDocuments
 from bridge.workspace.positions import Position, Range
 
+_SECOND_SERVER = (
+    "This chat has no Send, because the editor started a second pi-bridge for its file. "
+    "See docs/other-editors.md in pi-bridge."
+)
 _KINDS = {
     "command": types.CompletionItemKind.Function,
     "argument": types.CompletionItemKind.Value,
@@ -33,6 +39,10 @@ def _to_position(position: types.Position) -> Position:
 def did_open(server: ServerState, params: types.DidOpenTextDocumentParams) -> None:
     document = params.text_document
     server.documents.opened(document.uri, document.version, document.text)
+    path = uris.to_path(document.uri)
+    # Some editors start a server for each project, and take the folder of the chat files for one.
+    if path and path.match("chats/pi-*.md") and server.chats.workspace == path.parent == chats_folder():
+        server.client.notify("warning", _SECOND_SERVER)
 
 
 @feature(types.TEXT_DOCUMENT_DID_CHANGE)
