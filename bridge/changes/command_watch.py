@@ -42,6 +42,9 @@ class BackgroundJobs(Protocol):
 
     def kill_watched(self) -> None: ...
 
+    def has_agents(self) -> bool:
+        """Whether there are sub-agents. One inside pi cannot be paused."""
+
 
 class _Window(NamedTuple):
     """From the first of some overlapping commands to the end of the last, or a time in which only jobs run."""
@@ -89,8 +92,7 @@ class CommandWatch:
                 self._window.commands.extend(commands)
                 return
             with self._jobs.paused():
-                await self._close_window()
-                await self._open_window(step, commands + self._jobs.watched())
+                await self._next_window(step, commands + self._jobs.watched())
 
     async def not_covered(self) -> list[Path]:
         """What the running commands could change for good, other than caches. Raises Refusal if that is everything."""
@@ -163,9 +165,20 @@ class CommandWatch:
         """The jobs wait meanwhile, or what they wrote between the two windows would be in neither."""
         step = step or (self._window.step if self._window else Step.new(self._review.session))
         with self._jobs.paused():
-            await self._close_window()
+            if not self._jobs.has_agents() or self._job_pauses:
+                await self._close_window()
             if (commands := self._jobs.watched()) and not self._job_pauses:
-                await self._open_window(step._replace(title=step.title or commands[0]), commands)
+                await self._next_window(step._replace(title=step.title or commands[0]), commands)
+
+    async def _next_window(self, step: Step, commands: list[str]) -> None:
+        """A sub-agent may write meanwhile, so for it the two windows overlap."""
+        if not self._jobs.has_agents():
+            await self._close_window()
+        last, self._window = self._window, None
+        try:
+            await self._open_window(step, commands)
+        finally:
+            await self._close(last)
 
     async def _open_window(self, step: Step, commands: list[str]) -> None:
         self._is_prepared = True
@@ -182,6 +195,9 @@ class CommandWatch:
     async def _close_window(self) -> bool:
         """Returns whether anything has changed in it."""
         window, self._window = self._window, None
+        return await self._close(window)
+
+    async def _close(self, window: _Window | None) -> bool:
         if not window:
             return False
         window.renewing.cancel()

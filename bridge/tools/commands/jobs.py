@@ -79,6 +79,9 @@ class Jobs:
     def has_sandboxed(self) -> bool:
         return any(job.is_sandboxed for job in self)
 
+    def has_agents(self) -> bool:
+        return any(job.is_agent and not job.is_killed for job in self)
+
     def watched(self) -> list[str]:
         """The titles of those whose changes have to be recorded."""
         return [job.title for job in self if job.is_watched and not job.is_killed]
