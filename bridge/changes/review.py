@@ -6,14 +6,16 @@ are worked out again in the background.
 
 import asyncio
 import contextlib
+import itertools
 import time
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
 from bridge.base.errors import Refusal
+from bridge.base.spelling import has_other_spellings
 from bridge.changes import replay
 from bridge.changes.changed_files import ChangedFile, FileDiff, Place, ReviewTotals, describe
-from bridge.changes.following import Following
+from bridge.changes.following import Following, new_spellings
 from bridge.changes.replay import FileReview
 from bridge.panel.panel import Panel
 from bridge.workspace import disk, restoring, uris
@@ -41,6 +43,7 @@ class Review:
         self._listener = listener
         # Every file that pi has changed, with its number in the URI of its base.
         self._numbers: dict[Path, int] = {}
+        self._unused_numbers = itertools.count()
         self._stale: set[Path] = set()
         # The files whose review the journal has lost, of which the user has been told.
         self._damaged: set[Path] = set()
@@ -74,12 +77,12 @@ class Review:
     async def load(self) -> None:
         """Read the session's changes from the journal. The caller holds the lock."""
         for change in await asyncio.to_thread(self._files.journal.changes, self.session):
-            self._numbers.setdefault(change.path, len(self._numbers))
+            self._number(change.path)
         self.recheck()
 
     def note_change(self, path: Path) -> None:
         """The journal has something new for this file."""
-        self._numbers.setdefault(path, len(self._numbers))
+        self._number(path)
         self._stale.add(path)
         self._schedule(0)
 
@@ -163,6 +166,10 @@ class Review:
                 self._stale |= reviews.keys()
                 await self._update_stale()
 
+    def _number(self, path: Path) -> None:
+        if path not in self._numbers:
+            self._numbers[path] = next(self._unused_numbers)
+
     def _schedule(self, delay: float) -> None:
         if self._stale and (not self._refreshing or self._refreshing.done()):
             self._refreshing = self._panel.tasks.spawn(self._keep_fresh(delay))
@@ -191,7 +198,10 @@ class Review:
         previous_update, self._last_update = self._last_update, time.monotonic()
         stale, self._stale = self._stale, set()
         changed, gone = [], []
-        for path, review in (await self._with_moves(stale | await self._follow(stale))).items():
+        stale |= await self._follow(stale)
+        respelled = await self._respell(stale)
+        reviews = await self._with_moves((stale - respelled.keys()) | set(respelled.values()))
+        for path, review in (dict.fromkeys(respelled) | reviews).items():
             known = self.changed_files.get(path)
             file = await self._describe(path, review) if review else None
             if known and review and await self._is_taken_back(path, known, file, review, previous_update):
@@ -204,7 +214,8 @@ class Review:
         self.totals = ReviewTotals.of(self.changed_files.values())
         self._panel.changed()
         if changed or gone:
-            self._listener(changed, gone)
+            still_listed = {file.uri for file in changed}  # A buffer keeps its URI when its file is respelled.
+            self._listener(changed, [uri for uri in gone if uri not in still_listed])
         if self.changed_files and (not self._polling or self._polling.done()):
             self._polling = self._panel.tasks.spawn(self._poll())
 
@@ -218,8 +229,18 @@ class Review:
         unsaved = {one.path for one in self._files.documents if one.path and self._files.has_unsaved_edits(one.path)}
         changed = await asyncio.to_thread(self._following.follow, paths, unsaved, after_command=after_command)
         for path in changed:
-            self._numbers.setdefault(path, len(self._numbers))
+            self._number(path)
         return changed
+
+    async def _respell(self, stale: set[Path]) -> dict[Path, Path]:
+        """List a file under one spelling of its path, the present one. Returns that for each of the others."""
+        if not any(map(has_other_spellings, stale)):
+            return {}
+        respelled = await asyncio.to_thread(new_spellings, stale, list(self._numbers))
+        for old, new in respelled.items():
+            self._number(old)
+            self._numbers.setdefault(new, self._numbers.pop(old))
+        return respelled
 
     async def _with_moves(self, stale: set[Path]) -> dict[Path, FileReview | None]:
         """The reviews of these files and of the other ends of their moves. A move's old path has None."""

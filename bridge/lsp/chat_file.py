@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bridge.base.errors import Refusal
 from bridge.base.naming import listed
+from bridge.base.spelling import real_path
 from bridge.base.state_dir import state_dir
 from bridge.chat.chat import Chat
 from bridge.chat.state import ChatState
@@ -28,7 +29,7 @@ _OPENING_SECONDS = 2.0
 
 
 def chats_folder() -> Path:
-    return state_dir().resolve() / "chats"
+    return real_path(state_dir()) / "chats"
 
 
 class ChatFile:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from bridge.base.deadlines import Deadlines
+from bridge.base.spelling import as_stored, has_other_spellings, is_same_path
 from bridge.workspace import disk, uris
 from bridge.workspace.buffer import Buffer
 from bridge.workspace.charsets import codec_named
@@ -154,7 +155,10 @@ class Documents:
         return self._by_uri.get(uri)
 
     def at(self, path: Path) -> Document | None:
-        return self._by_path.get(path)
+        """A file's document, even if the file has another spelling since it was opened, or has yet to be saved."""
+        if (document := self._by_path.get(path)) or not has_other_spellings(path):
+            return document
+        return next((one for known, one in list(self._by_path.items()) if is_same_path(known, path)), None)
 
     def uri_of(self, path: Path) -> str:
         """A file's URI, in the editor's own spelling if it has the file open, perhaps through a symlink."""
@@ -171,6 +175,8 @@ class Documents:
         document.codec = self._codecs.get(uri)
         document.on_assumed = lambda: self._announce(self._by_uri[uri])
         if document.path:
+            if earlier := self.at(document.path):
+                self._respell(earlier, document.path)
             self._by_path.setdefault(document.path, document)
         self._report(document, ReportKind.OPENED)
         self._announce(document)
@@ -179,6 +185,7 @@ class Documents:
         if document := self._by_uri.get(uri):
             document.change(version, changes)
             if document.path:  # Of two names for one file, the one being typed in counts.
+                self._respell(document, as_stored(document.path))
                 self._by_path[document.path] = document
                 # An editor that reloads a file says only that the buffer changed.
                 if document.has_file_changed or document.sync.may_lack_changes:
@@ -188,6 +195,7 @@ class Documents:
     def saved(self, uri: str) -> None:
         if (document := self._by_uri.get(uri)) and document.path:
             document.save_count += 1
+            self._respell(document, as_stored(document.path))
             self._report(document, ReportKind.SAVED)
             document.wake_waiters()
             self.note_written(document.path)
@@ -217,6 +225,14 @@ class Documents:
         self.written_at[path] = time.monotonic()
         for listener in self.listeners:
             listener(path)
+
+    def _respell(self, document: Document, path: Path) -> None:
+        """Give a file's documents another spelling of its path."""
+        if (old := document.path) and str(old) != str(path):
+            self._by_path[path] = self._by_path.pop(old, document)
+            for one in self._by_uri.values():
+                if one.path == old:
+                    one.path = path
 
     def _report(self, document: Document, kind: ReportKind) -> None:
         document.report(kind)

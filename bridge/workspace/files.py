@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from bridge.base.errors import Refusal
+from bridge.base.spelling import folded
 from bridge.base.tasks import Tasks
 from bridge.workspace import disk, notebooks
 from bridge.workspace.charsets import decoded
@@ -42,7 +43,7 @@ class Files:
         self._syncing = Syncing(self._tracker, host, warn)
         self._saving = Saving(documents, host, self._tracker, self._syncing)
         self._writing = Writing(documents, host, journal, self._tracker, self._syncing, self._saving, warn)
-        self._locks: weakref.WeakValueDictionary[Path, asyncio.Lock] = weakref.WeakValueDictionary()
+        self._locks: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
         self._tasks = Tasks()
         self.left_behind = LeftBehind(documents, lambda one, path: self._look_at(one, path, OpenFile.is_modified), warn)
 
@@ -190,7 +191,7 @@ class Files:
                         await self._merge_file(document.path)
 
     def _lock(self, path: Path) -> asyncio.Lock:
-        return self._locks.setdefault(path, asyncio.Lock())
+        return self._locks.setdefault(folded(str(path)), asyncio.Lock())
 
     async def _look_at(self, document: Document, path: Path, look: Callable[[OpenFile], T]) -> T:
         lines = list(document.buffer.lines)
