@@ -18,6 +18,16 @@ def test_nothing_is_loaded_or_started_before_first_use(nvim):
     nvim.see("▌ Explain this code.", "+ a.py:1-2")
 
 
+def test_a_program_in_the_project_is_never_taken_for_the_server(sandbox, start_nvim):
+    """As on Windows, where the working directory is searched whatever PATH says."""
+    sandbox.write("pi-bridge", "#!/bin/sh\ntouch ran\n").chmod(0o755)
+    sandbox.env["PATH"] = f".{os.pathsep}{sandbox.env['PATH']}"
+    nvim = start_nvim()
+    nvim.run("Pi ask go")
+    nvim.see("│ ok")
+    assert not (sandbox.project / "ran").exists()
+
+
 def test_checkhealth(nvim):
     nvim.run("checkhealth pi")
     nvim.see("OK pi starts, and loads the companion")
@@ -25,8 +35,9 @@ def test_checkhealth(nvim):
 
 @pytest.mark.installs
 def test_it_offers_to_install_the_server_from_its_checkout(sandbox, start_nvim):
-    python = sandbox.root / "bin" / "python3"
+    python = sandbox.root / "bin" / "python3.11"
     python.parent.mkdir()
+    python.with_name("python3").symlink_to(toolchain.conda("python-too-old") / "python")  # As on a Mac.
     python.symlink_to(toolchain.PYTHON.resolve())
     sandbox.env["PATH"] = sandbox.env["PATH"].replace(str(toolchain.VENV_BIN), str(python.parent))
     sandbox.allow_installing()

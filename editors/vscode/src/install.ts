@@ -1,7 +1,7 @@
 // Finding pi-bridge, or installing the wheel that the extension carries.
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { accessSync, constants, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { promisify } from "node:util";
 import * as vscode from "vscode";
@@ -11,7 +11,17 @@ const run = promisify(execFile);
 
 function onPath(name: string): string | undefined {
   const folders = (process.env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
-  return folders.map((folder) => join(folder, name + EXE)).find(existsSync);
+  return folders.map((folder) => join(folder, name + EXE)).find(canRun);
+}
+
+/** To `existsSync`, a program from the Microsoft Store is not there. */
+function canRun(program: string): boolean {
+  try {
+    accessSync(program, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** The carried wheel and where it is installed. Each wheel has its own folder, so an earlier one is never used. */

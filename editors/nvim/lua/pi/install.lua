@@ -17,6 +17,34 @@ local NAMES = { config = "g:pi's pi-bridge", path = "pi-bridge on PATH", own = "
 ---@type string?
 M.mismatch = nil
 
+---A program in an absolute folder of PATH. On Windows, `exepath` and `vim.system` would try the project's folder first.
+---@return string?
+local function on_path(name)
+  local is_windows = vim.fn.has("win32") == 1
+  for folder in vim.gsplit(vim.env.PATH or "", is_windows and ";" or ":", { plain = true }) do
+    local program = vim.fs.joinpath(folder, name)
+    if vim.fn.isabsolutepath(folder) == 1 then
+      if vim.fn.executable(program) == 1 then
+        return vim.fn.exepath(program)
+      elseif is_windows and vim.uv.fs_access(program .. ".exe", "X") then
+        return program .. ".exe" -- From the Microsoft Store, whose programs are not regular files.
+      end
+    end
+  end
+end
+
+---The first Python that is new enough. A Mac's `python3` is not, and that of Windows may only open the Store.
+---@return string?
+local function find_python()
+  for _, name in ipairs({ "python3", "python", "py", "python3.14", "python3.13", "python3.12", "python3.11" }) do
+    local python = on_path(name)
+    local check = { python, "-I", "-c", "import sys; sys.exit(sys.version_info < (3, 11))" }
+    if python and vim.system(check):wait().code == 0 then
+      return python
+    end
+  end
+end
+
 ---The plugin's own server, with the user's arguments, if it is installed.
 ---@return pi.Server?
 local function find_own()
@@ -29,13 +57,14 @@ end
 ---The server to start: the configured one, the one on PATH, or the plugin's own.
 ---@return pi.Server?
 function M.find()
-  local configured, on_path = require("pi.config")().cmd, vim.fn.exepath("pi-bridge")
+  local configured, program = require("pi.config")().cmd, on_path("pi-bridge")
   if M.mismatch then
     return find_own()
   elseif configured then
-    return { cmd = configured, origin = "config" }
-  elseif on_path ~= "" then
-    return { cmd = { on_path }, origin = "path" }
+    local found = not configured[1]:find("[/\\]") and on_path(configured[1])
+    return { cmd = { found or configured[1], unpack(configured, 2) }, origin = "config" }
+  elseif program then
+    return { cmd = { program }, origin = "path" }
   end
   return find_own()
 end
@@ -62,12 +91,18 @@ end
 ---Installs the checkout's server. The install is editable, so that updating the plugin updates the server too.
 ---@param done fun(server: pi.Server?)
 local function install(done)
-  if vim.fn.executable("uv") == 1 then
-    local create = { "uv", "venv", "--allow-existing", "--python", ">=3.11", venv }
-    run({ create, { "uv", "pip", "install", "--python", venv, "-e", checkout } }, done)
+  local uv = on_path("uv")
+  local python = not uv and find_python()
+  if uv then
+    local create = { uv, "venv", "--allow-existing", "--python", ">=3.11", venv }
+    run({ create, { uv, "pip", "install", "--python", venv, "-e", checkout } }, done)
+  elseif python then
+    -- With -I, Python loads no module from the project's folder.
+    local pip = { bin .. "/python", "-I", "-m", "pip", "install", "-e", checkout }
+    run({ { python, "-I", "-m", "venv", venv }, pip }, done)
   else
-    local python = vim.fn.executable("python3") == 1 and "python3" or "python"
-    run({ { python, "-m", "venv", venv }, { bin .. "/python", "-m", "pip", "install", "-e", checkout } }, done)
+    vim.notify("pi: the installation failed. It needs Python 3.11 or later, or uv, on PATH.", vim.log.levels.ERROR)
+    done(nil)
   end
 end
 
