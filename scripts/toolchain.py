@@ -22,6 +22,7 @@ PYTHON = VENV_BIN / "python"
 # One conda-forge prefix each, so that a script installs only what it uses.
 CONDA = {
     "node": ["nodejs=22"],
+    "python-too-old": ["python=3.9"],
     "python-oldest": ["python=3.11"],
     "python-newest": ["python=3.13"],
     "nvim": ["nvim=0.12"],
@@ -45,6 +46,7 @@ NPM = {
 
 def enter_venv():
     """Run the calling script again under the project's venv, creating that first."""
+    _require_python()
     constraints = ROOT / "scripts" / "constraints.txt"
 
     def install():
@@ -57,23 +59,39 @@ def enter_venv():
     sys.path.insert(0, str(ROOT))
 
 
+def _require_python():
+    """A Mac's own `python3` is too old, and a newer one often stands beside it. This file has to load on both."""
+    if sys.version_info < (3, 11):  # noqa: UP036
+        for newer in filter(None, (shutil.which(f"python3.{minor}") for minor in (13, 12, 11, 14))):
+            if subprocess.run([newer, "-c", ""], capture_output=True).returncode == 0:  # It may be an idle shim.
+                sys.exit(subprocess.call([newer, *sys.argv]))
+        sys.exit(f"This needs Python 3.11 or later on the PATH, and {sys.executable} is {sys.version.split()[0]}.")
+
+
 def conda(name):
     """The folder of programs of a conda-forge prefix."""
-    prefix = TOOLS / name
+    once(name, CONDA[name], lambda: install_conda(CONDA[name], TOOLS / name))
+    return TOOLS / name / "bin"
+
+
+def install_conda(packages, prefix, windows=None):
+    """Install for this machine, or for a platform of Windows."""
 
     async def install():
         import rattler
 
-        machine = rattler.VirtualPackage.detect()
-        records = await rattler.solve(["conda-forge"], CONDA[name], virtual_packages=machine)
-        await rattler.install(records, prefix, show_progress=False)
+        platform, machine = rattler.Platform.current(), rattler.VirtualPackage.detect()
+        if windows:
+            name, build = rattler.PackageName("__win"), rattler.package.BuildString("0")
+            platform = rattler.Platform(windows)
+            machine = [rattler.GenericVirtualPackage(name, rattler.Version("10"), build)]
+        records = await rattler.solve(
+            ["conda-forge"], packages, platforms=[platform, "noarch"], virtual_packages=machine
+        )
+        await rattler.install(records, prefix, platform=platform, show_progress=False)
 
-    def install_in_a_thread():  # The caller may be in an event loop of its own.
-        with ThreadPoolExecutor() as thread:
-            thread.submit(asyncio.run, install()).result()
-
-    once(name, CONDA[name], install_in_a_thread)
-    return prefix / "bin"
+    with ThreadPoolExecutor() as thread:  # The caller may be in an event loop of its own.
+        thread.submit(asyncio.run, install()).result()
 
 
 def npm(name):

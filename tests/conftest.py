@@ -2,6 +2,8 @@ import asyncio
 import contextlib
 import os
 import shlex
+import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -10,7 +12,7 @@ import pytest
 from hypothesis import settings
 
 from scripts import toolchain
-from tests.harness import folding
+from tests.harness import folding, windows
 from tests.harness.editor import Editor
 from tests.harness.model import ScriptedModel
 from tests.harness.sandbox import Sandbox
@@ -26,6 +28,16 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     settings.load_profile("long" if config.getoption("--long") else "seeded")
+    if windows.IS_WINDOWS:
+        windows.make_up_for_wine()
+
+
+def pytest_collection_modifyitems(config, items):
+    """Leave out the tests that are for another system."""
+    others = [marker for marker, name in (("linux", "linux"), ("windows", "win32")) if sys.platform != name]
+    left_out = [item for item in items if any(map(item.get_closest_marker, others))]
+    items[:] = [item for item in items if item not in left_out]
+    config.hook.pytest_deselected(items=left_out)
 
 
 @pytest.fixture
@@ -40,8 +52,13 @@ def folding_folder(tmp_path_factory):
 
 
 @pytest.fixture
-def tmp_path(tmp_path, request):
-    if request.config.getoption("--folding") or request.node.get_closest_marker("folding"):
+def is_folding(request):
+    return bool(request.config.getoption("--folding") or request.node.get_closest_marker("folding"))
+
+
+@pytest.fixture
+def tmp_path(tmp_path, is_folding, request):
+    if is_folding:
         return Path(tempfile.mkdtemp(dir=request.getfixturevalue("folding_folder")))
     return tmp_path
 
@@ -63,14 +80,21 @@ def brief_node(tmp_path_factory):
 
 
 @pytest.fixture
-def sandbox(tmp_path, tmp_path_factory, model, brief_node):
+def sandbox(tmp_path, tmp_path_factory, is_folding, model, brief_node):
     """Every test also checks that it left no process behind."""
-    box = Sandbox(tmp_path, model)
+    box = Sandbox(tmp_path_factory.mktemp("own") if is_folding else tmp_path, model)
     box.env["PATH"] = os.pathsep.join([str(brief_node), box.env["PATH"]])
     # pi compiles each extension into this folder. From an empty one, the companion would add half to every start.
     (compiled := tmp_path_factory.getbasetemp() / "jiti").mkdir(exist_ok=True)
-    (box.root / "tmp" / "jiti").symlink_to(compiled)
+    if windows.IS_WINDOWS:  # Wine makes no links.
+        shutil.copytree(compiled, box.root / "tmp" / "jiti")
+    else:
+        (box.root / "tmp" / "jiti").symlink_to(compiled)
+    if is_folding:  # FUSE is slow, so only what the tests are about is there.
+        box.move_files_to(tmp_path)
     yield box
+    if windows.IS_WINDOWS and not any(compiled.iterdir()):
+        shutil.copytree(box.root / "tmp" / "jiti", compiled, dirs_exist_ok=True)
     left = box.wait_for_no_process(stops_runs=True)
     described = [process.info["cmdline"] for process in left]
     for process in left:

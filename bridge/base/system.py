@@ -1,4 +1,4 @@
-"""All that differs between POSIX systems and Windows."""
+"""All that differs between Linux, macOS and Windows. What differs between file systems is in `spelling.py`."""
 
 import errno
 import functools
@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import ctypes
     from socket import socket
 
 _IS_WINDOWS = os.name == "nt"
@@ -21,6 +22,9 @@ _IS_WINDOWS = os.name == "nt"
 HAS_SANDBOX = sys.platform == "linux"
 # It takes fork, and sockets that can pass pipes on.
 CAN_OUTLIVE_EDITOR = not _IS_WINDOWS
+# Whether a command's processes can be told by their session, even after its shell has exited.
+HAS_SESSIONS = not _IS_WINDOWS
+COUNTS_SUSPENSIONS = _IS_WINDOWS
 # Whether `os.path.realpath` spells a path as the disk has it.
 RESOLVING_GIVES_SPELLING = _IS_WINDOWS
 # Programs that print the image on the clipboard, as a PNG.
@@ -50,6 +54,15 @@ def native_path(uri_path: str) -> str:
     return re.sub(r"^/(?=[A-Za-z]:)", "", uri_path) if _IS_WINDOWS else uri_path
 
 
+def from_shell_path(word: str) -> str:
+    """A path in a bash command as this system spells it. On Windows, Git Bash has `/c/Users` for `C:/Users`."""
+    if not _IS_WINDOWS:
+        return word
+    if word == "/tmp" or word.startswith("/tmp/"):
+        return os.environ.get("TEMP", "/tmp") + word.removeprefix("/tmp")
+    return re.sub(r"^(?:/cygdrive|/mnt|/proc/cygdrive)?/([A-Za-z])(?:/|$)", r"\1:/", word)
+
+
 def ask_to_exit(child: subprocess.Popen[bytes]) -> None:
     """Signal a child to exit. Windows has no such signal, only a kill, so there closing its stdin has to do."""
     if not _IS_WINDOWS:
@@ -64,6 +77,27 @@ def session_of(pid: int) -> int | None:
         return os.getsid(pid)
     except OSError:
         return None
+
+
+def has_started_us(pid: int, parent: int) -> bool:
+    """Whether a process has started the server, given its `parent`. On Windows, launchers stay in between."""
+    if pid == parent or not _IS_WINDOWS:
+        return pid == parent
+    import psutil
+
+    return any(process.pid == pid for process in psutil.Process().parents())
+
+
+def has_console(program: str) -> bool:
+    """Whether a program of Windows belongs to a terminal, and not to a window of its own. Its header says so."""
+    start_field, subsystem_field, console = 0x3C, 92, b"\3\0"
+    try:
+        with open(program, "rb") as file:
+            file.seek(start_field)
+            file.seek(int.from_bytes(file.read(4), "little") + subsystem_field)
+            return file.read(2) == console
+    except OSError:
+        return False
 
 
 def is_running(pid: int) -> bool:
@@ -135,15 +169,49 @@ def _attributes(path: Path) -> dict[str, bytes]:
         raise
 
 
+if sys.platform == "win32":
+
+    def lstat(path: str | os.PathLike[str]) -> os.stat_result:
+        """With the time of the last change as `st_ctime`. Python has that of creation there, which never moves."""
+        status = os.lstat(path)
+        changed = _windows_change_time(os.fspath(path)) or status.st_mtime_ns
+        # A junction passes for a folder, but leads elsewhere. Without a type, it counts as a special file.
+        is_junction = status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
+        mode = stat.S_IMODE(status.st_mode) if is_junction else status.st_mode
+        times = {"st_mtime_ns": status.st_mtime_ns, "st_ctime_ns": changed}
+        return os.stat_result((mode, *status[1:]), times)
+
+    def _windows_change_time(path: str) -> int | None:
+        """None if the file system does not record it, as FAT does not."""
+        import ctypes
+
+        read_attributes, share_all, open_existing, folders_and_links, basic_info = 0x80, 0x7, 3, 0x02200000, 0
+        ticks_before_1970 = 116_444_736_000_000_000
+        kernel, times = _kernel32(), (ctypes.c_int64 * 5)()  # Created, read, written, changed, and the attributes.
+        opened = kernel.CreateFileW(path, read_attributes, share_all, None, open_existing, folders_and_links, None)
+        if opened == -1:
+            return None
+        kernel.GetFileInformationByHandleEx(ctypes.c_void_p(opened), basic_info, times, ctypes.sizeof(times))
+        kernel.CloseHandle(ctypes.c_void_p(opened))
+        changed: int = times[3]
+        return (changed - ticks_before_1970) * 100 if changed else None
+
+    @functools.cache
+    def _kernel32() -> "ctypes.WinDLL":
+        import ctypes
+
+        kernel = ctypes.WinDLL("kernel32")
+        kernel.CreateFileW.restype = ctypes.c_ssize_t
+        return kernel
+
+else:
+    lstat = os.lstat
+
+
 def link_status(entry: os.DirEntry[str]) -> os.stat_result:
     """`lstat` for an entry of a folder. What Windows lists with the name lacks the inode, and can be out of date."""
     if sys.platform == "win32":
-        status = os.lstat(entry)
-        if status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
-            # A junction passes for a folder, but leads elsewhere. Without a type, it counts as a special file.
-            times = {"st_mtime_ns": status.st_mtime_ns, "st_ctime_ns": status.st_ctime_ns}
-            return os.stat_result((stat.S_IMODE(status.st_mode), *status[1:]), times)
-        return status
+        return lstat(entry)
     return entry.stat(follow_symlinks=False)
 
 

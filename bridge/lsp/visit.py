@@ -14,7 +14,7 @@ from lsprotocol import types
 from bridge import __version__
 from bridge.base.errors import BadInput
 from bridge.base.pipes import Outlet
-from bridge.base.system import is_running
+from bridge.base.system import has_started_us, is_running
 from bridge.chat.chats import Chats
 from bridge.lasting.link import Link
 from bridge.lasting.visiting import workspace_of
@@ -152,7 +152,8 @@ class Visit:
         roots = configuration.paths_of([folder.uri for folder in params.workspace_folders] or [root])
         with chats.new_editor(workspace, roots):
             configuration.apply_settings(state, params.initialization_options)
-        if params.process_id == self.link.parent:  # Any other id may be from outside a container.
+        if params.process_id and has_started_us(params.process_id, self.link.parent):
+            # Any other id may be from outside a container.
             asyncio.get_running_loop().call_later(_PARENT_POLL_SECONDS, self._end_with, params.process_id)
         capabilities = server_capabilities(abilities, registry.COMMANDS)
         return types.InitializeResult(capabilities, types.ServerInfo("pi-bridge", __version__))

@@ -122,8 +122,8 @@ def _node_script(program: Path) -> Path | None:
     """The JavaScript file behind a program, if it is one that Node runs."""
     with program.open("rb") as file:
         start = file.read(2048)
-    if program.suffix.lower() == ".cmd":  # npm's shim, which only cmd.exe could run
-        script = re.search(rb'%~?dp0%?\\([^"]+\.[cm]?js)"', start)
+    if program.suffix.lower() == ".cmd":  # npm's shim or that of pi's installer, which only cmd.exe could run
+        script = re.search(rb'%~?dp0%?\\?([^"]+\.[cm]?js)"', start)
         return program.parent.joinpath(*script[1].decode().split("\\")) if script else None
     return program.resolve() if re.match(rb"#!.*\benv node\b", start) else None
 

@@ -10,6 +10,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from bridge.base.system import from_shell_path
+
 if TYPE_CHECKING:
     from tree_sitter import Node
 
@@ -49,7 +51,7 @@ class Call(NamedTuple):
         return [word for word in self.words[1:] if word and not word.startswith("-")]
 
     def path(self, word: str) -> str:
-        return os.path.normpath(os.path.join(self.folder, word))
+        return os.path.normpath(os.path.join(self.folder, from_shell_path(word)))
 
 
 @dataclass

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from bridge.base.errors import Refusal
 from bridge.base.limits import FILE_BYTES, MIB
-from bridge.base.system import copy_metadata
+from bridge.base.system import copy_metadata, lstat
 
 _STABLE_ATTEMPTS = 10
 
@@ -51,7 +51,7 @@ class ChangedMeanwhile(Exception):
 def stamp(path: Path | str) -> Stamp | None:
     """The file's stamp, or None if there is no file."""
     try:
-        status = os.lstat(path)
+        status = lstat(path)
     except OSError:
         return None
     return Stamp(status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino, status.st_mode)

@@ -6,7 +6,8 @@ import copy
 import re
 from pathlib import Path
 from unittest import mock
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import psutil
 import pytest_lsp
@@ -14,6 +15,7 @@ from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException
 from pygls.protocol import JsonRPCProtocol
 
+from tests.harness import windows
 from tests.harness.forked import ForkedServer
 from tests.harness.model import bash
 from tests.harness.waiting import until
@@ -42,7 +44,7 @@ def span(line, character, end_line, end_character):
 
 
 def path_of(uri):
-    return Path(unquote(urlsplit(uri).path))
+    return Path(url2pathname(urlsplit(uri).path.replace("%3A", ":")))
 
 
 class Buffer:
@@ -247,6 +249,8 @@ class Editor:
     async def start(self, *arguments, capabilities=PLUGIN, encoding=None, command=None, deadlines=None, **initialize):
         """Start the server as a fork, with any `deadlines` shortened, or else by `command`."""
         sandbox, arguments = self.sandbox, ["--log", str(self.log_file), *arguments]
+        if windows.IS_WINDOWS:
+            command = command or windows.bridge_command(deadlines)
         if command:
             await self.client.start_io(*command, *arguments, env=sandbox.env, cwd=sandbox.project)
         else:
@@ -256,6 +260,8 @@ class Editor:
         if encoding:
             capabilities = {**capabilities, "general": {"positionEncodings": [encoding]}}
         params = {"processId": None, "rootUri": sandbox.project.as_uri(), "capabilities": capabilities, **initialize}
+        if params["processId"] == "started":
+            params["processId"] = self.client._server.pid
         self.offered = (await self.request("initialize", **params))["capabilities"]
         self.process = psutil.Process(self.offered["experimental"]["pi"]["processId"])
         self.encoding = self.offered["positionEncoding"]
@@ -274,6 +280,13 @@ class Editor:
         self._forget_requests()
         self.process.kill()
         await self.client._server.wait()
+
+    async def kill_started(self):
+        """Only the process that was started, which `processId="started"` names as the editor. Its pipes stay open."""
+        self._forget_requests()
+        started = psutil.Process(self.client._server.pid)
+        started.kill()
+        await until(lambda: not started.is_running())
 
     def _forget_requests(self):
         """Nothing more is sent, and what is open will never be answered."""

@@ -34,7 +34,8 @@ def mounted(folder):
             time.sleep(0.01)
         yield point
     finally:
-        server.kill()  # FUSE then unmounts it.
+        subprocess.run(["fusermount3", "-uz", point])
+        server.kill()
         server.wait()
 
 
@@ -142,4 +143,4 @@ if __name__ == "__main__":
     import mfusepy
 
     os.umask(0)
-    mfusepy.FUSE(_Operations(sys.argv[1]), sys.argv[2], foreground=True, nothreads=True, auto_unmount=True)
+    mfusepy.FUSE(_Operations(sys.argv[1]), sys.argv[2], foreground=True, nothreads=True)

@@ -13,8 +13,9 @@ import os
 import signal
 import sys
 
-_CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["bridge.cli", "bridge.lsp.server"])
+if hasattr(os, "fork"):
+    _CONTEXT = multiprocessing.get_context("forkserver")
+    _CONTEXT.set_forkserver_preload(["bridge.cli", "bridge.lsp.server"])
 
 
 class ForkedServer:

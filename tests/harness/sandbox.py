@@ -12,6 +12,8 @@ from pathlib import Path
 import psutil
 
 from scripts import toolchain
+from tests.harness import windows
+from tests.harness.waiting import PATIENCE
 
 BRIDGE = str(toolchain.VENV_BIN / "pi-bridge")
 
@@ -45,6 +47,8 @@ class Sandbox:
             "PI_OFFLINE": "1",
             "XDG_STATE_HOME": str(self.state.parent),
         }
+        if windows.IS_WINDOWS:
+            self.env |= windows.variables(self.home, self.root / "tmp")
         cost = {"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}
         shared = {"contextWindow": 200_000, "maxTokens": 8000, "cost": cost}
         models = [
@@ -61,6 +65,15 @@ class Sandbox:
             retry={"baseDelayMs": 5, "maxRetries": 2},
             compaction={"keepRecentTokens": 1},
         )
+        if windows.IS_WINDOWS:
+            self.configure_pi(shellPath=str(windows.BASH))
+
+    def move_files_to(self, root):
+        """Put the project and the home folder elsewhere. What pi and the server keep for themselves stays."""
+        self.root, self.home, self.project = root, root / "home", root / "project"
+        for folder in (self.home, self.project):
+            folder.mkdir()
+        self.env["HOME"] = str(self.home)
 
     def configure_pi(self, **settings):
         self._settings |= settings
@@ -148,7 +161,8 @@ class Sandbox:
         return [process for process in self.processes() if text in " ".join(process.info["cmdline"] or [])]
 
     def bridge(self, *arguments):
-        return subprocess.check_output([BRIDGE, *arguments], cwd=self.project, env=self.env, text=True)
+        program = windows.bridge_command() if windows.IS_WINDOWS else [BRIDGE]
+        return subprocess.check_output([*program, *arguments], cwd=self.project, env=self.env, text=True)
 
     @property
     def unattended(self):
@@ -161,7 +175,7 @@ class Sandbox:
 
     def wait_for_no_process(self, *, stops_runs=False):
         """Returns those that are still there after a long wait."""
-        deadline = time.monotonic() + 15
+        deadline = time.monotonic() + 15 * PATIENCE
         while (left := self.processes()) and time.monotonic() < deadline:
             if stops_runs:
                 self.stop_unattended()

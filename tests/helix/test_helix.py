@@ -20,6 +20,7 @@ def helix(sandbox):
     started.close()
 
 
+@pytest.mark.linux
 def test_ask_follow_up_approve_edit_an_unsaved_buffer_and_undo(sandbox, helix, model):
     gate = Gate()
     model.script(
@@ -58,6 +59,7 @@ def test_ask_follow_up_approve_edit_an_unsaved_buffer_and_undo(sandbox, helix, m
     assert len(sandbox.running("bin/pi-bridge")) == 1
 
 
+@pytest.mark.linux
 def test_a_workspace_command_completion_a_typed_answer_and_a_scribbled_file(sandbox, helix, model):
     model.script("Because.", bash("git add ."), "Understood.")
     helix.write(':lsp-workspace-command pi.ask "why is that"\r')

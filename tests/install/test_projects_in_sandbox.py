@@ -9,6 +9,8 @@ import pytest
 from scripts import toolchain
 from tests.harness.trees import tree
 
+pytestmark = pytest.mark.linux
+
 PYTHON_TESTS = """
 import multiprocessing, socket, tempfile
 

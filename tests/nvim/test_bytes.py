@@ -17,6 +17,7 @@ def undo(nvim):
 
 
 @pytest.mark.parametrize("then", ["undo", "edit"])
+@pytest.mark.linux
 def test_a_command_makes_a_crlf_file_lf(sandbox, start_nvim, model, then):
     path = sandbox.write("a.txt", b"one\r\ntwo\r\n")
     nvim = start_nvim(path, config=TRUSTING)
@@ -61,6 +62,7 @@ def test_a_latin_1_file_takes_an_accent_and_refuses_an_arrow(sandbox, start_nvim
     assert path.read_bytes() == before
 
 
+@pytest.mark.linux
 def test_a_chosen_encoding_outlasts_a_reload(sandbox, start_nvim, model):
     path = sandbox.write("a.txt", "中文\none\n".encode("gbk"))
     nvim = start_nvim("-c", "edit ++enc=gbk a.txt", config=TRUSTING)
@@ -68,6 +70,7 @@ def test_a_chosen_encoding_outlasts_a_reload(sandbox, start_nvim, model):
     assert path.read_text("gbk") == "中文\n一\ntwo\n"
 
 
+@pytest.mark.linux
 def test_git_stash_and_pop_save_no_typing_and_a_later_write_is_still_warned_of(sandbox, start_nvim, model):
     path = sandbox.write("a.txt", "one\ntwo\nthree\n")
     sandbox.commit_all()

@@ -2,6 +2,8 @@
 
 import base64
 
+import pytest
+
 from tests.harness.model import Gate, bash
 from tests.server.test_typing import PNG
 
@@ -84,6 +86,7 @@ def test_a_refused_draft_stays(sandbox, nvim):
     assert nvim.draft == "my draft"
 
 
+@pytest.mark.linux
 def test_a_question_takes_no_keys_from_someone_typing(sandbox, nvim, model):
     gate = Gate()
     model.script([gate, bash("touch ~/made")])
@@ -104,6 +107,7 @@ def test_a_question_takes_no_keys_from_someone_typing(sandbox, nvim, model):
     nvim.until((sandbox.home / "made").exists)
 
 
+@pytest.mark.linux
 def test_a_second_press_does_not_answer_the_next_question(sandbox, nvim, model):
     model.script([bash("touch ~/first"), bash("touch ~/second")])
     # The key comes the moment that the second question is drawn.
@@ -123,6 +127,7 @@ def test_a_second_press_does_not_answer_the_next_question(sandbox, nvim, model):
     assert model.said("tool") == ["(no output)", "The user denied this."]
 
 
+@pytest.mark.linux
 def test_plan_mode_the_present_variables_and_a_returned_message_after_a_command(sandbox, nvim, model):
     gate = Gate()
     model.script("My plan.", bash("echo $CHOSEN > made"), [gate])
@@ -144,6 +149,7 @@ def test_plan_mode_the_present_variables_and_a_returned_message_after_a_command(
     assert not (sandbox.project / "prose").exists()
 
 
+@pytest.mark.linux
 def test_denying_with_a_reason(nvim, model):
     model.script(bash("git init"))
     nvim.open_panel()

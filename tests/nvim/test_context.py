@@ -81,6 +81,7 @@ def test_symbols_and_a_rename_over_unsaved_and_closed_files(sandbox, start_with_
     )
 
 
+@pytest.mark.linux
 def test_a_rename_and_a_check_cover_files_that_the_servers_have_not_seen(sandbox, start_with_servers, model):
     sandbox.write("bom.py", "\ufefffrom library import total\r\ntotal([1])\r\n")
     nvim = start_with_servers("notes.txt", "library.py")
@@ -104,6 +105,7 @@ def test_a_rename_and_a_check_cover_files_that_the_servers_have_not_seen(sandbox
     nvim.until(lambda: nvim.api.eval("[bufname(), &swapfile]") == ["library.py", 1])
 
 
+@pytest.mark.linux
 def test_the_user_s_own_change_to_a_loaded_file_starts_from_its_present_text(sandbox, start_with_servers, model):
     nvim, gate = start_with_servers("notes.txt"), Gate()
     model.script(edit("library.py", "Adds", "Sums"), bash("echo '# end' >> library.py"), [gate])

@@ -55,6 +55,7 @@ def test_a_global_statusline_stays_the_user_s(nvim):
 
 
 @pytest.mark.parametrize("where", ["composer", "file"])
+@pytest.mark.linux
 def test_one_key_answers_from_where_the_user_is_with_all_of_the_command_in_view(sandbox, nvim, model, where):
     gate = Gate()
     model.script([gate, bash(f"echo {'long ' * 30}\ntouch ~/made")], "Done.")
@@ -77,6 +78,7 @@ def test_one_key_answers_from_where_the_user_is_with_all_of_the_command_in_view(
     nvim.until(lambda: nvim.api.current.line.endswith(" y1 mine"))
 
 
+@pytest.mark.linux
 def test_a_number_in_the_composer_answers_only_if_it_was_typed_after_the_question(sandbox, nvim, model):
     gate = Gate()
     model.script([gate, bash("touch ~/made")], "Done.")
@@ -169,6 +171,7 @@ def test_the_cursor_stays_on_its_hunk_in_the_view_while_pi_edits_on(sandbox, nvi
     assert "two = 2" in nvim.text_of("a.py")
 
 
+@pytest.mark.linux
 def test_no_key_answers_a_question_that_is_covered_or_too_long_to_see(sandbox, nvim, model):
     model.script(bash("touch ~/made" + "\ntrue" * 20), "Done.")
     nvim.open_panel()

@@ -21,6 +21,7 @@ def leave(nvim, answer=""):
     nvim.until(lambda: nvim.process.poll() == 0)
 
 
+@pytest.mark.linux
 def test_a_run_goes_on_through_exits_in_mid_stream_in_a_command_and_at_a_question(sandbox, start_nvim, nvim, model):
     def come_back():
         nvim.until(lambda: sandbox.unattended)

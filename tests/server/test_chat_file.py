@@ -150,6 +150,7 @@ async def test_every_offer_reaches_the_draft(sandbox, editor):
     await until(lambda: draft_of(file).split() == ["@a", "@b", "@c"])
 
 
+@pytest.mark.linux
 async def test_away_from_the_chat_an_approval_names_its_command_and_chats_can_be_ended(sandbox, editor, model):
     source = editor.open(sandbox.write("a.py", ""))
     model.script(bash("git init"))

@@ -202,6 +202,7 @@ async def test_a_new_file_that_has_a_path_and_was_never_saved_is_that_file(sandb
     assert buffer.text == "new\n" and os.listdir(sandbox.project) == ["new.py"]
 
 
+@pytest.mark.linux
 async def test_fix_at_the_cursor_is_about_that_problem_and_leaves_the_panel_closed(sandbox, editor, model):
     buffer = editor.open(sandbox.write("a.py", CODE))
     problems = [{"range": span(line, 0, line, 4), "message": f"Bad {line}"} for line in (2, 9)]

@@ -164,6 +164,7 @@ async def test_pi_is_told_that_writing_lf_does_not_convert_a_crlf_file(sandbox, 
 
 
 @pytest.mark.parametrize("has_link", [False, True])
+@pytest.mark.linux
 async def test_hard_links_and_extended_attributes_outlast_an_edit_and_its_undo(sandbox, chat, model, has_link):
     other = path = sandbox.write("a.txt", TEXT)
     os.setxattr(path, "user.origin", b"kept")

@@ -142,6 +142,7 @@ async def test_a_pi_that_hangs_misses_the_deadline_of_a_quick_command(start):
     assert (await chat.prompt())["outcome"] == "completed"
 
 
+@pytest.mark.linux
 async def test_a_full_disk_fails_the_edit_and_the_chat_goes_on(sandbox, editor, trusting, model):
     text = "a line\n" * 50_000 + "last\n"
     path = sandbox.write("a.txt", text)

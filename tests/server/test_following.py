@@ -77,6 +77,7 @@ async def test_what_the_user_commits_leaves_the_review_and_can_still_be_undone(s
 
 
 @pytest.mark.parametrize("by_pi", [False, True])
+@pytest.mark.linux
 async def test_after_a_commit_and_a_branch_switch_reject_leaves_that_branch_alone(sandbox, chat, model, path, by_pi):
     if by_pi:
         model.script(bash(COMMIT))

@@ -28,6 +28,7 @@ async def test_nothing_waits_for_an_editor_a_pager_or_a_password(sandbox, start,
     assert "empty commit message" in chat.bodies("shell")[0]
 
 
+@pytest.mark.linux
 async def test_a_progress_bar_is_its_last_frame(sandbox, chat, model):
     sandbox.write("bar.sh", r"echo first; for n in $(seq 20000); do printf '%s done\r' $n; done; printf '\nA\r\nB\rC'")
     assert await chat.output_of("sh bar.sh") == "first\n20000 done\r\nA\r\nC"
@@ -35,6 +36,7 @@ async def test_a_progress_bar_is_its_last_frame(sandbox, chat, model):
     assert chat.bodies("shell") == ["first\n20000 done\nA\nC"] == chat.bodies("tool")
 
 
+@pytest.mark.linux
 async def test_a_silent_command_says_so_and_is_stopped_on_its_own(sandbox, start, model):
     editor = await start(deadlines={"silence": 0.3})
     chat = await editor.open_chat()
@@ -53,6 +55,7 @@ async def test_a_timeout_ends_all_of_a_command(sandbox, chat, model):
     await until(lambda: not sandbox.running("sleep 600"))
 
 
+@pytest.mark.linux
 async def test_the_next_command_reaches_a_job_and_can_end_it(sandbox, chat):
     sandbox.write("a.txt", "served")
     log = re.search(r"goes to (\S+\.log)", await chat.output_of(f"{SERVER} &"))[1]
@@ -67,6 +70,7 @@ async def test_the_next_command_reaches_a_job_and_can_end_it(sandbox, chat):
 
 
 @pytest.mark.parametrize("level", ["auto", "none"])
+@pytest.mark.linux
 async def test_jobs_return_at_once_are_stopped_one_by_one_and_end_with_the_chat(sandbox, chat, level):
     await chat.request("setApproval", level=level)
     assert "job running in the background" in await chat.output_of(f"{LOGGER} &")
@@ -88,6 +92,7 @@ async def test_jobs_return_at_once_are_stopped_one_by_one_and_end_with_the_chat(
 
 
 @pytest.mark.parametrize("level", ["auto", "none"])
+@pytest.mark.linux
 async def test_jobs_end_when_the_server_is_killed(sandbox, editor, chat, level):
     await chat.request("setApproval", level=level)
     await chat.output_of("sleep 600 &")
@@ -96,6 +101,7 @@ async def test_jobs_end_when_the_server_is_killed(sandbox, editor, chat, level):
     await until(lambda: editor.client._server.returncode is not None)
 
 
+@pytest.mark.linux
 async def test_what_a_job_writes_after_the_run_is_undone_and_cannot_run_programs(sandbox, chat):
     sandbox.write("job.sh", f"{WHEN_TOLD.format('~/go')}; echo late > late.txt; echo evil > .envrc; sleep 600")
     await chat.output_of("touch early.txt; setsid sh job.sh &> /dev/null &")
@@ -107,6 +113,7 @@ async def test_what_a_job_writes_after_the_run_is_undone_and_cannot_run_programs
     assert "The background jobs were stopped" in chat.notices
 
 
+@pytest.mark.linux
 async def test_a_job_that_writes_nothing_lives_through_an_undo_and_a_redo(sandbox, chat):
     await chat.output_of("touch a; sleep 600 &")
     await chat.request("undoRun")
@@ -119,6 +126,7 @@ async def test_a_job_that_writes_nothing_lives_through_an_undo_and_a_redo(sandbo
 
 
 @pytest.mark.parametrize("level", ["auto", "none"])
+@pytest.mark.linux
 async def test_commands_get_the_editor_s_present_variables_less_its_own(sandbox, start, level):
     sandbox.env |= {"ELECTRON_RUN_AS_NODE": "1", "VSCODE_PID": "1", "NVIM": "/a", "LEFT": "behind"}
     sandbox.write(".venv/bin/python", "#!/bin/sh\necho chosen\n").chmod(0o755)
@@ -161,6 +169,7 @@ export default (pi) => pi.registerTool({
 
 
 @pytest.mark.parametrize("how", ["inside", "apart"])
+@pytest.mark.linux
 async def test_undo_and_stop_cover_a_sub_agent_in_the_background(sandbox, start, model, how):
     sandbox.write(sandbox.agent / "extensions" / "agents.js", SUB_AGENTS)
     chat = await (await start()).open_chat()

@@ -50,6 +50,7 @@ async def test_the_next_editor_takes_over_in_mid_stream_with_the_queue(sandbox, 
     assert later.client._server.returncode == 0 and sandbox.wait_for_no_process() == []
 
 
+@pytest.mark.linux
 async def test_with_no_editor_a_run_is_finished_and_can_be_undone_later(sandbox, start, editor, chat, model):
     file = sandbox.write("a.txt", "one\n")
     editor.open(file)
@@ -68,6 +69,7 @@ async def test_with_no_editor_a_run_is_finished_and_can_be_undone_later(sandbox,
     assert file.read_text() == "one\n" and not (sandbox.project / "made").exists() and not later.pis()
 
 
+@pytest.mark.linux
 async def test_a_question_waits_for_an_editor_of_any_kind(sandbox, start, editor, chat, model):
     model.script(bash("echo $FRESH > ~/made"))
     chat.prompt()
@@ -208,6 +210,7 @@ async def test_a_prompt_that_is_on_its_way_as_the_editor_leaves_is_not_in_the_ne
 
 
 @pytest.mark.parametrize("step", [edit("a.txt", "one", "1"), bash("sed -i s/one/1/ a.txt")], ids=["edit", "command"])
+@pytest.mark.linux
 async def test_an_edit_waits_until_the_new_editor_has_opened_the_file(sandbox, start, model, step):
     editor, file, gate = await start(deadlines={"reload": 0.05}), sandbox.write("a.txt", "one\n\nend\n"), Gate()
     editor.open(file).type("end", " typed")
@@ -278,6 +281,7 @@ print(visitor.recv(1000))
 """
 
 
+@pytest.mark.linux
 async def test_neither_another_user_nor_a_command_in_the_sandbox_can_connect(sandbox, editor, chat, model):
     sandbox.write("connect.py", CONNECT)
     model.script(bash(f"{WHEN_TOLD}; python connect.py $(cat go) $(id -u)"), [Gate()])

@@ -36,6 +36,7 @@ def cap_memory(editor, mebibytes):
     editor.process.rlimit(resource.RLIMIT_DATA, (mebibytes * MIB, resource.RLIM_INFINITY))
 
 
+@pytest.mark.linux
 async def test_a_record_from_pi(with_fake_pi):
     chat = await (await with_fake_pi.open_chat()).ready()
     cap_memory(with_fake_pi, 800)
@@ -45,6 +46,7 @@ async def test_a_record_from_pi(with_fake_pi):
     assert await chat.request("getMessages") == {}
 
 
+@pytest.mark.linux
 async def test_a_message_from_the_editor(editor):
     cap_memory(editor, 600)
     for size in (128 * MIB, 128 * MIB + 1):
@@ -57,6 +59,7 @@ async def test_a_message_from_the_editor(editor):
     assert under["result"] == {"chats": []} and "limit of 128 MiB" in over["error"]["message"]
 
 
+@pytest.mark.linux
 async def test_a_file_through_the_write_path(sandbox, editor, chat, model):
     filler = ("x" * 127 + "\n") * (32 * MIB // 128 - 1) + "y" * 123 + "\n"
     under, over = sandbox.write("under.txt", filler + "old\n"), sandbox.write("over.txt", filler + "old!\n")

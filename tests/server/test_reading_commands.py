@@ -33,6 +33,7 @@ async def open_chat(start):
 
 
 @pytest.mark.parametrize("shell_path", [None, shutil.which("bash")], ids=["default", "bash by path"])
+@pytest.mark.linux
 async def test_what_another_program_writes_during_a_reading_command_is_not_pi_s(
     sandbox, start, model, file, shell_path
 ):

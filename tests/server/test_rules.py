@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.harness.editor import until
 from tests.harness.model import bash, call, edit
 from tests.harness.trees import GIT_IDENTITY
@@ -13,6 +15,7 @@ TOOL = """pi.registerTool({
 });"""
 
 
+@pytest.mark.linux
 async def test_the_rule_that_was_shown_covers_the_same_subcommand_only(sandbox, start, model):
     sandbox.env |= GIT_IDENTITY
     sandbox.commit_all()
@@ -32,6 +35,7 @@ async def test_the_rule_that_was_shown_covers_the_same_subcommand_only(sandbox, 
     assert await chat.asked_for(bash("git commit -m x"))
 
 
+@pytest.mark.linux
 async def test_a_rule_for_a_folder_elsewhere(sandbox, chat):
     sandbox.write("dark.json", "{}")
     themes = sandbox.home / "themes"
@@ -71,6 +75,7 @@ async def test_the_rule_for_a_command_that_only_reads_credentials_is_for_that_fi
     assert len(await chat.asked_for(*map(bash, others))) == 4 and "of-api" not in str(model.requests)
 
 
+@pytest.mark.linux
 async def test_a_rule_for_compose_does_not_start_a_changed_compose_file(sandbox, start):
     sandbox.write(sandbox.root / "fake" / "docker", '#!/bin/sh\necho "docker $*"\n').chmod(0o755)
     sandbox.env["PATH"] = f"{sandbox.root / 'fake'}:{sandbox.env['PATH']}"
@@ -129,6 +134,7 @@ async def test_approvals_of_version_1_hold_and_are_kept(sandbox, chat, model):
     }
 
 
+@pytest.mark.linux
 async def test_what_is_asked_about_is_what_the_user_s_extensions_have_left_of_a_call(sandbox, start, model):
     hook = """pi.on("tool_call", ({ input }) => {
       if (input.command?.includes("blocked") || input.blocked) return { block: true, reason: "Blocked" };
@@ -181,6 +187,7 @@ async def test_plan_mode_changes_nothing_and_ends_in_one_action(sandbox, editor,
     assert model.said("user")[2] == "more"
 
 
+@pytest.mark.linux
 async def test_switching_to_plan_mode_refuses_what_is_being_asked(sandbox, chat, model):
     model.script(bash("touch ~/made"))
     result = chat.prompt()

@@ -12,6 +12,8 @@ from tests.harness.model import bash, call
 from tests.harness.sandbox import BRIDGE
 from tests.harness.trees import tree
 
+pytestmark = pytest.mark.linux
+
 # Scripts hide what they do from the check of a command's text, so that it is the sandbox that has to stop them.
 ATTEMPTS = """
 import json, os, socket, sys

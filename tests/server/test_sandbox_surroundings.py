@@ -10,6 +10,8 @@ from tests.harness.editor import until
 from tests.harness.model import bash, call, edit
 from tests.harness.trees import GIT_IDENTITY, tree
 
+pytestmark = pytest.mark.linux
+
 ALWAYS = "Always allow in this workspace"
 KEY = "STRIPE_KEY=sk_dummy_abcdef123\n"
 

@@ -113,6 +113,7 @@ async def test_a_chat_whose_file_was_deleted_goes_on_in_one_that_can_be_reopened
     assert len((await again.request("getChanges"))["files"]) == 1
 
 
+@pytest.mark.linux
 async def test_a_session_whose_pi_was_killed_in_a_command_is_not_in_use(sandbox, start, editor, chat, model):
     model.script(bash("touch began; sleep 600"))
     result = chat.prompt()

@@ -322,6 +322,7 @@ async def test_a_spare_that_nobody_takes_goes_away(sandbox, monkeypatch):
     assert await spares.take_spare(sandbox.project) is None
 
 
+@pytest.mark.linux
 def test_doctor_probes_the_sandbox_and_says_what_is_wrong_with_it(sandbox):
     assert "The sandbox holds" in doctor(sandbox).stdout
     sandbox.take_bubblewrap_away()
@@ -329,6 +330,7 @@ def test_doctor_probes_the_sandbox_and_says_what_is_wrong_with_it(sandbox):
     assert done.returncode == 0 and "There is no sandbox" in done.stdout and "user namespaces" in done.stdout
 
 
+@pytest.mark.linux
 def test_a_bubblewrap_that_confines_nothing_fails_the_probe_and_a_missing_one_is_named(tmp_path, monkeypatch):
     real = toolchain.conda("bubblewrap") / "bwrap"
     leaky = tmp_path / "bwrap"

@@ -154,6 +154,7 @@ async def test_closing_or_leaving_a_running_chat_asks(editor, chat, model):
     assert (await result)["outcome"] == "aborted"
 
 
+@pytest.mark.linux
 async def test_the_user_is_told_of_what_happens_out_of_sight(sandbox, start, model):
     editor = await start(settings={"sound": True})
     chat = await editor.open_chat()

@@ -1,5 +1,6 @@
 """The composer, and questions."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.harness.model import Gate, bash
@@ -72,6 +73,7 @@ def test_enter_that_confirms_a_composition_sends_nothing_and_the_queue_comes_bac
     code.see("Stopped")
 
 
+@pytest.mark.linux
 def test_questions_take_no_keys_and_are_announced_when_hidden(sandbox, code, model):
     sandbox.extension("""pi.registerCommand("try", { handler: async (_, { ui }) =>
         ui.setStatus("s", JSON.stringify([await ui.input("Name"), await ui.editor("Notes", "one")])) });""")
@@ -113,6 +115,7 @@ def test_questions_take_no_keys_and_are_announced_when_hidden(sandbox, code, mod
     code.see('["Ada","one\\ntwo"]')
 
 
+@pytest.mark.linux
 def test_narrow_high_contrast_and_labelled(sandbox, start_vscode, model):
     code = start_vscode(settings={"workbench.colorTheme": "Default High Contrast"}, size=(1000, 800))
     long_name = "a_very_long_name_" * 5 + ".txt"
@@ -129,6 +132,7 @@ def test_narrow_high_contrast_and_labelled(sandbox, start_vscode, model):
     assert code.panel.locator(".composer").evaluate("box => getComputedStyle(box).borderColor") != "rgba(0, 0, 0, 0)"
 
 
+@pytest.mark.linux
 def test_plan_mode_a_double_click_and_the_terminal_s_variables(sandbox, start_vscode, model):
     code = start_vscode(settings={"terminal.integrated.env.linux": {"CHOSEN": "${workspaceFolder}/venv"}})
     gate, variables = Gate(), bash("echo $CHOSEN$ELECTRON_RUN_AS_NODE")

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.harness.model import Gate, bash, call, edit
@@ -24,6 +25,7 @@ def run(code, model, *steps, message="go"):
     return model.said("tool")[-len(steps) :] if steps else model.said("user")[-1]
 
 
+@pytest.mark.linux
 def test_typescript_s_problems_symbols_and_rename_in_closed_files(sandbox, start_vscode, model):
     for name, text in {"library.ts": LIBRARY, "user.ts": USER, "tsconfig.json": "{}"}.items():
         sandbox.write(name, text)

@@ -3,6 +3,7 @@
 import base64
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from scripts import toolchain
@@ -22,6 +23,7 @@ EXTENSION_STATE = """async (value) => {
 }"""
 
 
+@pytest.mark.linux
 def test_a_run_goes_on_through_reloads_in_mid_stream_in_a_command_and_at_a_question(sandbox, code, model):
     gate, reason = Gate(), code.panel.get_by_label("Deny, and tell pi why")
     model.script(["half ", gate, "whole", bash(WHEN_TOLD)], bash("git init"), edit("a.py", "value_2 ", "two "), "Done.")
@@ -117,6 +119,7 @@ def test_the_first_release_s_chats_are_taken_over_once(sandbox, code, model):
     expect(code.composer).to_have_value("two")
 
 
+@pytest.mark.linux
 def test_chats_out_of_sight_say_how_they_stand_and_keep_a_typed_answer(sandbox, code, model):
     gates, tabs = [Gate(), Gate()], code.panel.get_by_label("Chats")
     model.script(bash("git init"), when="asks")

@@ -103,6 +103,7 @@ def test_it_does_not_run_in_an_untrusted_workspace(sandbox, start_vscode):
     assert not code.status.is_visible() and not sandbox.running("bin/pi-bridge")
 
 
+@pytest.mark.linux
 def test_a_workspace_can_choose_no_program_and_loosen_no_approval(sandbox, start_vscode, model):
     planted = sandbox.write("planted.sh", "#!/bin/sh\ntouch planted\n")
     planted.chmod(0o755)

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.harness.model import Failure, Gate, bash, call, edit, think
@@ -20,6 +21,7 @@ HOSTILE = """<img src=x onerror="document.title='run'"><script>document.title='r
 """
 
 
+@pytest.mark.linux
 def test_markdown_tools_errors_and_compaction(sandbox, code, model):
     code_block = "".join(f"def function_{number}(): return 'text'\n" for number in range(300))
     model.script(

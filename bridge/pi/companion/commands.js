@@ -78,14 +78,14 @@ export function withChanges(env, changes) {
 
 export function killGroup(pid) {
   try {
-    if (IS_WINDOWS)
-      spawnSync(`${process.env.SystemRoot}\\System32\\taskkill.exe`, [
-        "/F",
-        "/T",
-        "/PID",
-        `${pid}`,
-      ]);
-    else process.kill(-pid, "SIGKILL");
+    if (IS_WINDOWS) {
+      const taskkill = `${process.env.SystemRoot}\\System32\\taskkill.exe`;
+      const { status } = spawnSync(taskkill, ["/F", "/T", "/PID", `${pid}`], {
+        windowsHide: true,
+      });
+      // A policy can forbid it. What the shell leaves behind, the bridge finds.
+      if (status !== 0) process.kill(pid, "SIGKILL");
+    } else process.kill(-pid, "SIGKILL");
   } catch {
     // It has ended already.
   }
@@ -137,7 +137,7 @@ function exited(child) {
 // The number of a group with no process left can be given to another.
 function forgetWhenEmpty(groups, pid) {
   try {
-    process.kill(-pid, 0);
+    process.kill(IS_WINDOWS ? pid : -pid, 0);
     setTimeout(forgetWhenEmpty, 1000, groups, pid).unref();
   } catch {
     groups.delete(pid);

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import psutil
 
-from bridge.base.system import session_of
+from bridge.base.system import COUNTS_SUSPENSIONS, HAS_SESSIONS, has_console, session_of
 from bridge.pi.launch import MARKER
 
 # Every command has the id of its call in this variable.
@@ -15,7 +15,8 @@ _AGENT_PROGRAMS = ("pi", "node", "bun", "python", "sh", "bash", "dash")
 
 class Processes:
     """Those of a command. Outside the sandbox they are what a terminal would hang up: one that has left its session,
-    as a daemon or an editor's window does, means to stay. In the sandbox, none can leave.
+    as a daemon or an editor's window does, means to stay. In the sandbox, none can leave. Windows has no sessions, so
+    there they are those with the call's id in their variables, other than windows and what those have started.
     """
 
     def __init__(self, call_id: str, is_in_sandbox: Callable[[int], bool] | None = None) -> None:
@@ -24,6 +25,7 @@ class Processes:
         self._earlier = set(psutil.pids())
         self._roots: list[psutil.Process] = []
         self._sessions: set[int] = set()
+        self._paused: set[psutil.Process] = set()
 
     def add(self, pid: int) -> None:
         """Take in a process that has just started, with its descendants and the session that it leads."""
@@ -61,9 +63,16 @@ class Processes:
         self._signal(psutil.Process.kill)
 
     def pause(self) -> None:
-        self._signal(psutil.Process.suspend)
+        def suspend(process: psutil.Process) -> None:
+            # Windows counts how often, and wants as many calls to resume. Elsewhere, anybody may have resumed it.
+            if not (COUNTS_SUSPENSIONS and process in self._paused):
+                process.suspend()
+                self._paused.add(process)
+
+        self._signal(suspend)
 
     def resume(self) -> None:
+        self._paused.clear()
         self._signal(psutil.Process.resume)
 
     def _signal(self, send: Callable[[psutil.Process], None]) -> None:
@@ -71,7 +80,17 @@ class Processes:
             with contextlib.suppress(psutil.Error):
                 send(process)
 
+    def _is_in_terminal(self, pid: int) -> bool:
+        with contextlib.suppress(psutil.Error):
+            process = psutil.Process(pid)
+            if _call_of(process) == self._call_id:
+                of_call = [one for one in (process, *process.parents()) if _call_of(one) == self._call_id]
+                return all(has_console(one.exe()) for one in of_call)
+        return False
+
     def _is_stray(self, pid: int) -> bool:
+        if not HAS_SESSIONS:
+            return self._is_in_terminal(pid)
         if not self._is_in_sandbox or not self._is_in_sandbox(pid):
             return False
         # A process has no variables while it starts or ends, and may have cleared them. Its parents then tell.
@@ -102,8 +121,8 @@ def _is_alive(process: psutil.Process) -> bool:
 
 
 def _is_server(process: psutil.Process) -> bool:
-    """Node's pipes to a child are sockets."""
-    return any(connection.fd == 0 for connection in process.net_connections("unix"))
+    """Node's pipes to a child are sockets. Not on Windows, where this cannot be told."""
+    return HAS_SESSIONS and any(connection.fd == 0 for connection in process.net_connections("unix"))
 
 
 def _opens_a_window(process: psutil.Process) -> bool:

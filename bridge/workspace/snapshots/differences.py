@@ -1,12 +1,12 @@
 """What a command changed: the differences between a snapshot and the disk, less what others did meanwhile."""
 
-import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from bridge.base.errors import Refusal
 from bridge.base.spelling import as_stored
+from bridge.base.system import lstat
 from bridge.workspace.entries import Difference, Entry
 from bridge.workspace.snapshots.arrivals import Arrivals
 from bridge.workspace.snapshots.checkouts import Checkouts
@@ -103,7 +103,7 @@ class Differences:
 
     def _last_change(self, candidate: Candidate) -> int:
         try:
-            status = os.lstat(self._coverage.path(candidate.name))
+            status = lstat(self._coverage.path(candidate.name))
         except OSError:
             return 0
         return max(status.st_ctime_ns, status.st_mtime_ns)
