@@ -42,6 +42,14 @@ NPM = {
     "pi-too-old": "@earendil-works/pi-coding-agent@1.5.2",
     "pi-acp": "pi-acp@0.0.34",
 }
+# Popular packages for pi, which tests/packages loads.
+PI_PACKAGES = [
+    "pi-subagents@0.88.1",
+    "@tintinweb/pi-subagents@0.19.0",
+    "pi-mcp-adapter@2.36.0",
+    "@juicesharp/rpiv-todo@2.11.0",
+    "@juicesharp/rpiv-ask-user-question@2.11.0",
+]
 
 
 def enter_venv():
@@ -104,6 +112,19 @@ def npm(name):
 
     once(name, [NPM[name]], install)
     return prefix / "node_modules" / ".bin"
+
+
+def pi_package(name):
+    """The folder of one of PI_PACKAGES. As pi does, this installs them without their peers, which pi supplies."""
+    prefix = TOOLS / "pi-packages"
+
+    def install():
+        prefix.mkdir(exist_ok=True)
+        flags = ["--silent", "--ignore-scripts", "--legacy-peer-deps", "--no-audit", "--no-fund"]
+        run_with_node("npm", "install", *flags, "--prefix", prefix, *PI_PACKAGES)
+
+    once("pi-packages", PI_PACKAGES, install)
+    return prefix / "node_modules" / name
 
 
 def chromium():
