@@ -25,9 +25,11 @@ from bridge.chat.context.active import ChatsActivePlace
 from bridge.chat.context.chips import Chips
 from bridge.chat.context.context import Context
 from bridge.chat.context.edit_place import EditAnchor
+from bridge.chat.draft_syntax import without_key
 from bridge.chat.going_back import GoingBack, Scope
 from bridge.chat.lasting import Lasting
 from bridge.chat.leaving import Leaving
+from bridge.chat.login import Login
 from bridge.chat.picking import Picker
 from bridge.chat.planning import Planning
 from bridge.chat.publisher import Publisher
@@ -93,12 +95,13 @@ class Chat:
         self._going_back = GoingBack(cwd, conversation, changes, panel)
         self._lasting = Lasting(cwd, conversation, changes, permissions, active, attention, panel)
         self._leaving = leaving = Leaving(cwd, conversation, services, panel, chat_on, self._keeper.store)
+        login = Login(conversation, panel, lambda: editor.login)
         slash_commands = SlashCommands(
-            cwd, conversation, changes, permissions, tools, context, panel, choices, self._going_back, leaving
+            cwd, conversation, changes, permissions, tools, context, panel, choices, self._going_back, leaving, login
         )
         picker = Picker(choices, panel.questions, partial(editor.open_picker, self.id))
         self._submitter = Submitter(
-            cwd, files, conversation, changes, panel, slash_commands, picker, planning, context, tools.late_notes
+            cwd, files, conversation, changes, panel, slash_commands, picker, planning, context, tools.late_notes, login
         )
 
     def _on_event(self, event: events.ConversationEvent) -> None:
@@ -448,7 +451,7 @@ class Chat:
         """See `Composer.save`."""
         if message.strip() not in self.saved_draft.draft.message:
             self.wake()
-        self._panel.composer.save(message, context, images, serial)
+        self._panel.composer.save(without_key(message), context, images, serial)
 
     def note_draft_accepted(self, draft: Draft) -> None:
         self._panel.composer.take_out(draft)

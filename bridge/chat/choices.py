@@ -6,12 +6,15 @@ from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
+from bridge.chat import login
+from bridge.chat.models import Models
+from bridge.chat.pi_settings import PI_SETTINGS
 from bridge.chat.stored_sessions import list_sessions
 from bridge.conversation.conversation import Conversation
 from bridge.conversation.session import Tree
-from bridge.pi import commands, replies, sessions
+from bridge.pi import operations, sessions
 from bridge.pi.messages import Entry, Role, StopReason
 from bridge.tools.permissions import Permissions
 from bridge.tools.policy import APPROVAL_LEVELS
@@ -19,9 +22,25 @@ from bridge.transcript import attachments
 from bridge.transcript.tools import one_line
 
 # Each is also the name of the command that takes the choice as its argument.
-Topic = Literal["model", "thinking", "approval", "resume", "fork", "tree", "rewind", "revoke", "jobs"]
+Topic = Literal[
+    "model",
+    "all-models",
+    "scoped-models",
+    "thinking",
+    "approval",
+    "resume",
+    "fork",
+    "tree",
+    "rewind",
+    "revoke",
+    "jobs",
+    "login",
+    "logout",
+    "settings",
+]
 # More would stall the editor's picker.
 _MOST = 5000
+_SCOPED = "Scoped"
 
 
 @frozen
@@ -52,11 +71,17 @@ class ChoiceLists:
     ) -> None:
         self._cwd = cwd
         self._conversation = conversation
+        self.models = Models(conversation)
         self._permissions = permissions
         self._running = running
         self._pi_arguments = pi_arguments
         self._topics: dict[Topic, tuple[str, Callable[[Topic], Awaitable[list[Choice]]]]] = {
-            "model": ("Model", self._models),
+            "model": ("Model", self._scoped_models),
+            "all-models": ("All models", self._all_models),
+            "scoped-models": ("Add a scoped model, or take one out", self._model_switches),
+            "login": ("Log in", self._providers),
+            "logout": ("Log out", self._logins),
+            "settings": ("pi's settings", self._settings),
             "thinking": ("Thinking level", self._thinking_levels),
             "approval": ("Approval level", self._approval_levels),
             "resume": ("Resume a session", self._sessions),
@@ -74,15 +99,50 @@ class ChoiceLists:
             return Choices(f"{title} (the last {_MOST:,} of {len(found):,})", newest(topic, found, _MOST))
         return Choices(title, found)
 
-    async def _models(self, topic: Topic) -> list[Choice]:
-        data = await self._conversation.commands.send(commands.GetAvailableModels())
-        now = self._conversation.facts.model
-        current = f"{now.provider}/{now.id}" if now else None
-        names = {f"{model.provider}/{model.id}": model.name for model in replies.read(data, replies.Models).models}
-        hello = self._conversation.agent.hello
-        groups = {key: "Scoped" for key in (hello.scoped_models if hello else []) if key in names}
-        groups |= {key: _provider(key) for key in sorted(names, key=_provider) if key not in groups}
+    async def _scoped_models(self, topic: Topic) -> list[Choice]:
+        """As in pi's terminal, the others are one step away."""
+        every = await self._all_models(topic)
+        scoped = [choice for choice in every if choice.group == _SCOPED]
+        return (
+            [*scoped, Choice("All models…", "/all-models", group="Others")] if 0 < len(scoped) < len(every) else every
+        )
+
+    async def _all_models(self, topic: Topic) -> list[Choice]:
+        names, current = await self.models.names(), self.models.current
+        groups = dict.fromkeys(self.models.scoped_among(names), _SCOPED)
+        groups |= {key: _provider(key) for key in names if key not in groups}
         return [Choice(key, f"/{topic} {key}", names[key], key == current, group) for key, group in groups.items()]
+
+    async def _model_switches(self, topic: Topic) -> list[Choice]:
+        models = [evolve(choice, current=choice.group == _SCOPED) for choice in await self._all_models(topic)]
+        clear = Choice("Clear", f"/{topic} clear", "Scope no model, so that /model lists all", group="Others")
+        return [*models, clear] if any(choice.current for choice in models) else models
+
+    async def _providers(self, topic: Topic) -> list[Choice]:
+        """Those with an account come first: they are few, and work in every editor."""
+        providers = [one for one in await login.providers(self._conversation) if one.methods]
+        providers.sort(key=lambda one: (one.methods[0] != "oauth", len(one.methods)))
+        return [
+            Choice(
+                one.name,
+                f"/{topic} {one.id}",
+                one.id,
+                one.is_usable,
+                " or ".join(map(login.METHODS.__getitem__, one.methods)),
+            )
+            for one in providers
+        ]
+
+    async def _logins(self, topic: Topic) -> list[Choice]:
+        providers = await login.providers(self._conversation)
+        return [Choice(one.name, f"/{topic} {one.id}", one.id) for one in providers if one.stored]
+
+    async def _settings(self, topic: Topic) -> list[Choice]:
+        now = await self._conversation.commands.operate(operations.GetSettings())
+        return [
+            Choice(f"{name}: {now[name] or 'not set'}", f"/{topic} {name}", setting.meaning)
+            for name, setting in PI_SETTINGS.items()
+        ]
 
     async def _thinking_levels(self, topic: Topic) -> list[Choice]:
         levels = await self._conversation.commands.thinking_levels()

@@ -7,7 +7,7 @@ from typing import Literal, cast, get_args
 from attrs import frozen
 
 from bridge.base.errors import Refusal
-from bridge.chat import draft_syntax
+from bridge.chat import draft_syntax, shadowed
 from bridge.chat.choices import ChoiceLists, Topic
 from bridge.chat.context.sources import NAMES
 from bridge.chat.slash_commands import COMMANDS
@@ -77,19 +77,21 @@ class Completer:
         if self._conversation.status.phase != "exited":
             with contextlib.suppress(Refusal, TimeoutError):
                 for command in await asyncio.wait_for(self._conversation.agent.slash_commands(), _PI_SECONDS):
-                    described.setdefault(command.name, command.description or command.source)
+                    name = shadowed.PREFIX + command.name if command.name in COMMANDS else command.name
+                    described.setdefault(name, command.description or command.source)
         return [Completion("command", f"/{name}", f"/{name}", detail) for name, detail in described.items()]
 
     async def _arguments(self, command: str) -> list[Completion]:
         if command in get_args(Topic):
             with contextlib.suppress(Refusal):
                 found = (await self._choices.of(cast(Topic, command))).choices
-                return [Completion("argument", one.label, one.message.partition(" ")[2], one.detail) for one in found]
+                arguments = ((one, one.message.partition(" ")[2]) for one in found)
+                return [Completion("argument", one.label, text, one.detail) for one, text in arguments if text]
         return []
 
 
 def _best_first(items: list[Completion], query: str) -> list[Completion]:
     """The items that contain the query, with those that start with it first."""
-    matching = [item for item in items if query in item.label.lower()]
+    matching = [item for item in items if query in item.label.lower() or item.text.lower().startswith(query)]
     matching.sort(key=lambda item: not item.label.lower().lstrip("/").startswith(query))
     return matching[:_MOST_OTHERS]

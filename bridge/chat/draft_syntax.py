@@ -13,6 +13,8 @@ _PUNCTUATION = ".,;:!?)]'\"，。、；：！？）」』】”’"
 _UNFINISHED_MENTION = re.compile(rf'{_START}(?:"[^"\n]*|[^\s"]*)\Z')
 _WIDE_CHARACTER = re.compile(f"[{_WIDE}]")
 _MOST_READINGS = 40
+# As much of a /login as cannot be a key. Both plugins have this pattern too.
+_LOGIN = re.compile(r"/login(?!\S)(?:\s+[a-z.-]{1,40}(?!\S))?")
 
 
 class Shell(NamedTuple):
@@ -38,6 +40,12 @@ def parse(text: str) -> Shell | Slash | None:
     if slash := _SLASH.fullmatch(text):
         return Slash(slash[1], (slash[2] or "").strip())
     return None
+
+
+def without_key(text: str) -> str:
+    """A draft as it may be kept. Some will type `/login provider KEY`, so `…` stands for what follows the name."""
+    safe = _LOGIN.match(text)
+    return f"{safe[0]} …" if safe and text[safe.end() :].strip() else text
 
 
 def mentions(text: str) -> list[list[Mention]]:

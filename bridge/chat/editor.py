@@ -6,6 +6,7 @@ from bridge.changes.changed_files import ChangedFile
 from bridge.chat.attention import News
 from bridge.chat.choices import Topic
 from bridge.chat.context.sources import SourceEditor
+from bridge.chat.login_card import LoginEditor
 from bridge.chat.state import ChatState
 from bridge.panel.extension_ui import Level
 from bridge.tools.commands.environment import Variables
@@ -17,6 +18,10 @@ class Editor(SourceEditor, Protocol):
     @property
     def languages(self) -> LanguageHost | None:
         """None if the editor relays nothing to its language servers."""
+
+    @property
+    def login(self) -> LoginEditor | None:
+        """None if there is no editor."""
 
     def is_congested(self) -> bool:
         """Whether the editor has fallen behind in reading."""

@@ -7,15 +7,17 @@ from typing import Literal
 from bridge.base.errors import BadInput
 from bridge.changes.changes import Changes
 from bridge.changes.undo import UndoResult
+from bridge.chat.branch_summary import Summary, ask_for_summary, leaves_prompts_behind
 from bridge.conversation.conversation import Conversation
 from bridge.conversation.outbox import Ticket
 from bridge.panel.drafts import ContextItem, Draft
 from bridge.panel.panel import Panel
 from bridge.panel.questions import Question
-from bridge.pi import commands, sessions
+from bridge.pi import commands, config, sessions
 from bridge.pi.channel import Navigate
 from bridge.pi.commands import Image
 from bridge.pi.messages import Entry, Role
+from bridge.pi.operations import NavigateWithSummary
 from bridge.transcript import attachments
 from bridge.transcript.fold import live_prompt_id
 from bridge.workspace.positions import Range
@@ -46,11 +48,24 @@ class GoingBack:
 
     async def go_to(self, entry_id: str, ticket: Ticket) -> None:
         """Move to an entry of the session's tree. For a prompt that means just before it, as in pi's terminal."""
-        entries = (await self._conversation.session.tree()).entries
-        entry = next((entry for entry in entries if entry.id == entry_id), None)
-        await self._conversation.commands.send_to_companion(Navigate(entry_id), "move in the tree", ticket)
+        self._conversation.status.require_not_working("move in the tree")
+        tree = await self._conversation.session.tree()
+        entry = next((entry for entry in tree.entries if entry.id == entry_id), None)
+        hello = self._conversation.agent.hello
+        summary: Summary | None = Summary(is_wanted=False)
+        is_asked = config.asks_for_branch_summary(self._cwd, is_trusted=hello is not None and hello.is_trusted)
+        if is_asked and entry and leaves_prompts_behind(tree, entry):
+            with ticket.busy_elsewhere():
+                summary = await ask_for_summary(self._panel.questions)
+        if summary is None:
+            return
+        if summary.is_wanted:
+            move = NavigateWithSummary(entry_id, summary.instructions)
+            await self._conversation.commands.navigate_with_summary(move, ticket)
+        else:
+            await self._conversation.commands.send_to_companion(Navigate(entry_id), "move in the tree", ticket)
         if entry:
-            await self._arrive_at(entry, entries)
+            await self._arrive_at(entry, tree.entries)
 
     async def fork(self, prompt_id: str, ticket: Ticket) -> None:
         """Continue in a new session that ends before a prompt."""

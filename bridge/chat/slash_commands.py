@@ -1,5 +1,6 @@
 """What each `/command` does: those of pi's terminal, which RPC mode lacks, and the bridge's own."""
 
+import asyncio
 import os
 from collections.abc import Callable, Coroutine
 from pathlib import Path
@@ -11,12 +12,14 @@ from bridge.chat.choices import ChoiceLists
 from bridge.chat.context.context import Context
 from bridge.chat.going_back import GoingBack, Scope
 from bridge.chat.leaving import Leaving
+from bridge.chat.login import Login
+from bridge.chat.pi_settings import PiSettings
 from bridge.conversation.conversation import Conversation
 from bridge.conversation.facts import Usage
 from bridge.conversation.outbox import Ticket
 from bridge.panel.drafts import Draft, joined
 from bridge.panel.panel import Panel
-from bridge.pi import channel, commands, replies
+from bridge.pi import channel, commands, operations, replies, sessions
 from bridge.tools.permissions import Permissions
 from bridge.tools.policy import ApprovalLevel
 from bridge.tools.tools import Tools
@@ -25,22 +28,9 @@ from bridge.workspace import uris
 T = TypeVar("T")
 Handler = TypeVar("Handler", bound=Callable[..., Coroutine[Any, Any, None]])
 
-TERMINAL_ONLY = (
-    "bug",
-    "changelog",
-    "copy",
-    "hotkeys",
-    "import",
-    "login",
-    "logout",
-    "quit",
-    "scoped-models",
-    "settings",
-    "share",
-)
+TERMINAL_ONLY = ("bug", "changelog", "copy", "hotkeys", "quit", "share")
 
-
-_LEAVE_THE_SESSION = ("new", "resume", "clone", "fork")
+_LEAVE_THE_SESSION = ("new", "resume", "import", "clone", "fork")
 
 
 class BuiltinCommand(NamedTuple):
@@ -58,7 +48,8 @@ def _command(description: str, argument: str = "", *, is_in_line: bool = False) 
     """Register a method of `SlashCommands` as the command of the same name."""
 
     def register(handler: Handler) -> Handler:
-        COMMANDS[handler.__name__.removeprefix("_")] = BuiltinCommand(handler, description, argument, is_in_line)
+        name = handler.__name__.removeprefix("_").replace("_", "-")
+        COMMANDS[name] = BuiltinCommand(handler, description, argument, is_in_line)
         return handler
 
     return register
@@ -77,6 +68,7 @@ class SlashCommands:
         choices: ChoiceLists,
         going_back: GoingBack,
         leaving: Leaving,
+        login: Login,
     ) -> None:
         self._leaving = leaving
         self._cwd = cwd
@@ -87,7 +79,9 @@ class SlashCommands:
         self._tools = tools
         self._context = context
         self._panel = panel
-        self._choices = choices
+        self._models = choices.models
+        self._logins = login
+        self._pi_settings = PiSettings(conversation, choices.models, panel)
         self._going_back = going_back
 
     async def run(self, name: str, argument: str) -> None:
@@ -106,13 +100,33 @@ class SlashCommands:
 
     @_command("Switch the model", "[provider/model]", is_in_line=True)
     async def _model(self, name: str, ticket: Ticket) -> None:
-        known = [choice.label for choice in (await self._choices.of("model")).choices]
-        exact = [key for key in known if name in (key, key.partition("/")[2])]
-        matches = exact or [key for key in known if name.lower() in key.lower()]
-        if len(matches) != 1:
-            cause = f"{name} could be {', '.join(matches[:8])}" if matches else f"pi has no model {name}"
-            raise BadInput(f"{cause}. /model alone lists the models that pi has a login for.")
-        await self._pi.send(commands.SetModel(*matches[0].split("/", 1)), ticket)
+        model = await self._models.find(name, prefers_scoped=True)
+        await self._pi.send(commands.SetModel(*model.split("/", 1)), ticket)
+
+    @_command("Switch the model, scoped or not", "[provider/model]", is_in_line=True)
+    async def _all_models(self, name: str, ticket: Ticket) -> None:
+        model = await self._models.find(name, prefers_scoped=False)
+        await self._pi.send(commands.SetModel(*model.split("/", 1)), ticket)
+
+    @_command("Add a model to those that /model lists, or take it out", "[provider/model|clear]")
+    async def _scoped_models(self, name: str) -> None:
+        model = None if name == "clear" else await self._models.find(name, prefers_scoped=False)
+        scoped = await self._models.toggle_scoped(model)
+        another = self._panel.links.button("Add or take out another", "/scoped-models")
+        self._panel.notice("Scoped models", "\n".join(scoped) or "None, so /model lists all.", actions=[another])
+
+    @_command("Log in to a provider, with an account or an API key", "[provider]")
+    async def _login(self, provider: str) -> None:
+        await self._logins.log_in(provider)
+
+    @_command("Remove a login that pi has stored", "[provider]")
+    async def _logout(self, provider: str) -> None:
+        await self._logins.log_out(provider)
+
+    @_command("Change one of pi's common settings", "[name [value]]")
+    async def _settings(self, argument: str) -> None:
+        name, _, value = argument.partition(" ")
+        await self._pi_settings.change(name, value.strip())
 
     @_command("Set the thinking level", "[level]", is_in_line=True)
     async def _thinking(self, level: str, ticket: Ticket) -> None:
@@ -173,6 +187,15 @@ class SlashCommands:
     async def _resume(self, file: str, ticket: Ticket) -> None:
         await self._leaving.resume(self._cwd / os.path.expanduser(file), ticket)
 
+    @_command("Continue in a copy of a session that was exported as JSONL", "file", is_in_line=True)
+    async def _import(self, file: str, ticket: Ticket) -> None:
+        if not (source := self._path(file)):
+            raise BadInput("Name the file: /import session.jsonl.")
+        await asyncio.to_thread(sessions.read_header, source)  # It refuses what is not a session.
+        copy = await self._pi.operate(operations.ImportJsonl(str(source)))
+        await self._pi.switch_session(commands.SwitchSession(copy), ticket)
+        self._panel.notice(f"Imported {uris.display(source, self._cwd)}")
+
     @_command("Continue in a copy of this session", is_in_line=True)
     async def _clone(self, _: str, ticket: Ticket) -> None:
         await self._pi.switch_session(commands.Clone(), ticket)
@@ -221,13 +244,16 @@ class SlashCommands:
         totals = "\n".join(f"{row.label}: {row.text}" for row in Usage.of(stats).rows)
         self._panel.notice("Session", f"{self._conversation.session.file or 'Not stored'}\n{counts}\n{totals}")
 
-    @_command("Write the session as a web page", "[file]")
+    @_command("Write the session as a web page, or to a .jsonl file for /import", "[file]")
     async def _export(self, file: str) -> None:
         target = self._path(file)
         if target and target.exists():
             raise Refusal(f"{target} exists. Choose another name.")
-        data = await self._pi.send(commands.ExportHtml(str(target) if target else None))
-        path = self._cwd / replies.read(data, replies.Exported).path
+        if target and target.suffix == ".jsonl":
+            path = Path(await self._pi.operate(operations.ExportJsonl(str(target))))
+        else:
+            data = await self._pi.send(commands.ExportHtml(str(target) if target else None))
+            path = self._cwd / replies.read(data, replies.Exported).path
         self._panel.notice(f"Exported to {uris.display(path, self._cwd)}").uri = uris.to_uri(path)
 
     @_command("Load pi's extensions, skills and templates again", is_in_line=True)
@@ -264,6 +290,7 @@ class SlashCommands:
     @_command("List the commands")
     async def _help(self, _: str) -> None:
         rows = [f"/{name} {one.argument}".strip() + f": {one.description}" for name, one in COMMANDS.items()]
+        rows += ["/pi:name: An extension's command or a template that has one of these names"]
         rows += ["!command: Run it, and show pi the output", "!!command: Run it", "@file, @file:10-20: Attach it"]
         self._panel.notice("Commands", "\n".join(rows))
 

@@ -11,11 +11,12 @@ import attrs
 
 from bridge.base.errors import BadInput, Refusal
 from bridge.changes.changes import Changes
-from bridge.chat import draft_syntax
+from bridge.chat import draft_syntax, shadowed
 from bridge.chat.choices import Topic
 from bridge.chat.context.anchors import LiveAnchor
 from bridge.chat.context.context import Context
 from bridge.chat.draft_syntax import Shell, Slash
+from bridge.chat.login import Login
 from bridge.chat.picking import Picker
 from bridge.chat.planning import Planning
 from bridge.chat.slash_commands import COMMANDS, TERMINAL_ONLY, SlashCommands
@@ -77,6 +78,7 @@ class Submitter:
         planning: Planning,
         context: Context,
         late_notes: Callable[[], Awaitable[list[str]]],
+        login: Login,
     ) -> None:
         # The selections that the current run is about.
         self.anchors: list[LiveAnchor] = []
@@ -91,6 +93,8 @@ class Submitter:
         self._slash_commands = slash_commands
         self._picker = picker
         self._planning = planning
+        self._login = login
+        self._shadowed = shadowed.Shadowed(conversation.agent, panel)
         self._context = context
         self._late_notes = late_notes
         self._recent: deque[str] = deque(maxlen=_MOST_RECENT)
@@ -100,7 +104,9 @@ class Submitter:
         draft = submission.draft
         if draft.is_empty:
             raise BadInput("The message is empty.")
-        self._recent.appendleft(draft.message)
+        if draft_syntax.parse(draft.message) is None:
+            self._login.require_no_secret_awaited()
+        self._recent.appendleft(draft_syntax.without_key(draft.message))
         try:
             return await self._carry_out(submission)
         except Refusal as error:
@@ -135,6 +141,8 @@ class Submitter:
     async def _carry_out(self, submission: Submission) -> PromptResult:
         # Nothing is awaited before a draft joins the outbox, so drafts are in it in the order of their arrival.
         parsed = draft_syntax.parse(submission.draft.message)
+        if isinstance(parsed, Slash) and parsed.name in COMMANDS:
+            self._panel.tasks.spawn(self._shadowed.mention(parsed.name))
         if isinstance(parsed, Slash) and (message := self._prompt_for(parsed)):
             submission.draft, parsed = attrs.evolve(submission.draft, message=message), None
         if parsed is None or (isinstance(parsed, Slash) and parsed.name not in COMMANDS):
@@ -170,12 +178,15 @@ class Submitter:
         return "Continue."
 
     async def _run_slash_command(self, command: Slash, submission: Submission) -> None:
+        # A /login may hold a key, which must not go back to the composer.
+        if command.name == "login":
+            submission.accept()
         timer = asyncio.get_running_loop().call_later(_ACCEPT_COMMAND_SECONDS, submission.accept)
         try:
             if command.argument or command.name not in get_args(Topic):
                 await self._slash_commands.run(*command)
-            elif argument := await self._picker.pick(cast(Topic, command.name)):
-                await self._slash_commands.run(command.name, argument)
+            elif chosen := await self._picker.pick(cast(Topic, command.name)):
+                await self._slash_commands.run(*chosen)
         finally:
             timer.cancel()
         submission.accept()
@@ -188,7 +199,7 @@ class Submitter:
             attached, images = await self._context.read(request)
         known = await self._command_of_pi(command) if command else None
         # pi ends a command's name at a space only.
-        text = f"/{command.name} {command.argument}" if command and known else draft.message
+        text = f"/{known.name} {command.argument}" if command and known else draft.message
         is_template = known is not None and known.is_template
         if not (known and known.is_extension):
             attached += self._planning.notes()
@@ -228,7 +239,8 @@ class Submitter:
 
     async def _command_of_pi(self, command: Slash) -> replies.SlashCommand | None:
         """The extension command, template or skill of that name. With none, the message goes to the model as text."""
-        known = next((one for one in await self._conversation.agent.slash_commands() if one.name == command.name), None)
+        theirs = {one.name: one for one in reversed(await self._conversation.agent.slash_commands())}
+        known = theirs.get(command.name) or theirs.get(command.name.removeprefix(shadowed.PREFIX))
         if known is None and command.name in (*TERMINAL_ONLY, channel.NAME):
             raise Refusal(f"/{command.name} works only in pi's terminal. Run `pi` there; /help lists what works here.")
         return known

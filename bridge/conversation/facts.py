@@ -77,10 +77,10 @@ class Problem:
     """More, for those who ask."""
     path_option: str | None = None
     """Set if giving a program's path mends it too: the server's option for that, such as `--pi`."""
-    steps: list[SetupStep] = Factory(list)
+    steps: list[SetupStep] | None = None
     """All that pi needs, in order, if the problem is that one of these is missing."""
-    needs_login: bool = False
-    """Sending `/login` mends it."""
+    needs_login: bool | None = None
+    """True if sending `/login` mends it."""
 
     @classmethod
     def of(cls, error: Refusal) -> "Problem":

@@ -20,6 +20,7 @@ from bridge.pi import commands, replies
 from bridge.pi.channel import CompanionCommand
 from bridge.pi.commands import Command
 from bridge.pi.messages import Message
+from bridge.pi.operations import NavigateWithSummary, Operation
 
 # pi records these in the session.
 _CONFIGURING_COMMANDS = (
@@ -79,6 +80,21 @@ class PiCommands:
         process = await self._access.process_for(ticket)
         self._status.now.require_not_working(action)
         await process.command_companion(command)
+
+    async def operate(self, operation: Operation) -> Any:
+        """Have the companion do something that does not change the session, and return its result."""
+        return await (await self._agent.ready()).operate(operation)
+
+    async def navigate_with_summary(self, move: NavigateWithSummary, ticket: Ticket) -> None:
+        """The model writes the summary as it does a compaction's, so it counts as one, and a stop ends it."""
+        process = await self._access.process_for(ticket, needs_model=True)
+        self._status.now.require_not_working("move in the tree")
+        self._status.fire(Trigger.COMPACTION_STARTED)
+        try:
+            await process.operate(move)
+        finally:
+            if self._status.now.phase == "compacting":
+                self._status.fire(Trigger.COMPACTION_ENDED)
 
     async def run_shell(self, command: commands.Bash, ticket: Ticket, on_sent: Callable[[], None]) -> Any:
         """Run a command of the user's own, and show it in the panel. The outbox does not wait for its end."""

@@ -20,6 +20,7 @@ class Abilities:
     transcript: bool
     cards: bool
     input: bool
+    secrets: bool
     pick: bool
     save: bool
     diagnostics: bool
@@ -59,6 +60,7 @@ class Abilities:
             transcript=has("experimental.pi.transcript"),
             cards=has("experimental.pi.cards"),
             input=has("experimental.pi.input"),
+            secrets=has("experimental.pi.secrets"),
             pick=has("experimental.pi.pick"),
             save=has("experimental.pi.save"),
             diagnostics=has("experimental.pi.diagnostics"),

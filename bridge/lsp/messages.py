@@ -429,6 +429,16 @@ class InputParams:
     """Set if it is a question in the transcript."""
 
 
+@sent("pi/askSecret", is_request=True)
+@frozen
+class AskSecretParams:
+    """Ask for a line, masked. Answer true once it is written, or false. For clients that declare `secrets`."""
+
+    title: str
+    address: str
+    """A Unix socket, or on Windows a named pipe. Write the line there in UTF-8, with its LF, and nowhere else."""
+
+
 @sent("pi/save", is_request=True)
 @frozen
 class SaveParams:

@@ -17,6 +17,7 @@ from bridge.lsp.client import Client
 from bridge.lsp.connection import ClientError
 from bridge.lsp.editor import LspEditor
 from bridge.lsp.languages import RelayedLanguages
+from bridge.lsp.login import ClientLogin
 from bridge.panel.drafts import ContextItem
 from bridge.panel.extension_ui import Level
 from bridge.panel.questions import NoDialog
@@ -72,6 +73,10 @@ class PresentEditor:
     @property
     def languages(self) -> RelayedLanguages | None:
         return RelayedLanguages(self._require_client) if self._client and self._client.abilities.languages else None
+
+    @property
+    def login(self) -> ClientLogin | None:
+        return ClientLogin(self._client) if self._client else None
 
     def is_congested(self) -> bool:
         return self._client is not None and self._client.connection.outlet.writer.is_congested()

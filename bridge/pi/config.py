@@ -20,6 +20,21 @@ def agent_dir() -> Path:
     return Path(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent").expanduser()
 
 
+def logins_changed_at() -> float:
+    try:
+        return (agent_dir() / "auth.json").stat().st_mtime
+    except OSError:
+        return 0.0
+
+
+def asks_for_branch_summary(cwd: Path, *, is_trusted: bool) -> bool:
+    for folder in [cwd / ".pi", agent_dir()] if is_trusted else [agent_dir()]:
+        chosen = _settings(folder).get("branchSummary")
+        if isinstance(chosen, dict) and "skipPrompt" in chosen:
+            return not chosen["skipPrompt"]
+    return True
+
+
 def session_dir(cwd: Path, arguments: Sequence[str]) -> Path:
     chosen = [
         *(value for flag, value in itertools.pairwise(arguments) if flag == "--session-dir"),

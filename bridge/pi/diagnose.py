@@ -9,7 +9,7 @@ from bridge.pi.locate import GET_NODE, INSTALL, INSTALL_WITH_NODE, no_node, node
 
 OLDEST_PI = (1, 6, 0)
 OLDEST_NODE = (22, 19, 0)
-LOGIN = "pi has no model that it can use. Run `pi` in a terminal and type /login, or set a provider's API key."
+LOGIN = "pi has no model that it can use. Log in with /login, in a chat or in pi's terminal, or set an API key."
 NO_COMPANION = "pi did not load pi-bridge's companion, without which nothing would be approved or undoable."
 
 

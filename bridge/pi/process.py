@@ -14,7 +14,7 @@ from bridge.base.limits import KIB, MIB, PI_RECORD_BYTES
 from bridge.base.logs import trace
 from bridge.base.pipes import Handoff, Outlet, call_in_loop, start_thread
 from bridge.base.system import ask_to_exit
-from bridge.pi import channel, events, replies
+from bridge.pi import channel, events, operations, replies
 from bridge.pi.commands import Command
 from bridge.pi.decoding import EventDecoder
 from bridge.pi.events import Event, Response
@@ -72,6 +72,8 @@ class PiProcess:
         self._exit: asyncio.Future[None] = self._loop.create_future()
         self._ids = map(str, itertools.count(1))
         self._pending: dict[str, tuple[asyncio.Future[Any], OnReply | None]] = {}
+        # Who hears of the steps of each operation that is under way, by its key.
+        self._operations: dict[str, Callable[[operations.Step], None]] = {}
         self._early: list[Event] = []
         self._listener: Listener = self._early.append
         self._last_event = "none"
@@ -131,6 +133,24 @@ class PiProcess:
         await self.request(channel.as_prompt(command))
         if self._companion_error:
             raise CommandFailed(self._companion_error)
+
+    async def operate(
+        self, operation: operations.Operation, on_step: Callable[[operations.Step], None] = lambda _: None
+    ) -> Any:
+        """Have the companion carry out an operation, and return its result. `on_step` gets the steps before that."""
+        ends: list[operations.Step] = []
+
+        def follow(step: operations.Step) -> None:
+            (ends.append if step.type in ("done", "failed") else on_step)(step)
+
+        self._operations[operation.key] = follow
+        try:
+            await self.command_companion(operation)
+        finally:
+            del self._operations[operation.key]
+        if not ends or ends[0].type == "failed":
+            raise CommandFailed(plain(ends[0].text) if ends else "pi changed its session meanwhile.")
+        return ends[0].result
 
     def answer(self, dialog: str, value: str | bool | None) -> None:
         """Answer an extension's dialog. None cancels it."""
@@ -215,6 +235,10 @@ class PiProcess:
                     self.answer(event.id, None)
                 elif event.id and event.name == "response":
                     self._fail(event.id, replies.unknown_form(event.problem))
+            case events.UiRequest(status_key=operations.STATUS_KEY):
+                step = operations.read_step(event.status_text or "")
+                if step.key in self._operations:
+                    self._operations[step.key](step)
             case events.ExtensionError() if channel.is_companion_failure(event):
                 self._companion_error = event.error
             case _:

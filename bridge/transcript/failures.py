@@ -4,7 +4,7 @@ import json
 import re
 from typing import NamedTuple
 
-_LOG_IN = "Run `pi` and type /login, or check the provider's API key."
+_LOG_IN = "Log in again with /login, or check the provider's API key."
 _SWITCH = "or choose another model with /model."
 # The first that matches counts. Providers agree on little more than the status codes, which come first in the text.
 _KINDS = [

@@ -72,6 +72,8 @@ class FakePi:
                 data = {"model": self._model}
             case "get_available_models":
                 data = {"models": MODELS}
+            case "get_commands":
+                data = {"commands": []}
             case "set_model":
                 self._model = next(model for model in MODELS if model["id"] == command["modelId"])
             case "prompt":

@@ -69,6 +69,8 @@ class ScriptedModel:
 
     def __init__(self):
         self.requests = []
+        # The key or the token that each request came with.
+        self.keys = []
         self.fallback = lambda request: "ok"
         self._scripts = {}
         self._closed = False
@@ -131,6 +133,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.model.keys.append(self.headers.get("Authorization", "").removeprefix("Bearer "))
         reply = self.server.model.reply_to(request)
         failed = isinstance(reply, Failure)
         self.send_response(reply.status if failed else 200)

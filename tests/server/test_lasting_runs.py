@@ -9,6 +9,7 @@ import psutil
 import pytest
 from pygls.exceptions import JsonRpcException
 
+from bridge import PROTOCOL_VERSION
 from tests.harness.editor import PLAIN, until
 from tests.harness.model import Gate, bash, edit
 from tests.harness.sandbox import BRIDGE
@@ -264,7 +265,8 @@ async def test_a_server_of_another_version_is_left_to_finish(sandbox, start, mod
     later = await start()
     assert await later.list_chats() == []
     chat = await later.open_chat()
-    await until(lambda: "pi-bridge 0.0.9 (protocol 5), another version, is finishing a run" in chat.notices)
+    told = f"pi-bridge 0.0.9 (protocol {PROTOCOL_VERSION}), another version, is finishing a run"
+    await until(lambda: told in chat.notices)
     gate.set()
     await until(lambda: later.received("pi/chatsChanged"))
     assert [one.bodies("text") for one in await later.list_chats() if one.id == first.id] == [["half whole"]]

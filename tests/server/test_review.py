@@ -237,7 +237,9 @@ async def test_a_branch_hears_of_what_stands_now_and_not_of_what_was_said_on_ano
     await chat.prompt("anew")
     assert model.said("user")[1:] == ["anew"]
     points = (await chat.request("getChoices", topic="tree"))["choices"]
-    await chat.prompt(next(point["message"] for point in points if "second answer" in point["label"]))
+    moving = chat.prompt(next(point["message"] for point in points if "second answer" in point["label"]))
+    await chat.answer("No summary")
+    await moving
     await chat.prompt("third")
     assert "restored your rejected changes to: a.txt" in model.said("user")[2]
 

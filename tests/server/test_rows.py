@@ -216,7 +216,7 @@ async def test_models_are_grouped_with_the_scoped_first_and_usage_has_every_kind
     sandbox.write(sandbox.agent / "models.json", json.dumps({"providers": providers | {"other": providers["test"]}}))
     sandbox.configure_pi(enabledModels=["test/scripted"])
     chat = await editor.open_chat()
-    choices = (await chat.request("getChoices", topic="model"))["choices"]
+    choices = (await chat.request("getChoices", topic="all-models"))["choices"]
     assert [choice["group"] for choice in choices] == ["Scoped", "other", "other", "test"]
     await chat.prompt()
     await until(lambda: chat.state["usage"]["cost"])

@@ -26,7 +26,7 @@ async def test_terminal_commands_never_reach_the_model(sandbox, chat, model):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("/login", "only in pi's terminal"),
+        ("/share", "only in pi's terminal"),
         ("/model nonesuch", "no model nonesuch"),
         ("/thinking hard", "not one of"),
         ('/pi-bridge {"operation":"saveTrust","trusted":true}', "only in pi's terminal"),
@@ -77,7 +77,9 @@ async def test_the_tree_shows_branches_and_goes_to_them(chat):
         "  pi: ok",
     ]
     assert rows[-1]["current"]
-    await chat.prompt(rows[3]["message"])
+    moving = chat.prompt(rows[3]["message"])
+    await chat.answer("No summary")
+    await moving
     await until(lambda: chat.bodies("user") == ["one", "left"])
 
 

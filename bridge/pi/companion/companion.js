@@ -167,15 +167,34 @@ export default function companion(pi) {
     description: "Used by pi-bridge",
     async handler(text, ctx) {
       const command = JSON.parse(text);
-      await operations[command.operation](command, ctx);
+      if (command.key) await operate(command);
+      else await operations[command.operation](command, ctx);
     },
   });
+}
+
+// The code for these is loaded only now, since most chats need none of it.
+async function operate(operation) {
+  const send = (step) =>
+    whenever((ctx) => ctx.ui.setStatus(`${NAME}.step`, JSON.stringify(step)));
+  perProcess.operate ??= import("./operations.js").then(({ operations }) =>
+    operations(sdk, send),
+  );
+  await (
+    await perProcess.operate
+  )(operation, perProcess.session);
 }
 
 function setUpProcess() {
   const groups = new Set();
   process.on("exit", () => groups.forEach(killGroup));
   aroundPrompts(sdk.AgentSession, reportSubAgent);
+  // Extensions are not given the session itself, but each of the bridge's commands is a prompt of it.
+  aroundPrompts(sdk.AgentSession, (session, _text, prompt) => {
+    if (session.sessionManager === perProcess.sessionManager)
+      perProcess.session = session;
+    return prompt();
+  });
   beforeReloads(sdk.AgentSession, distrustNewResources);
   return {
     editorTools: [],
@@ -431,12 +450,12 @@ function isTrustUndecided(pi, ctx) {
 // Done at session_start, not at load: by then it is known which tools the user replaced or turned off.
 function routeTools(pi, ctx, routed, restyled) {
   const active = pi.getActiveTools();
-  const autoResizeImages = pi.getSettings?.().images?.autoResize;
   for (const name of FILE_TOOLS) {
     const tool = toolNamed(pi, name);
     if (isBuiltin(tool)) {
       routed.add(name);
-      pi.registerTool(routedTool(name, ctx.cwd, autoResizeImages, ask));
+      const resizesImages = () => pi.getSettings().images?.autoResize;
+      pi.registerTool(routedTool(name, ctx.cwd, resizesImages, ask));
     } else if (tool && !routed.has(name) && looksLikePis(tool, ctx.cwd)) {
       const theirs = perProcess.definitionOf(ctx.ui, name);
       if (!theirs) continue;
@@ -489,8 +508,12 @@ async function ask(ctx, signal, message) {
 
 // For what can outlast its session, as a job's output does.
 function tellWhenever(message) {
+  whenever((ctx) => tell(ctx, message));
+}
+
+function whenever(use) {
   try {
-    tell(perProcess.ctx, message);
+    use(perProcess.ctx);
   } catch {
     // One session has ended, and the next has not begun.
   }

@@ -11,10 +11,13 @@ const FACTORIES = {
 export const FILE_TOOLS = Object.keys(FACTORIES);
 
 // pi's own tool of that name, routed. `ask(ctx, signal, message)` gets the bridge's answer.
-export function routedTool(name, cwd, autoResizeImages, ask) {
+export function routedTool(name, cwd, resizesImages, ask) {
   const create = FACTORIES[name];
   return routed(create(cwd), ask, (operations, call, ctx) =>
-    create(ctx.cwd, { operations, autoResizeImages }).execute(...call, ctx),
+    create(ctx.cwd, { operations, autoResizeImages: resizesImages() }).execute(
+      ...call,
+      ctx,
+    ),
   );
 }
 

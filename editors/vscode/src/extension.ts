@@ -7,7 +7,9 @@ import { decorate } from "./decorations";
 import { relayLanguages } from "./languages";
 import { serveNotebooks } from "./notebooks";
 import { Panel } from "./panel";
+import { followLaunchSettings } from "./relaunch";
 import { registerReview } from "./reviewing";
+import { askSecret } from "./secrets";
 import { Server } from "./server";
 import { showStatus } from "./status";
 
@@ -20,6 +22,7 @@ export function activate(context: vscode.ExtensionContext): void {
   server.onAsk = ({ uri = "", range }) => panel.attach({ uri, range });
   server.on({
     "pi/input": async ({ title }) => (await vscode.window.showInputBox({ title })) ?? null,
+    "pi/askSecret": askSecret,
   });
   serveNotebooks(server);
   context.subscriptions.push(
@@ -31,6 +34,7 @@ export function activate(context: vscode.ExtensionContext): void {
     showStatus(server, chats, panel),
     registerCommands(server, chats, panel),
     registerReview(server, chats),
+    followLaunchSettings(server, chats),
     panel.register(),
   );
   // Wait a moment, so that a command or view that activated the extension starts the server first, with pi.

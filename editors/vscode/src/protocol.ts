@@ -1,6 +1,6 @@
 // Written by scripts/generate. Do not edit.
 
-export const PROTOCOL_VERSION = 5;
+export const PROTOCOL_VERSION = 6;
 
 export interface AbortBashParams {
   chat: string;
@@ -82,6 +82,12 @@ export interface AskLanguageServersParams {
   written: string[];
   uri?: string;
   position?: Columns;
+}
+
+export interface AskSecretParams {
+  title: string;
+  /** A Unix socket, or on Windows a named pipe. Write the line there in UTF-8, with its LF, and nowhere else. */
+  address: string;
 }
 
 export interface Attachment {
@@ -302,7 +308,7 @@ export interface Choices {
 
 export interface ChoicesParams {
   chat: string;
-  topic: "model" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke" | "jobs";
+  topic: "model" | "all-models" | "scoped-models" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke" | "jobs" | "login" | "logout" | "settings";
 }
 
 export interface ClearQueueParams {
@@ -686,7 +692,7 @@ export interface Patch {
 
 export interface Pick {
   chat: string;
-  topic: "model" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke" | "jobs";
+  topic: "model" | "all-models" | "scoped-models" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke" | "jobs" | "login" | "logout" | "settings";
 }
 
 export interface Place {
@@ -708,9 +714,9 @@ export interface Problem {
   /** Set if giving a program's path mends it too: the server's option for that, such as `--pi`. */
   pathOption?: string;
   /** All that pi needs, in order, if the problem is that one of these is missing. */
-  steps: SetupStep[];
-  /** Sending `/login` mends it. */
-  needsLogin: boolean;
+  steps?: SetupStep[];
+  /** True if sending `/login` mends it. */
+  needsLogin?: boolean;
 }
 
 export interface PromptAccepted {
@@ -1129,6 +1135,7 @@ export interface ServerMessages {
   "pi/showChat": { params: ShowChat; result: null };
   "pi/pick": { params: Pick; result: null };
   "pi/input": { params: InputParams; result: string | null };
+  "pi/askSecret": { params: AskSecretParams; result: null };
   "pi/save": { params: SaveParams; result: null };
   "pi/acceptFile": { params: AcceptFile; result: null };
   "pi/reload": { params: ReloadParams; result: string | null };

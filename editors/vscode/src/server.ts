@@ -13,6 +13,7 @@ import {
   type ReviewParams,
   type ServerMessages,
 } from "./protocol";
+import { withoutKey } from "./secrets";
 
 /** The server has a copy of the documents with these schemes. */
 export const SYNCED = ["file", "untitled", "vscode-notebook-cell"];
@@ -20,6 +21,13 @@ export const SYNCED = ["file", "untitled", "vscode-notebook-cell"];
 type Handlers = {
   [M in keyof ServerMessages]?: (params: ServerMessages[M]["params"]) => unknown;
 };
+
+/** The server's flags that say how to start pi. */
+function flags(): string[] {
+  const settings = vscode.workspace.getConfiguration("pi");
+  const piCommand = settings.get<string>("piCommand");
+  return [...(piCommand ? ["--pi", piCommand] : []), "--", ...settings.get<string[]>("piArguments", [])];
+}
 
 class Client extends lsp.LanguageClient {
   /** The program, if it is not the extension's own. */
@@ -37,7 +45,7 @@ class Client extends lsp.LanguageClient {
     super.fillInitializeParams(params);
     const pi = { transcript: true, cards: true, input: true, pick: true, save: true, diagnostics: true };
     params.capabilities.experimental = {
-      pi: { ...pi, environment: true, languages: true, terminal: true, notebooks: true },
+      pi: { ...pi, secrets: true, environment: true, languages: true, terminal: true, notebooks: true },
     };
     this.variablesAtStart = { ...process.env };
   }
@@ -58,6 +66,7 @@ export class Server {
   private stopping?: Promise<void>;
   /** Set once the user's server has turned out to have another protocol version. */
   private usesOwnServer = false;
+  private flagsAtStart: string[] = [];
 
   constructor(private readonly context: vscode.ExtensionContext) {}
 
@@ -78,14 +87,14 @@ export class Server {
   async request<M extends keyof Requests>(method: M, params: Requests[M]["params"]): Promise<Requests[M]["result"]> {
     const client = await this.client();
     await this.beforeRequest();
-    return client.sendRequest(method, params);
+    return client.sendRequest(method, withoutKey(method, params));
   }
 
   /** For what matters only to a server that runs. It starts none, and ignores a failure. */
   async inform<M extends keyof Requests>(method: M, params: Requests[M]["params"]): Promise<void> {
     const client = await this.starting?.catch(() => undefined);
     if (client?.isRunning() && client.protocolVersion === PROTOCOL_VERSION)
-      await client.sendRequest(method, params).catch(() => {});
+      await client.sendRequest(method, withoutKey(method, params)).catch(() => {});
   }
 
   async command<C extends keyof Commands>(command: C, argument: Commands[C]["params"]): Promise<void> {
@@ -96,6 +105,18 @@ export class Server {
 
   async stop(): Promise<void> {
     await (await this.starting)?.stop(5000);
+  }
+
+  /** Whether a server runs that would start pi otherwise than the settings now say. */
+  get hasOldFlags(): boolean {
+    return !!this.starting && JSON.stringify(this.flagsAtStart) !== JSON.stringify(flags());
+  }
+
+  async restart(): Promise<void> {
+    const old = this.starting;
+    this.starting = undefined;
+    this.stopping = old?.then((client) => client.dispose(5000)).catch(() => {});
+    await this.connect(false);
   }
 
   private findUsers(): string | undefined {
@@ -140,13 +161,11 @@ export class Server {
 
   private async start(prestart: boolean): Promise<Client> {
     await this.stopping; // Two clients cannot register the same commands.
-    const settings = vscode.workspace.getConfiguration("pi");
-    const piCommand = settings.get<string>("piCommand");
-    const args = [...(prestart ? ["--prestart"] : []), ...(piCommand ? ["--pi", piCommand] : [])];
+    this.flagsAtStart = flags();
     const usersServer = this.findUsers();
     const executable = {
       command: this.find() ?? (await installOwnServer(this.context)),
-      args: [...args, "--", ...settings.get<string[]>("piArguments", [])],
+      args: [...(prestart ? ["--prestart"] : []), ...this.flagsAtStart],
       options: { cwd: vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? homedir() },
     };
     const client = new Client("pi-bridge", "pi-bridge", executable, {

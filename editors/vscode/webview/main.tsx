@@ -2,19 +2,17 @@
 import { render } from "preact";
 import { useLayoutEffect, useReducer, useState } from "preact/hooks";
 import type { Tab, ToWebview } from "../src/messages";
-import type { ChatState, Problem } from "../src/protocol";
+import type { ChatState } from "../src/protocol";
 import { Composer } from "./composer";
 import { Icon, IconButton, single } from "./controls";
 import { Find } from "./find";
-import { call, command, listen } from "./host";
+import { call, listen } from "./host";
 import { pick } from "./picker";
 import { watchPresses, whenReleased } from "./pressing";
+import { Setup } from "./setup";
 import { attempt, receive, report, store } from "./store";
 import { Transcript } from "./transcript";
 import { Changes, Queue, Widgets } from "./tray";
-
-/** The extension's setting for each of the server's command-line options. */
-const SETTINGS: Record<string, string> = { "--pi": "pi.piCommand" };
 
 const STANDING_ICONS = {
   working: "loading codicon-modifier-spin",
@@ -37,40 +35,6 @@ const TabView = ({ id, title, standing, standingText }: Tab) => (
     <IconButton icon="close" label={`Close ${title}`} onClick={single(() => attempt(call("close", id)))} />
   </div>
 );
-
-function Setup({ message, command: fix, detail, pathOption }: Problem) {
-  const chat = store.current;
-  const checkAgain = () => attempt(chat ? command("pi.send", { chat, message: "/restart" }) : call("ready"));
-  const parts = message.split("`");
-  const setting = pathOption && SETTINGS[pathOption];
-  return (
-    <section class="card setup" role="alert">
-      <strong>pi is not ready yet</strong>
-      <p>{parts.map((part, index) => (index % 2 ? <code>{part}</code> : part))}</p>
-      {setting && (
-        <p>
-          Or give its path in the setting <code>{setting}</code>, and reload the window.
-        </p>
-      )}
-      {detail && (
-        <details>
-          <summary>Details</summary>
-          {detail}
-        </details>
-      )}
-      <div class="buttons">
-        {fix && (
-          <button class="primary" onClick={() => attempt(call("terminal", fix))}>
-            Open a terminal with the command
-          </button>
-        )}
-        <button class="secondary" onClick={checkAgain}>
-          Check again
-        </button>
-      </div>
-    </section>
-  );
-}
 
 const Welcome = () => (
   <div class="welcome">
@@ -137,7 +101,9 @@ function App() {
   const { chat, tabs, error } = store;
   const problem = chat ? chat.state.problem : store.problem;
   // A chat whose pi failed to start needs no card, because it has a notice in its transcript.
-  const setup = problem && (!chat?.blocks.size || problem.command) && <Setup {...problem} />;
+  const isExplained = chat?.blocks.size && !problem?.command;
+  // A login's own card takes its place.
+  const setup = problem && !isExplained && !chat?.state.needsAnswer && <Setup {...problem} />;
   const isErrorShownElsewhere = error?.isSetup || error?.message === problem?.message;
   return (
     <>

@@ -222,6 +222,7 @@ export function receive(message: ToWebview): void {
     return;
   } else if (backlog || !chat) backlog?.push(message);
   else if (message.type === "pi/stateChanged") {
+    if (chat.state.problem && !message.params.state.problem) store.error = undefined; // It has been mended.
     chat.state = message.params.state;
     takeServerDraft(chat.id, chat.state);
   } else if (message.type === "pi/reviewChanged") {

@@ -52,13 +52,20 @@ local function send_encoding(buf, document)
   end
 end
 
+---A composer is always sent whole, since a key that is typed into it has to be left out.
+local function whole_text(buf)
+  local text = M.text_from(buf, 0)
+  return vim.bo[buf].buftype == "" and text or require("pi.secrets").without_key(text)
+end
+
 ---Sends the changes that have been recorded since the last call.
 function M.send_changes()
   for buf, document in pairs(synced) do
     send_encoding(buf, document)
     local is_whole = #document.changes > MOST_CHANGES or document.eol ~= vim.bo[buf].endofline
     if is_whole or #document.changes > 0 then
-      local changes = is_whole and { { text = M.text_from(buf, 0) } } or document.changes
+      is_whole = is_whole or vim.bo[buf].buftype ~= ""
+      local changes = is_whole and { { text = whole_text(buf) } } or document.changes
       document.version, document.changes, document.eol = document.version + 1, {}, vim.bo[buf].endofline
       notify(
         "didChange",
@@ -110,7 +117,7 @@ function M.open(buf)
   local document = { uri = uri, version = 1, changes = {}, eol = vim.bo[buf].endofline }
   synced[buf] = document
   send_encoding(buf, document)
-  notify("didOpen", { textDocument = { uri = uri, languageId = "", version = 1, text = M.text_from(buf, 0) } })
+  notify("didOpen", { textDocument = { uri = uri, languageId = "", version = 1, text = whole_text(buf) } })
   local function while_current(callback)
     return function(_, _, _, ...)
       if synced[buf] ~= document then

@@ -35,6 +35,12 @@ end
 local function set_state(chat, state)
   local before = chat.state
   chat.state = state
+  if state.problem then
+    require("pi.setup").watch_command()
+  end
+  if before.problem and not vim.deep_equal(before.problem, state.problem) then -- The refusal was about that one.
+    chat.composer.refusal = nil
+  end
   chat.composer:draw()
   require("pi.panel").draw_bars()
   require("pi.marks").draw_progress()
@@ -139,7 +145,8 @@ end
 ---@param done fun(chat: pi.Chat)
 function M.open(params, done)
   client.when_ready(function()
-    client.request("pi/openChat", vim.tbl_extend("keep", params, { cwd = vim.fn.getcwd() }), function(snapshot)
+    local defaults = { cwd = vim.fn.getcwd(), needsPi = false }
+    client.request("pi/openChat", vim.tbl_extend("keep", params, defaults), function(snapshot)
       M.current = apply_snapshot(snapshot)
       done(M.current)
     end, require("pi.starting").give_up)

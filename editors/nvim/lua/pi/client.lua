@@ -8,6 +8,10 @@ M.lsp = nil
 local waiting
 -- The server is started only to show what an earlier editor has left, so it is to start no pi.
 local is_unasked = false
+---`vim.g.pi.cmd`, as it was when the server was started.
+---@type string[]?
+M.configured_cmd = nil
+local is_restarting = false
 
 ---The error response to a request of the server's, as a handler returns it.
 function M.refusal(cause)
@@ -61,6 +65,7 @@ local function handlers()
       M.notify(params.message, ({ vim.log.levels.ERROR, vim.log.levels.WARN })[params.type])
     end,
     ["pi/input"] = require("pi.questions").input,
+    ["pi/askSecret"] = require("pi.secrets").ask,
   })
 end
 
@@ -100,6 +105,10 @@ local function disconnect()
   require("pi.buffers").stop()
   require("pi.hidden").release_all()
   require("pi.chats").on_server_exit()
+  if is_restarting then
+    is_restarting = false
+    M.when_ready(require("pi.lasting").start, true) -- A chat that has come back starts its pi once it is in view.
+  end
 end
 
 local function capabilities()
@@ -113,6 +122,7 @@ local function capabilities()
         transcript = true,
         cards = true,
         input = true,
+        secrets = true,
         pick = true,
         save = true,
         diagnostics = true,
@@ -132,6 +142,7 @@ local function start(server, is_last_try)
   if not server then
     return give_up()
   end
+  M.configured_cmd = require("pi.config")().cmd
   local is_rejected = false
   local function on_init(lsp)
     local version = vim.tbl_get(lsp.server_capabilities, "experimental", "pi", "protocolVersion") or 1
@@ -193,6 +204,14 @@ function M.when_ready(work, unasked)
   end
 end
 
+---Ends the server and starts another, which brings the chats back.
+function M.restart()
+  if M.lsp then
+    is_restarting = true
+    M.lsp:stop()
+  end
+end
+
 function M.notify(message, level)
   vim.notify("pi: " .. message, level)
 end
@@ -204,7 +223,7 @@ function M.describe(problem)
     return problem.message
   end
   local setting = ('vim.g.pi = { cmd = { "pi-bridge", "%s", PATH } }'):format(problem.pathOption)
-  return ("%s Or set `%s`, and restart Neovim."):format(problem.message, setting)
+  return ("%s Or set `%s`."):format(problem.message, setting)
 end
 
 ---Sends a request, after all buffer changes so far, and starts the server if need be.

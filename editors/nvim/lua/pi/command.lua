@@ -33,7 +33,9 @@ local SUBCOMMANDS = {
 for name in ("open toggle new close stop answer ask explain edit fix"):gmatch("%S+") do
   SUBCOMMANDS[name] = pi[name]
 end
-for name in ("model thinking approval revoke plan do jobs active paste fork tree rewind undo redo"):gmatch("%S+") do
+for name in
+  ("model thinking approval revoke plan do jobs active paste fork tree rewind undo redo login logout"):gmatch("%S+")
+do
   SUBCOMMANDS[name] = function(text)
     pi.send(("/%s %s"):format(name, text or ""))
   end
@@ -61,6 +63,11 @@ function M.run(options, line)
   local is_bad_scope = ARGUMENTS[name] == SCOPES and text ~= "" and not vim.list_contains(SCOPES, text)
   if not SUBCOMMANDS[name] or is_bad_scope then
     return vim.notify(("pi: there is no :Pi %s. See :help :Pi"):format(options.args), vim.log.levels.ERROR)
+  end
+  local message = name == "login" and "/login " .. text or text
+  if require("pi.secrets").without_key(message) ~= message then -- The command line's history goes into the shada file.
+    name, text = "send", require("pi.secrets").without_key(message)
+    vim.fn.histdel(":", [[\<Pi\s\+\(login\|\w\+\s\+/login\)\s]])
   end
   local lines = { options.line1, options.line2, are_whole = line:find("^[%s%d.$%%,;+-]+Pi") ~= nil or nil }
   SUBCOMMANDS[name](text ~= "" and text or nil, options.range > 0 and lines or nil)

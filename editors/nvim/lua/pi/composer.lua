@@ -1,6 +1,7 @@
 -- The buffer in which a prompt is typed, and what is shown under it.
 local api = vim.api
 local client = require("pi.client")
+local secrets = require("pi.secrets")
 
 ---@class pi.Composer
 ---@field buf integer
@@ -101,7 +102,7 @@ end
 
 ---Asks what the draft would carry, whenever that may have changed.
 function Composer:update_chips()
-  local state, text, context = self.chat.state, self:text(), vim.list_slice(self.context)
+  local state, text, context = self.chat.state, secrets.without_key(self:text()), vim.list_slice(self.context)
   local mentions = vim
     .iter(text:gmatch("@[^@]*"))
     :map(function(rest)
@@ -168,14 +169,18 @@ function Composer:send(delivery)
     if is_empty or not vim.startswith(self:text(), text) or self:answer_with(text) then
       return
     end
-    local sent = { id = tostring(vim.uv.hrtime()), text = text, context = self.context, images = self.images }
+    local message = secrets.without_key(text)
+    local sent = { id = tostring(vim.uv.hrtime()), text = message, context = self.context, images = self.images }
     table.insert(self.sending, sent)
     self:set_text(self:set_aside() .. self:text():sub(#text + 1))
+    if message ~= text then
+      secrets.forget_undo(self.buf)
+    end
     self.context, self.images, self.history, self.refusal, self.begun_at = {}, {}, nil, nil, nil
     local context = vim.tbl_map(function(attached)
       return attached.item
     end, sent.context)
-    local params = { chat = self.chat.id, message = text, context = context, images = sent.images }
+    local params = { chat = self.chat.id, message = message, context = context, images = sent.images }
     self.chat.transcript:go_to_bottom()
     self:draw()
     client.request(
@@ -232,7 +237,8 @@ end
 ---Has the server keep the draft. Attachments are sent only when they have changed.
 function Composer:save()
   local old, now, texts = self.saved or {}, { serial = self.draft_serial, context = {}, images = {} }, {}
-  local text = self:set_aside() == "" and self:text() or joined({ self:set_aside(), self:text() })
+  local aside, shown = secrets.without_key(self:set_aside()), secrets.without_key(self:text())
+  local text = aside == "" and shown or joined({ aside, shown })
   local typed = { text = text, context = self.context, images = self.images }
   for _, part in ipairs(vim.list_extend(vim.list_slice(self.sending), { typed })) do
     table.insert(texts, part.text)
@@ -329,7 +335,14 @@ function Composer:notes(width)
   if #self.chat.transcript.entries == 0 then -- Opening the panel clears the message that first said so.
     add_wrapped(require("pi.install").mismatch or "", "PiQuestion")
   end
-  add_wrapped(self.refusal or state.problem and client.describe(state.problem) or "", "PiFailed")
+  if self.refusal and not (state.problem and vim.startswith(self.refusal, state.problem.message)) then
+    add_wrapped(self.refusal, "PiFailed")
+  elseif state.problem and not state.needsAnswer then -- A login's own card takes its place.
+    local steps, cause, fix = unpack(require("pi.setup").lines(state.problem))
+    add_wrapped(steps, "PiTitle")
+    add_wrapped(cause, "PiFailed")
+    add_wrapped(fix, "PiQuestion")
+  end
   return notes
 end
 

@@ -52,6 +52,10 @@
 ---@field uri? string
 ---@field position? pi.Columns
 
+---@class pi.AskSecretParams
+---@field title string
+---@field address string
+
 ---@class pi.Attachment
 ---@field kind "file" | "diagnostics" | "image" | "note" | "skill" | "place"
 ---@field label string
@@ -194,7 +198,7 @@
 
 ---@class pi.ChoicesParams
 ---@field chat string
----@field topic "model" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke" | "jobs"
+---@field topic "model" | "all-models" | "scoped-models" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke" | "jobs" | "login" | "logout" | "settings"
 
 ---@class pi.Columns
 ---@field line integer
@@ -406,7 +410,7 @@
 
 ---@class pi.Pick
 ---@field chat string
----@field topic "model" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke" | "jobs"
+---@field topic "model" | "all-models" | "scoped-models" | "thinking" | "approval" | "resume" | "fork" | "tree" | "rewind" | "revoke" | "jobs" | "login" | "logout" | "settings"
 
 ---@class pi.Place
 ---@field uri string
@@ -421,8 +425,8 @@
 ---@field command? string
 ---@field detail? string
 ---@field pathOption? string
----@field steps pi.SetupStep[]
----@field needsLogin boolean
+---@field steps? pi.SetupStep[]
+---@field needsLogin? boolean
 
 ---@class pi.PromptAccepted
 ---@field chat string
@@ -614,4 +618,4 @@
 ---@field lines string[]
 ---@field placement "aboveEditor" | "belowEditor"
 
-return { version = 5 }
+return { version = 6 }
