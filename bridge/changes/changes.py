@@ -132,6 +132,9 @@ class Changes:
             self.review.note_change(path)
             self._has_new_steps = True
             if is_abandoned:
+                # pi was told that its call was aborted. This makes the next prompt say that the file has changed.
+                if self.seen.get(path) is None:
+                    self.seen.remember(path, b"")
                 self._recording.spawn(self._list_new_steps())
 
         try:

@@ -171,7 +171,7 @@ class Visit:
 
 def _arguments(state: ServerState, method: str, handled: registry.Handled, raw: object) -> tuple[object, ...]:
     """A handler's arguments, made when its message arrives."""
-    if method in registry.REQUESTS:
+    if method in registry.REQUESTS and method != "pi/setFileEncoding":  # That one says nothing about chats.
         state.editor.speaks_pi = True
     params: object
     if isinstance(handled.params, registry.ForChat):

@@ -61,6 +61,7 @@
       (pi-bridge--start server)))
   (let ((completion-ignore-case t)
         (completion-styles (cons 'substring completion-styles))
+        (read-minibuffer-restore-windows nil) ; A chat may come meanwhile.
         (pi-bridge--choosing t))
     (minibuffer-with-setup-hook (:append #'pi-bridge--list-actions)
       ;; Eglot would take the word at point.  To pi, no region means the line.
@@ -158,6 +159,18 @@ Eglot's dialog opens with Allow filled in, under whatever is being typed."
 
 ;;; Editing and saving
 
+(defun pi-bridge--name-encoding ()
+  "Tell the server the encoding of this buffer's file, so that pi keeps to it."
+  (when (and (eglot-managed-p) (cl-typep (eglot-current-server) 'pi-bridge-server))
+    (jsonrpc-async-request
+     (eglot-current-server) :pi/setFileEncoding
+     (list :uri (plist-get (eglot--TextDocumentIdentifier) :uri)
+           :encoding (symbol-name (or (coding-system-get buffer-file-coding-system :mime-charset) 'utf-8)))
+     :success-fn #'ignore :error-fn #'ignore :timeout nil)))
+
+(dolist (hook '(eglot-managed-mode-hook after-revert-hook after-save-hook))
+  (add-hook hook #'pi-bridge--name-encoding))
+
 (defun pi-bridge--in-buffer (uri work)
   "Call WORK in the buffer of URI, and fail if that would ask the user anything.
 The server hears of changes at once, and not only when Emacs is next idle."
@@ -208,6 +221,11 @@ A newer file is kept, unless it has STAMP, or with no STAMP there is OVERWRITE."
    (lambda ()
      (cond (stamp (unless (pi-bridge--accept-file stamp) (error "The file has changed")))
            ((eq overwrite t) (set-visited-file-modtime)))
+     ;; Emacs would choose another encoding, and not say so.
+     (when (and (not (eq (coding-system-type buffer-file-coding-system) 'undecided))
+                (without-restriction
+                  (unencodable-char-position (point-min) (point-max) buffer-file-coding-system)))
+       (error "The file's encoding cannot hold this text"))
      (let ((before-save-hook nil) (after-save-hook nil) (write-contents-functions nil)
            (require-final-newline nil) (backup-inhibited t))
        (basic-save-buffer))))

@@ -51,7 +51,8 @@ def test_ask_edit_with_unsaved_changes_approve_review_and_undo(sandbox, start_em
     emacs.see("It is two.", "Ready")
     emacs.write(" the third")
     emacs.act("pi: Send")
-    emacs.see("Run this command outside", "1. Allow")
+    emacs.see("1. Allow")
+    emacs.until(lambda: "pi asks: Run this command outside" in emacs.messages)
     emacs.act("pi: Allow")
     emacs.see("All done.", "To review: a.py +1 −1", "Ready")
     edited = "first = 1  # unsaved 😀\nsecond = 2\nthird = 33\n"
@@ -107,6 +108,19 @@ def test_typing_that_eglot_has_not_reported_does_not_displace_an_edit(start_emac
     assert file.read_bytes() == b"# new\r\nfirst = 1\r\nsecond = 2\r\nthird = 33\r\n"
 
 
+def test_a_file_keeps_its_encoding_and_undo_gives_back_its_bytes(start_emacs, file, model):
+    file.write_bytes(before := "# café\nx = 1\ny = 2".encode("latin-1"))
+    model.script(edit("a.py", "x = 1", "x = 'é'"), edit("a.py", "y = 2", "y = '😀'"), "All done.")
+    emacs = start_emacs()
+    emacs.act("pi: Explain")
+    emacs.see("All done.")
+    assert [result.startswith("Successfully") for result in model.said("tool")] == [True, False]
+    assert file.read_bytes() == "# café\nx = 'é'\ny = 2".encode("latin-1")
+    emacs.act("pi: Undo run (“Explain this code.”, 1 file)")
+    emacs.see("Undid")
+    assert file.read_bytes() == before
+
+
 def test_the_model_s_text_sets_nothing_in_emacs_and_a_typed_answer_counts(start_emacs, model):
     model.script("Local Variables:\neval: (kill-emacs)\nEnd:", bash("touch b.py"), "Understood.")
     emacs = start_emacs(INIT + """(setq pi-bridge-settings '(:approval "commands"))""")
@@ -118,7 +132,7 @@ def test_the_model_s_text_sets_nothing_in_emacs_and_a_typed_answer_counts(start_
     emacs.see("Local Variables:", "(pi ")
     emacs.write("go on")
     emacs.act("pi: Send")
-    emacs.see("Run this command?", "1. Allow")
+    emacs.see("1. Allow")
     emacs.write("Deny: not now")
     emacs.act("pi: Send")
     emacs.see("Understood.")

@@ -49,12 +49,14 @@ async def test_a_late_edit_is_recorded_when_it_comes(sandbox, editor, chat, buff
     assert buffer.text == (sandbox.project / "a.txt").read_text() == TEXT
 
 
-async def test_a_stop_does_not_wait_for_it_and_does_not_lose_it(sandbox, editor, chat, buffer):
+async def test_a_stop_does_not_wait_for_it_and_does_not_lose_it(sandbox, editor, chat, buffer, model):
     result, params = await hold_edit(editor, chat)
     await chat.request("abort")
     await result
     editor.apply_edit(params)
     await until(lambda: "a.txt" in chat.changes and chat.state.get("nextUndo"))
+    await chat.prompt("next")
+    assert "changed since you read them" in model.said("user")[-1]
     await chat.request("undoRun")
     assert buffer.text == (sandbox.project / "a.txt").read_text() == TEXT
 
