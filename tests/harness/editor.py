@@ -390,7 +390,8 @@ class Editor:
         elif method == "pi/stateChanged":
             chat.state = params["state"]
         elif method == "pi/reviewChanged":
-            kept = {path: file for path, file in chat.changes.items() if file["uri"] not in params["settled"]}
+            outdated = {*params["settled"], *(file["uri"] for file in params["changed"])}
+            kept = {path: file for path, file in chat.changes.items() if file["uri"] not in outdated}
             chat.changes = kept | {file["path"]: file for file in params["changed"]}
 
     def _serving(self, method):

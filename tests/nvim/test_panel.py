@@ -139,6 +139,7 @@ def test_extension_status_and_widgets(sandbox, nvim):
     nvim.see("a status", "a widget", "%{1+1}")
 
 
+@pytest.mark.linux
 def test_a_hidden_chat_tells_when_it_needs_an_answer_and_when_it_has_finished(nvim, model):
     gates = Gate(), Gate()
     model.script([gates[0], bash("git init")], [gates[1], "done"])

@@ -123,6 +123,7 @@ async def test_review_and_buffer_follow_a_change_of_case_by_the_user(sandbox, ed
     sandbox.write("src/button.js", TEXT)
     buffer = editor.open("src/button.js")
     await chat.asked_for(edit("src/button.js", "one", "1"))
+    await until(lambda: list(chat.changes) == ["src/button.js"])
     (sandbox.project / "src").rename(sandbox.project / "Src")
     await until(lambda: list(chat.changes) == ["Src/button.js"])
     buffer.type("five", " typed")

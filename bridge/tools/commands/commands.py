@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from bridge.base.deadlines import Deadlines
 from bridge.base.errors import Refusal
+from bridge.base.system import HAS_SESSIONS
 from bridge.changes.changes import Changes
 from bridge.changes.credentials import is_name_of_credentials, with_credentials
 from bridge.panel.panel import Panel
@@ -33,6 +34,9 @@ from bridge.tools.sandbox.sandbox import Needs, Sandbox
 from bridge.workspace import disk, uris
 from bridge.workspace.journal import Step
 from bridge.workspace.left_behind import LeftBehind
+
+# How pi ends the output of a command that it has stopped.
+_CUT_SHORT = re.compile(r"Command (?:aborted|timed out after \S+ seconds.*)\Z")
 
 # A search prints the name of a file before each line that it has found in it.
 _NAME_OF_FOUND = re.compile(r"^([^:\n]{1,300}):.", re.MULTILINE)
@@ -128,6 +132,8 @@ class Commands:
         call_id, output = request.call_id, request.text
         started, verdict = self._started.get(call_id), self._verdicts.get(call_id)
         told: list[str | None] = []
+        if started and not HAS_SESSIONS and request.is_error and _CUT_SHORT.search(output):
+            started.processes.kill()  # There is no group to signal, and `taskkill` misses orphans.
         if started:
             told += [notes.STOPPED if started.was_stopped else None, self._end(call_id)]
         if started and verdict and verdict.is_sandboxed:
