@@ -185,6 +185,19 @@ async def test_an_editor_that_cannot_mask_is_never_asked_for_a_key_but_can_use_t
     assert editor.received("pi/input") == editor.received("pi/askSecret") == []
 
 
+async def test_a_chat_file_says_to_use_the_terminal_and_notices_the_login_there(sandbox, start, model):
+    take_login_away(sandbox)
+    editor = await start(capabilities=PLAIN, deadlines={"setup_poll": 0.05})
+    await editor.command("pi.open")
+    (file,) = await until(lambda: [one for one in editor.buffers.values() if "no model" in one.text])
+    file.type("-->\n", f"/login test {KEY}")
+    await editor.run((await editor.actions(file))["pi: Send"])
+    await until(lambda: "cannot hide what you type" in file.text and KEY not in file.text)
+    assert files_with(sandbox, KEY) == [] and editor.dialogs == []
+    sandbox.write(sandbox.agent / "auth.json", json.dumps({"test": {"type": "api_key", "key": KEY}}))
+    await until(lambda: "Scripted" in file.text and "no model" not in file.text)
+
+
 async def test_a_login_from_elsewhere_brings_its_models_into_a_chat_that_is_open(sandbox, oauth, editor):
     sandbox.write(sandbox.agent / "auth.json", json.dumps({"test": {"type": "api_key", "key": KEY}}))
     chat = await (await editor.open_chat()).ready()

@@ -220,6 +220,7 @@ function M.on_patches(params)
   chat.transcript:apply(params.patches)
   if chat.state.needsAnswer then
     require("pi.answer_keys").refresh()
+    require("pi.panel").draw_bars() -- One question can take another's place with no change of state.
   end
 end
 
