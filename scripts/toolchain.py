@@ -145,7 +145,7 @@ def debian(program, *packages):
             sys.exit(f"This needs `{program}`. Install it, on Debian with: apt-get install {' '.join(packages)}")
         with _exclusively("apt"):
             run("apt-get", "update", "-qq")
-            run("apt-get", "install", "-y", "-qq", "--no-install-recommends", *packages)
+            run("apt-get", "install", "-y", "-qq", *packages)
     return shutil.which(program)
 
 

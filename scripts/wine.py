@@ -25,7 +25,7 @@ _VARIABLES = {
 
 def pytest(*arguments):
     """Run pytest on Windows' Python, and exit if it fails."""
-    wine = debian("wine", "wine", "wine64")
+    wine = debian("wine", "--no-install-recommends", "wine", "wine64")
     env = {"PATH": os.environ["PATH"], "HOME": str(TOOLS), **_VARIABLES}
     _install(wine, env)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
