@@ -201,6 +201,10 @@ class Ready(Request, tag="ready"):
     """A sub-agent waits for this reply, by which time its changes are watched."""
 
 
+class WakeUp(Request, tag="wakeUp"):
+    """After a stop, an extension's message is about to start a run. The reply is None to let it, or else a note."""
+
+
 class Report(Event, kw_only=True):
     """A message about a call that needs no reply."""
 

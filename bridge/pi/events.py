@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Raw, Struct, field
 
-from bridge.pi.messages import Content, Entry, Message
+from bridge.pi.messages import Content, Entry, Message, plain
 from bridge.pi.tools import ToolCall
 
 
@@ -71,9 +71,22 @@ class ToolStart(Event, tag="tool_execution_start"):
         return ToolCall(self.tool_name, self.args)
 
 
+class Progress(Content):
+    """What a tool has to show before its result."""
+
+    # From the companion: what the tool's own renderer makes of it.
+    drawn: str = ""
+
+    @property
+    def text(self) -> str:
+        """Whichever says more. One tool has only "running" for a text, and another draws only that."""
+        drawn = "\n".join(line.rstrip() for line in plain(self.drawn).split("\n")).strip("\n")
+        return max(super().text, drawn, key=len)
+
+
 class ToolUpdate(Event, tag="tool_execution_update"):
     tool_call_id: str
-    partial_result: Content | None = None
+    partial_result: Progress | None = None
 
 
 class ToolEnd(Event, tag="tool_execution_end"):

@@ -14,6 +14,7 @@ from bridge.tools.commands.processes import Processes
 from bridge.transcript.tools import heading
 
 _STEPS_SHOWN = 8
+_STOPPED = "The user stopped the sub-agents. Those that were still running did not finish, whatever they report."
 
 
 class _InsidePi:
@@ -50,6 +51,8 @@ class Agents:
         # By the id of a call that is under way.
         self._calls: dict[str, tuple[channel.BeforeTool, Processes]] = {}
         self._inside_pi: dict[str, _InsidePi] = {}
+        # Stop has ended some, and none has started since.
+        self._were_stopped = False
 
     def call_starts(self, request: channel.BeforeTool) -> None:
         self._calls[request.call_id] = request, Processes(request.call_id)
@@ -59,7 +62,7 @@ class Agents:
             request, processes = self._calls.pop(call_id)
             processes.add_agents_of(request.pid, request.marker)
             if processes.alive():
-                self._add(call_id, Job(f"what the tool {request.name} started", processes, is_agent=True))
+                self._add(call_id, Job(heading(request.call, self._cwd).title, processes, is_agent=True))
 
     def started_inside_pi(self, request: channel.AgentRunning, reply: channel.Reply) -> None:
         agent = self._inside_pi[request.call_id] = _InsidePi(reply)
@@ -75,5 +78,14 @@ class Agents:
         if agent := self._inside_pi.pop(event.call_id, None):
             agent.has_ended = True
 
+    async def stop(self) -> None:
+        self._were_stopped |= any(job.is_agent for job in self._jobs)
+        await self._jobs.stop(lambda _, job: job.is_agent)
+
+    def note_of_stop(self) -> str | None:
+        """For the model, if they were stopped. Their extension would otherwise have it go on, or start them again."""
+        return _STOPPED if self._were_stopped else None
+
     def _add(self, call_id: str, job: Job) -> None:
+        self._were_stopped = False
         self._jobs.add(call_id, job, lambda: None, self._changes.jobs_changed)

@@ -81,6 +81,9 @@ class Tools:
         if isinstance(request, channel.AgentRunning):
             self._agents.started_inside_pi(request, reply)
             return
+        if isinstance(request, channel.WakeUp):
+            reply(self._agents.note_of_stop() if self._has("_agents") else None)
+            return
         if isinstance(request, channel.Ready) or (isinstance(request, channel.StartCommand) and request.is_the_users):
             self._apart_from_the_run.add(request.call_id)
         step = self._changes.current_step()
@@ -138,7 +141,8 @@ class Tools:
         await asyncio.gather(self._commands.stop(call_id), self._jobs.stop(lambda other, _: other == call_id))
 
     async def stop_agents(self) -> None:
-        await self._jobs.stop(lambda _, job: job.is_agent)
+        if self._has("_agents"):
+            await self._agents.stop()
 
     async def stop_jobs(self) -> None:
         await self._jobs.stop(lambda *_: True)

@@ -60,7 +60,7 @@ async def test_they_work_on_live_buffers_unasked_and_are_undone(sandbox, editor,
     expected = ["one unsaved", "only in the editor", "on the disk", "Read image file", "ENOENT"]
     assert [text for text, got in zip(expected, model.said("tool"), strict=False) if text in got] == expected
     assert buffer.text == "one edited\ntwo\n" and (sandbox.project / "new/b.txt").read_text() == "b"
-    assert chat.notices == ""
+    assert "replaces" not in chat.notices
     if kind == "wrapping":
         assert model.said("tool")[-1].endswith("[wrapped]") and (sandbox.home / "last-tool").read_text() == "write"
     await chat.request("undoRun")

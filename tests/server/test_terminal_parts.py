@@ -1,6 +1,7 @@
-"""What extensions make for pi's terminal: widgets that are components, and screens."""
+"""What extensions make for pi's terminal: widgets that are components, screens, and tools' progress."""
 
 from tests.harness.editor import until
+from tests.harness.model import call
 
 COUNTER = """
 let count = 0, redraw, disposed = 0;
@@ -74,3 +75,37 @@ async def test_what_only_the_terminal_can_show_says_so(sandbox, editor):
     await until(lambda: "a screen that only pi's terminal can show" in chat.notices)
     assert editor.received("window/showMessage")[-1]["message"] == "got undefined"
     assert (await chat.prompt())["outcome"] == "completed"
+
+
+WORKER = """
+pi.registerTool({
+  name: "work", label: "work", description: "Works", parameters: { type: "object", properties: {} },
+  annotations: { readOnlyHint: true },
+  async execute(_id, _input, _signal, onUpdate, { ui }) {
+    for (const [text, step] of [["running", "reading a.py"], ["a long line of its output", "busy"], ["plain", null]]) {
+      onUpdate({ content: [{ type: "text", text }], details: { step } });
+      await ui.confirm("Go on?", "");
+    }
+    return { content: [{ type: "text", text: "done" }], details: {} };
+  },
+  renderResult({ details }, { isPartial }, theme) {
+    if (!isPartial) globalThis.wasFinished = true;
+    return { render: (width) => ["", theme.bold(details.step.padEnd(width))] };
+  },
+});
+pi.registerCommand("finished", { handler: async (_, { ui }) => ui.notify(`${globalThis.wasFinished}`) });
+"""
+
+
+async def test_a_tool_s_progress_is_what_it_draws_or_its_text_if_that_says_more(sandbox, editor, model):
+    sandbox.extension(WORKER)
+    chat = await editor.open_chat()
+    model.script(call("work"))
+    result = chat.prompt()
+    for body in ("reading a.py", "a long line of its output", "plain"):
+        await until(lambda body=body: chat.bodies("tool") == [body])
+        await chat.answer("Yes")
+    await result
+    await chat.prompt("/finished")
+    assert model.said("tool") == ["done"] and "failed" not in chat.notices
+    assert editor.received("window/showMessage")[-1]["message"] == "true"

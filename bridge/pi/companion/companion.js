@@ -15,10 +15,12 @@ import {
 import {
   aroundPrompts,
   beforeReloads,
+  holdWakeUps,
   lastHandlers,
   reportAborts,
   toolDefinitions,
 } from "./patches.js";
+import { drawProgress } from "./progress.js";
 import { standInForTerminal, takeDownComponents } from "./terminal-ui.js";
 
 const NAME = "pi-bridge";
@@ -60,6 +62,8 @@ export default function companion(pi) {
       operations: { exec: usersCommand(pi, event.command) },
     })),
   );
+
+  drawProgress(pi, perProcess.definitionOf);
 
   // Only its result tells for certain which files a search has read.
   pi.on(
@@ -195,6 +199,7 @@ function setUpProcess() {
       perProcess.session = session;
     return prompt();
   });
+  holdWakeUps(sdk.AgentSession, askAboutWakeUp, NAME);
   beforeReloads(sdk.AgentSession, distrustNewResources);
   return {
     editorTools: [],
@@ -348,6 +353,12 @@ async function reportSubAgent(session, text, prompt) {
     ended.abort();
     tellWhenever({ type: "agentEnded", callId });
   }
+}
+
+function askAboutWakeUp(session) {
+  const { ctx, sessionManager } = perProcess;
+  if (session.sessionManager !== sessionManager) return undefined;
+  return ask(ctx, undefined, { type: "wakeUp", callId: "" }).catch(() => {});
 }
 
 function distrustNewResources(session) {

@@ -31,6 +31,34 @@ export function aroundPrompts({ prototype }, around) {
   };
 }
 
+// A message of an extension's can start a run. From a stop to the next prompt, `noteOf(session)` is asked first. If it
+// gives a note, the message and the note are only added to the session, and go to the model with the next prompt.
+export function holdWakeUps({ prototype }, noteOf, ownName) {
+  const stopped = new WeakSet();
+  const { clearQueue, prompt, sendCustomMessage } = prototype;
+  // This is the first that pi hears of a stop, before any sub-agent is ended.
+  prototype.clearQueue = function (...given) {
+    stopped.add(this);
+    return clearQueue.apply(this, given);
+  };
+  prototype.prompt = function (...given) {
+    if (!String(given[0]).startsWith(`/${ownName} `)) stopped.delete(this);
+    return prompt.apply(this, given);
+  };
+  prototype.sendCustomMessage = async function (message, options) {
+    const send = (...given) => sendCustomMessage.apply(this, given);
+    const note =
+      options?.triggerTurn && stopped.has(this) && (await noteOf(this));
+    if (!note) return send(message, options);
+    const quietly = { triggerTurn: false };
+    await send(message, quietly);
+    await send(
+      { customType: `${ownName}.note`, content: note, display: false },
+      quietly,
+    );
+  };
+}
+
 // `before(session)` is called before any reload of a session's extensions and settings.
 export function beforeReloads({ prototype }, before) {
   const { reload } = prototype;
