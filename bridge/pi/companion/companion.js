@@ -551,8 +551,16 @@ function isOurs(pi, name, routed) {
 // While an extension blocks the start, pi does not read stdin, and would miss that the bridge has gone.
 function watchParent() {
   const parent = process.ppid;
+  // Windows gives an orphan no new parent.
+  const isThere = () => {
+    try {
+      return process.ppid === parent && process.kill(parent, 0);
+    } catch (error) {
+      return error.code !== "ESRCH";
+    }
+  };
   return setInterval(
-    () => process.ppid === parent || process.kill(process.pid, "SIGTERM"),
+    () => isThere() || process.kill(process.pid, "SIGTERM"),
     1000,
   ).unref();
 }
