@@ -75,7 +75,7 @@ end
 
 ---@param can_wait? boolean
 function Markdown:table_rows(can_wait)
-  local part = assert(self.table)
+  local part = self.table --[[@as pi.Table]]
   if not part.rows and self.width and not can_wait then
     part.rows = tables.rows(part.lines, self.width, part.is_continued)
   end
