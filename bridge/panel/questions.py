@@ -9,6 +9,8 @@ import contextlib
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from attrs import evolve
+
 from bridge.base.errors import BadInput, Refusal
 from bridge.base.tasks import Tasks
 from bridge.panel.links import Links
@@ -66,8 +68,8 @@ class Questions:
     ) -> None:
         """`keep_text` gets what the user had typed into a question that is withdrawn.
 
-        `keep_answered` gets each question that stays in the transcript with one of its options chosen. What is typed
-        into a question may be a secret, and is not among those.
+        `keep_answered` gets each answered question that stays in the transcript. A typed answer may be a secret, and
+        is left out.
         """
         self._keep_answered = keep_answered
         self._keep_text = keep_text
@@ -161,15 +163,15 @@ class Questions:
         block, on_answer, waits, goes = self._open.pop(question_id)
         for wait in waits:
             wait.cancel()
-        is_chosen = answer.value is not None and not block.input
+        was_typed = block.input is not None
         block.status = "cancelled" if answer.value in (None, block.reason_for) else "done"
         block.answer, block.actions, block.input, block.reason_for, block.typed = shown, [], None, None, None
         if goes:
             self._transcript.remove(block)
         else:
             self._transcript.put(block)
-            if is_chosen:
-                self._keep_answered(block)
+            if answer.value is not None:
+                self._keep_answered(evolve(block, answer="Answered") if was_typed else block)
         on_answer(answer)
 
     async def _run_dialog(self, block: Block) -> None:

@@ -70,6 +70,18 @@ async def test_a_reopened_chat_has_its_undos_answers_and_failures_where_they_wer
     assert sorted(file.exists() for file in files) == [False, True]
 
 
+async def test_what_was_typed_into_a_question_is_not_stored(sandbox, start):
+    sandbox.extension('pi.registerCommand("ask", { handler: (_, { ui }) => ui.input("Password?") });')
+    chat = await (await start()).open_chat()
+    await chat.prompt()
+    asking = chat.prompt("/ask")
+    await chat.answer("dummy-secret")
+    await asking
+    (question,) = (await reopened(chat)).blocks("question")
+    assert (question["title"], question["answer"]) == ("Password?", "Answered")
+    assert not [file for file in sandbox.state.rglob("*.json*") if "dummy-secret" in file.read_text()]
+
+
 async def test_a_row_starts_with_what_tells_it_apart(sandbox, chat, model):
     sandbox.write("src/deep/a.py", "one\n")
     commands = [f"cd {sandbox.project} && ls", "cd 'src/deep' && ls\nls -l", "cd .. && ls", "cd $HOME && ls"]
