@@ -180,22 +180,23 @@ def test_a_multi_line_answer_gets_a_scratch_buffer(sandbox, nvim):
 
 def test_what_is_typed_while_the_server_starts_is_the_prompt_and_leaves_the_file_alone(sandbox, nvim, model):
     text = nvim.text_of("a.py")
-    nvim.keys(":Pi<CR>delete it<CR>and then")
-    nvim.until(lambda: model.requests)
-    nvim.keys(" more")
+    nvim.keys(":Pi<CR><S-Tab>delete it<CR>all<CR>and more<Left><Left><Left><Left>")
+    nvim.until(lambda: model.requests and model.typed() == ["delete it", "all"])
+    nvim.keys("then ")
     nvim.until(lambda: nvim.draft == "and then more")
-    assert model.typed() == ["delete it"] and nvim.text_of("a.py") == text and len(nvim.api.windows) == 3
+    assert nvim.text_of("a.py") == text and len(nvim.api.windows) == 3 and "plan mode" in model.said("user")[0].lower()
     assert "a.py" in model.said("user")[0]
 
 
 def test_a_very_long_table_is_laid_out_as_it_comes_into_view(nvim, model):
-    model.script("|a|b|\n|-|-|\n" + "".join(f"|row {number}|x|\n" for number in range(600)))
+    model.script("|a|b|\n|-|-|\n" + "".join(f"|row {number}|x{' word' * 20}|\n" for number in range(600)))
     nvim.open_panel()
     nvim.keys("go<CR>")
-    nvim.see("row 599 │ x", "row 590 │ x")
+    nvim.see("row 599 │ x", "row 595 │ x")
     nvim.until_idle()
     nvim.lua("require('pi.chats').on_patches({ chat = require('pi.chats').current.id, reset = true })")
     nvim.until(lambda: not nvim.lua("require('pi.chats').current.is_loading"))
     nvim.keys("<Esc><C-w>k/row 333<CR>")
     nvim.see("row 333 │ x")
+    assert nvim.api.current.line.startswith("row 333")
     assert "|row" not in nvim.text.replace("/row 333", "")

@@ -64,6 +64,13 @@ function M.draw_bars()
   if not panel then
     return
   end
+  -- A file that has just been opened in the panel would keep the bars when it is moved out.
+  local chat = panel.chat
+  if
+    api.nvim_win_get_buf(panel.top) ~= chat.transcript.buf or api.nvim_win_get_buf(panel.bottom) ~= chat.composer.buf
+  then
+    return
+  end
   local state = panel.chat.state
   local facts = { state.usage.costText }
   for _, fact in ipairs({ state.usage.contextText or "", state.thinkingLevel, state.model and state.model.name }) do

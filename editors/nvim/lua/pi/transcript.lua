@@ -215,7 +215,15 @@ function Transcript:fit_entry(entry, last, above)
     if entry.rows[index].waiting_table then
       local _, first = self:locate(entry)
       local before, count, rows = entry.markdown:lay_out(index)
+      local win, top = self:window(), first + before + 2
+      local line, column = unpack(api.nvim_win_get_cursor(win))
       self:write(first + before, first + before + count, rows)
+      local starts = vim.tbl_filter(function(place)
+        return not rows[place].is_more
+      end, vim.fn.range(1, #rows))
+      if starts[line - top + 1] then -- The cursor stays on its line of the table, as after a search.
+        api.nvim_win_set_cursor(win, { top + starts[line - top + 1] - 1, column })
+      end
       return true
     end
   end
