@@ -26,6 +26,12 @@ It costs $5 or $10, and $x^2$ is in a.py:3, as https://example.invalid/page says
 
 $$\\int_0^1 f(x)\\,dx$$
 
+So:
+$$
+a = b
+- c
+$$
+
 ```mermaid
 flowchart LR
   A["<img src=x onerror=alert(1)>"] --> B[Done]
@@ -79,10 +85,19 @@ def test_typing_straight_after_a_picker_goes_to_the_composer(sandbox, code, mode
         code.button("Model: ").click(delay=100)
         expect(code.panel.get_by_role("option")).to_have_count(2)
         code.keys(*keys, *"why ")
-    code.run("Pi: Switch Chat")
-    code.page.locator(".quick-input-title", has_text="Chats").wait_for()
-    code.keys("Escape")
-    expect(code.composer).to_be_focused()
+    code.page.evaluate(
+        "addEventListener('focusin', ({ target }) => (window.wasInEditor ||= !!target.closest('.editor-instance')))"
+    )
+    for command, title, key in [("Switch Chat", "Chats", "Escape"), ("Rename Session", "Rename", "Enter")]:
+        code.run(f"Pi: {command}")
+        code.page.locator(".quick-input-title", has_text=title).wait_for()
+        expect(code.page.locator(".quick-input-box input")).to_be_focused()
+        code.page.evaluate("window.wasInEditor = false")
+        code.keys(key)
+        expect(code.page.locator(".quick-input-widget")).to_be_hidden()
+        code.until(lambda: code.in_panel("() => document.hasFocus()"))
+        expect(code.composer).to_be_focused()
+        assert not code.page.evaluate("window.wasInEditor")
     assert code.in_panel(PASTE_CELLS)  # The browser is left to paste the text.
     code.keys("Enter")
     code.see("ok")
@@ -90,6 +105,33 @@ def test_typing_straight_after_a_picker_goes_to_the_composer(sandbox, code, mode
         model.requests[0]["messages"][1:]
     )
     assert not code.page.locator(".tab.dirty").count() and (sandbox.project / "a.py").read_text() == before
+
+
+def test_a_double_click_in_a_picker_answers_nothing_and_growing_output_stays_selected(sandbox, code, model):
+    growing = "until [ -e go ]; do echo line $((n += 1)); sleep 0.05; done; echo last"
+    model.script([*PARAGRAPHS, bash("git init")], bash(growing))
+    code.open_panel()
+    code.send("go")
+    always = code.button("Always allow in this workspace")
+    expect(always).to_have_attribute("aria-disabled", "false")
+    box = always.bounding_box()
+    code.button("Thinking level").click()
+    expect(code.panel.get_by_role("option").first).to_be_visible()
+    code.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    for count in (1, 2):
+        code.page.mouse.down(click_count=count)
+        code.page.mouse.up(click_count=count)
+        expect(code.panel.get_by_role("option")).to_have_count(0)
+    code.button("Deny", exact=True).click()
+    output = code.panel.locator(".tool.running .output")
+    expect(output).to_contain_text("line ")
+    assert not (sandbox.project / ".git").exists()
+    output.dispatch_event("pointerdown", {"button": 0})
+    selected = output.evaluate("box => (getSelection().selectAllChildren(box), String(getSelection()))")
+    output.dispatch_event("pointerup")
+    sandbox.write("go", "")
+    expect(code.button("Stop (Escape)")).to_have_count(0)
+    assert code.in_panel("() => String(getSelection())") == selected
 
 
 def test_the_view_follows_bursts_and_shows_the_end_of_an_output(code, model):
@@ -142,7 +184,7 @@ def test_tables_maths_diagrams_and_pictures_are_drawn_and_load_only_when_needed(
     code.see("plain")
     assert code.in_panel(LOADED) == 0
     code.send("two")
-    expect(code.panel.locator(".katex")).to_have_count(2)
+    expect(code.panel.locator(".katex")).to_have_count(3)
     expect(code.panel.locator(".answer img")).to_have_count(2)
     expect(code.panel.get_by_role("link")).to_have_text(["a.py:3", "https://example.invalid/page", "the chart"])
     code.see("It costs $5 or $10")

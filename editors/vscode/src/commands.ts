@@ -40,20 +40,18 @@ export function registerCommands(server: Server, chats: Chats, panel: Panel): vs
     moveToEditor: () => panel.surface.moveToTab().then(() => panel.show(true)),
     moveToSideBar: () => panel.surface.moveToSideBar().then(() => panel.show(true)),
     async resume() {
-      const session = await panel.keepingFocus(pickSession(server, chats.current?.state.cwd));
+      const session = await pickSession(server, panel.showPicker, chats.current?.state.cwd);
       if (session) await open(session.sessionFile, !!session.otherFolder);
     },
     async switchChat() {
       await chats.restore();
-      const chat = await panel.keepingFocus(pickers.chat(chats));
+      const chat = await pickers.chat(chats, panel.showPicker);
       if (chat) await server.command("pi.open", { chat: chat.id });
     },
     closeChat: async () => chats.close((await current()).chat),
     async renameSession() {
       const chat = await chats.ensure();
-      const name = await panel.keepingFocus(
-        vscode.window.showInputBox({ title: "Rename the session", value: chat.state.title }),
-      );
+      const name = await pickers.sessionName(chat.state.title, panel.showPicker);
       if (name) await server.request("pi/setSessionName", { chat: chat.id, name });
     },
     fork: choose("fork"),

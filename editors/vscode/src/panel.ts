@@ -76,20 +76,38 @@ export class Panel {
     );
   }
 
-  /**
-   * Waits for one of VS Code's pickers, which leave the focus in the editor even if it was in the page. Give it the
-   * picker alone: after the work that follows, the user may be somewhere else.
-   */
-  async keepingFocus<T>(picking: Thenable<T>): Promise<T> {
+  /** Waits for a dialog of VS Code's, which leaves the focus in the editor even if it was in the page. */
+  async keepingFocus<T>(dialog: Thenable<T>): Promise<T> {
     try {
-      return await picking;
+      return await dialog;
     } finally {
       if (this.wasLastFocused && this.isVisible) await this.show(true);
     }
   }
 
+  /**
+   * A picker that closes gives the focus to the editor, where the next keys would replace the selection. So the page
+   * takes the focus while the picker is still open: here after an answer, and on Escape through a key binding.
+   */
+  readonly showPicker: pickers.Show = async (picker, answer) => {
+    const returnsToPage = this.wasLastFocused && this.isVisible;
+    const bindEscape = (isBound: boolean) => vscode.commands.executeCommand("setContext", "pi.isPicking", isBound);
+    const hidden = new Promise<undefined>((resolve) => picker.onDidHide(() => resolve(undefined)));
+    void bindEscape(returnsToPage);
+    picker.show();
+    try {
+      const given = await Promise.race([answer, hidden]);
+      if (returnsToPage && given !== undefined) await this.show(true);
+      return given;
+    } finally {
+      void bindEscape(false);
+      picker.dispose();
+    }
+  };
+
   async pick(params: Pick): Promise<void> {
-    if (!this.isVisible || params.chat !== this.chats.current?.id) return pickers.choose(this.server, params);
+    if (!this.isVisible || params.chat !== this.chats.current?.id)
+      return pickers.choose(this.server, params, this.showPicker);
     await this.surface.reveal(true);
     this.post({ type: "pi/pick", params });
   }

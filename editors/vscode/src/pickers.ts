@@ -7,28 +7,40 @@ import type { Server } from "./server";
 /** Escapes a text for a label, where `$(name)` would become an icon. */
 export const literal = (text: string) => text.replaceAll("$(", "\\$(");
 
-async function pick<T>(title: string, found: Promise<T[]>, describe: (value: T) => [string, string, boolean?]) {
-  const items = found.then((values) =>
-    values.map((value) => {
-      const [label, description, isCurrent] = describe(value);
-      const iconPath = new vscode.ThemeIcon(isCurrent ? "check" : "blank");
-      return { label: literal(label), description: literal(description), iconPath, value };
-    }),
+/** Shows a picker until it has an answer or is closed, and then disposes of it. */
+export type Show = <T>(picker: vscode.QuickInput, answer: Promise<T>) => Promise<T | undefined>;
+
+function pick<T>(show: Show, title: string, values: T[], describe: (value: T) => [string, string, boolean?]) {
+  const picker = vscode.window.createQuickPick<vscode.QuickPickItem & { value: T }>();
+  const items = values.map((value) => {
+    const [label, description, isCurrent] = describe(value);
+    const iconPath = new vscode.ThemeIcon(isCurrent ? "check" : "blank");
+    return { label: literal(label), description: literal(description), iconPath, value };
+  });
+  Object.assign(picker, { title, items, placeholder: "Type to search", matchOnDescription: true });
+  const chosen = new Promise<T>((resolve) =>
+    picker.onDidAccept(() => picker.selectedItems[0] && resolve(picker.selectedItems[0].value)),
   );
-  return (await vscode.window.showQuickPick(items, { title, placeHolder: "Type to search", matchOnDescription: true }))
-    ?.value;
+  return show(picker, chosen);
 }
 
-export async function choose(server: Server, params: Pick): Promise<void> {
+export async function choose(server: Server, params: Pick, show: Show): Promise<void> {
   const { title, choices } = await server.request("pi/getChoices", params);
   if (!choices.length) return void vscode.window.showInformationMessage(`${title}: there is nothing to choose from.`);
-  const choice = await pick(title, Promise.resolve(choices), (one) => [one.label, one.detail, one.current]);
+  const choice = await pick(show, title, choices, (one) => [one.label, one.detail, one.current]);
   if (choice) await server.command("pi.send", { chat: params.chat, message: choice.message });
 }
 
-export function chat(chats: Chats) {
-  const found = Promise.resolve([...chats.all.values()]);
-  return pick("Chats", found, (one) => [one.state.title, one.state.standingText, one === chats.current]);
+export const chat = (chats: Chats, show: Show) =>
+  pick(show, "Chats", [...chats.all.values()], (one) => [
+    one.state.title,
+    one.state.standingText,
+    one === chats.current,
+  ]);
+
+export function sessionName(value: string | undefined, show: Show): Promise<string | undefined> {
+  const box = Object.assign(vscode.window.createInputBox(), { title: "Rename the session", value: value ?? "" });
+  return show(box, new Promise<string>((resolve) => box.onDidAccept(() => resolve(box.value))));
 }
 
 /** Each choice's message is what `attach` takes. */

@@ -1,6 +1,6 @@
 // The picker of stored sessions. The server searches them, since it has their prompts.
 import * as vscode from "vscode";
-import { literal } from "./pickers";
+import { literal, sessionName, type Show } from "./pickers";
 import type { StoredSession } from "./protocol";
 import type { Server } from "./server";
 
@@ -19,9 +19,14 @@ const itemOf = (session: StoredSession): Item => ({
   session,
 });
 
-async function change(server: Server, { sessionFile, name, firstMessage }: StoredSession, how: unknown): Promise<void> {
+async function change(
+  server: Server,
+  show: Show,
+  { sessionFile, name, firstMessage }: StoredSession,
+  how: unknown,
+): Promise<void> {
   if (how === RENAME) {
-    const given = await vscode.window.showInputBox({ title: "Rename the session", value: name });
+    const given = await sessionName(name, show);
     if (given) await server.request("pi/renameSession", { sessionFile, name: given });
     return;
   }
@@ -32,6 +37,7 @@ async function change(server: Server, { sessionFile, name, firstMessage }: Store
 
 export async function pickSession(
   server: Server,
+  show: Show,
   cwd?: string,
   everywhere = false,
   query = "",
@@ -51,17 +57,16 @@ export async function pickSession(
     if (asked.query !== picker.value || asked.everywhere !== everywhere) await search();
     else picker.items = sessions.map(itemOf);
   }
-  const chosen = await new Promise<{ item?: Item; button?: unknown }>((resolve, reject) => {
+  const answer = new Promise<{ item?: Item; button?: unknown }>((resolve, reject) => {
     const searchAgain = () => void search().catch(reject);
     picker.onDidChangeValue(searchAgain);
     picker.onDidTriggerButton(() => ((everywhere = !everywhere), searchAgain()));
     picker.onDidTriggerItemButton(resolve);
     picker.onDidAccept(() => picker.busy || resolve({ item: picker.selectedItems[0] }));
-    picker.onDidHide(() => resolve({}));
-    picker.show();
     searchAgain();
-  }).finally(() => ((query = picker.value), picker.dispose()));
-  if (!chosen.item || !chosen.button) return chosen.item?.session;
-  await change(server, chosen.item.session, chosen.button);
-  return pickSession(server, cwd, everywhere, query);
+  });
+  const chosen = await show(picker, answer);
+  if (!chosen?.item || !chosen.button) return chosen?.item?.session;
+  await change(server, show, chosen.item.session, chosen.button);
+  return pickSession(server, show, cwd, everywhere, picker.value);
 }

@@ -1,11 +1,12 @@
 // The parts that several kinds of block have: a body, attachments and buttons.
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { Action, Attachment, Block } from "../src/protocol";
 import { Icon, Picture, single } from "./controls";
 import { call, request } from "./host";
 import { clickOnEnter, linkIfFile, openLink } from "./links";
 import { Markdown } from "./markdown";
-import { attempt, store } from "./store";
+import { useUnlessSelected } from "./selecting";
+import { attempt, store, unfold } from "./store";
 import { piecesOf } from "./words";
 
 const ATTACHMENT_ICONS = {
@@ -35,13 +36,21 @@ const Linked = ({ text }: { text: string }) => (
   </span>
 );
 
-export function Body({ block: { body, format, status, showsEnd, needsAnswer } }: { block: Block }) {
+export function Body({ block }: { block: Block }) {
+  const { body, format, status } = block;
   if (!body) return null;
-  if (format === "markdown") return <Markdown text={body} isFinished={status !== "running"} />;
+  return format === "markdown" ? <Markdown text={body} isFinished={status !== "running"} /> : <Output {...block} />;
+}
+
+function Output(block: Block) {
+  const box = useRef<HTMLPreElement>(null);
+  const { body, format, status, showsEnd, needsAnswer } = useUnlessSelected(box, block);
+  // Its row would fold when the call ends, and take along what the user is selecting.
+  const keepOpen = () => status === "running" && unfold(block.id, true);
   const lines = format === "diff" ? body.split("\n") : [];
   const rest = format === "diff" ? lines.splice(MOST_DIFF_LINES).join("\n") : body;
   return (
-    <pre class={`output ${format} ${showsEnd ? "from-end" : ""}`} tabIndex={0}>
+    <pre ref={box} class={`output ${format} ${showsEnd ? "from-end" : ""}`} tabIndex={0} onPointerDown={keepOpen}>
       {lines.map((line) => (
         <div class={DIFF_CLASSES[line.charAt(0)]}>{line || " "}</div>
       ))}

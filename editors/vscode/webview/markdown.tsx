@@ -9,6 +9,7 @@ import { clickOnEnter, linkIfFile, openLink } from "./links";
 import { morph } from "./morph";
 import { whenReleased } from "./pressing";
 import { toFragment } from "./render";
+import { holdsSelection } from "./selecting";
 import { attempt, store } from "./store";
 
 // Limits on the drawing in one frame. Characters count too, because the browser's layout grows with them.
@@ -16,11 +17,6 @@ const [FRAME_MS, FRAME_CHARACTERS] = [8, 8000];
 const undrawn = new Map<HTMLElement, Chunk>();
 const spans = new WeakMap<Element, Chunk["span"]>();
 let isScheduled = false;
-
-function holdsSelection(element: HTMLElement): boolean {
-  const selection = getSelection();
-  return !!selection && !selection.isCollapsed && selection.containsNode(element, true);
-}
 
 function drawSome(): void {
   const deadline = performance.now() + FRAME_MS;

@@ -17,7 +17,22 @@ function release(): void {
   setTimeout(() => held.forEach(whenReleased)); // The click comes first.
 }
 
+const controlAt = ({ target }: Event) => (target as Element).closest?.("button, a, [role=option]");
+
+/** The first click of a double click can close a menu or move a row. The second is not meant for what is there then. */
+function watchDoubleClicks(): void {
+  let first: Element | null | undefined;
+  addEventListener("mousedown", (event) => event.detail > 1 || (first = controlAt(event)), true);
+  function onClick(event: MouseEvent) {
+    if (event.detail < 2 || controlAt(event) === first) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  addEventListener("click", onClick, true);
+}
+
 export function watchPresses(): void {
+  watchDoubleClicks();
   addEventListener("pointerdown", ({ button }) => (isPressed = button === 0), true);
   for (const type of ["pointerup", "pointercancel", "keydown"]) addEventListener(type, release, true);
   addEventListener("blur", release);

@@ -8,6 +8,10 @@ const WEB = /^(?:https?:\/\/|mailto:)/i;
 // As in Pandoc, `$` opens a formula only before a character, and closes it only after one and not before a digit.
 const FORMULA =
   /\$\$(?! \w+ \w)([^`]+?)\$\$|\\\[([^]+?)\\\]|\\\((.+?)\\\)|(?<![\w$])\$(?![\s$({])((?:\\.|[^$\\`\n])*?[^\s$\\`])\$(?![\w$({])/y;
+const FORMULA_ENDS = new Map([
+  ["$$", "$$"],
+  ["\\[", "\\]"],
+]);
 // A longer cell may wrap.
 const SHORT_CELL = 24;
 
@@ -31,6 +35,24 @@ markdown.inline.ruler.before("escape", "maths", (state, isSilent) => {
   state.pos += found[0].length;
   return true;
 });
+// Between lines of its own, a formula comes before lists and headings, which its lines can look like.
+markdown.block.ruler.before(
+  "fence",
+  "maths",
+  (state, first, end, isSilent) => {
+    const lineAt = (line: number) => state.getLines(line, line + 1, state.blkIndent, false).trim();
+    const closing = FORMULA_ENDS.get(lineAt(first));
+    let last = first + 1;
+    while (closing && last < end && !state.isEmpty(last) && lineAt(last) !== closing) last++;
+    if (!closing || last >= end || lineAt(last) !== closing) return false;
+    if (isSilent) return true;
+    const content = state.getLines(first + 1, last, state.blkIndent, false);
+    Object.assign(state.push("maths", "", 0), { content, info: "display" });
+    state.line = last + 1;
+    return true;
+  },
+  { alt: ["paragraph"] },
+);
 markdown.renderer.rules.maths = (tokens, index) => {
   const { content, info } = tokens[index]!;
   return `<span class="maths ${info}">${escapeHtml(content)}</span>`;
