@@ -17,7 +17,7 @@ def test_from_nothing_to_an_answer_with_the_draft_kept_and_the_key_nowhere(sandb
     nvim.until(lambda: nvim.lua("require('pi.chats').current.composer.refusal"))
     nvim.lua("vim.api.nvim_set_var('pi', vim.tbl_extend('force', vim.g.pi, { cmd = { 'pi-bridge' } }))")
     nvim.see("✓ Node → ✓ pi → ✗ A login", ":Pi login")
-    assert "nonesuch" not in nvim.text
+    nvim.see_no("nonesuch")
 
     nvim.run("Pi login test")
     nvim.see("Log in to test: Enter API key:")
@@ -52,3 +52,13 @@ def test_from_nothing_to_an_answer_with_the_draft_kept_and_the_key_nowhere(sandb
     assert "home/shada" in files_with(sandbox, "qa!")
     assert any(name.endswith("lsp.log") for name in files_with(sandbox, "pi/askSecret"))
     assert files_with(sandbox, KEY) == ["home/.pi/agent/auth.json"]
+
+
+def test_a_key_that_is_typed_while_the_server_starts_goes_nowhere(sandbox, start_nvim):
+    nvim = start_nvim("--cmd", KEEPING, config="{ settings = { spare = false, trace = true } }")
+    nvim.keys(":Pi<CR>")
+    nvim.api.exec_lua("vim.api.nvim_paste(..., false, -1)", f"/login test {KEY}")
+    nvim.keys("<CR>")
+    nvim.see("Enter API key:")
+    assert any(name.endswith("lsp.log") for name in files_with(sandbox, "/login test"))
+    assert files_with(sandbox, KEY) == []

@@ -52,7 +52,7 @@ local function create_buffer()
   vim.b[new].pi_is_live = true
   local function enter()
     if text():find("%S") then
-      table.insert(entered, text())
+      table.insert(entered, require("pi.secrets").without_key(text()))
       api.nvim_buf_set_lines(new, 0, -1, false, {})
     end
     M.open() -- After a failure, that tries again.
