@@ -72,9 +72,11 @@ def test_a_snapshot_that_fails_is_asked_for_again(sandbox, start_nvim, model):
 
 
 def test_pi_starts_while_the_first_question_is_typed(sandbox, nvim, model):
+    def pis():
+        return [one for one in sandbox.processes() if (one.info["cmdline"] or [])[:1] == ["pi"]]
+
     nvim.keys("Vj:Pi ask wh")
-    (early,) = nvim.until(lambda: [one for one in sandbox.processes() if one.info["cmdline"][:1] == ["pi"]])
+    early = nvim.until(pis)[0]
     nvim.keys("y?<CR>")
-    nvim.until(lambda: model.requests)
+    nvim.until(lambda: model.requests and pis() == [early])
     assert model.typed() == ["why?"] and "value_2 = 2" in model.said("user")[0]
-    assert [one for one in sandbox.processes() if one.info["cmdline"][:1] == ["pi"]] == [early]

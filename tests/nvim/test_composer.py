@@ -56,7 +56,8 @@ def test_attachments_are_visible_and_removable(sandbox, nvim, model):
     nvim.see_no("+ a.py:7")
     nvim.keys("look<CR>")
     nvim.see("▌ + a.py:2-3", "▌ + diagnostics of a.py", "▌ + image/png", "│ ok")
-    assert "a.py:5: error: wrong" in model.said("user")[0] and "+ dot.png" not in nvim.text
+    assert "a.py:5: error: wrong" in model.said("user")[0]
+    nvim.see_no("+ dot.png")
 
 
 def test_the_queue_is_visible_and_comes_back(nvim, model):
@@ -198,5 +199,5 @@ def test_a_very_long_table_is_laid_out_as_it_comes_into_view(nvim, model):
     nvim.until(lambda: not nvim.lua("require('pi.chats').current.is_loading"))
     nvim.keys("<Esc><C-w>k/row 333<CR>")
     nvim.see("row 333 │ x")
+    nvim.see_no("|row")
     assert nvim.api.current.line.startswith("row 333")
-    assert "|row" not in nvim.text.replace("/row 333", "")

@@ -43,7 +43,7 @@ def test_steps_fold_when_the_run_ends_and_a_growing_edit_is_coloured_to_its_last
     assert len({nvim.cell(text).bg for text in ("+import", "-value_9", "edit a.py")}) == 3
     gate.set()
     nvim.see("▸ 3 steps · 1 file +1 −1 · 1 failed", "✗ $ echo bad", "Done.")
-    assert "read a.py" not in nvim.text
+    nvim.see_no("read a.py")
     nvim.keys("<C-w>l?3 steps<CR><Tab>")
     nvim.see("▾ 3 steps", "✓ read a.py")
 
@@ -97,7 +97,8 @@ def test_a_number_in_the_composer_answers_only_if_it_was_typed_after_the_questio
     nvim.until(lambda: nvim.draft == "1")
     nvim.keys("<CR>")
     nvim.see("Done.")
-    assert (sandbox.home / "made").exists() and model.typed() == ["go", "1"] and "Run this command" not in nvim.text
+    assert (sandbox.home / "made").exists() and model.typed() == ["go", "1"]
+    nvim.see_no("Run this command")
 
 
 def test_review_goes_from_hunk_to_hunk_on_keys_that_are_given_back(sandbox, nvim, model):

@@ -56,7 +56,7 @@ def test_a_long_diff_starts_folded_with_its_counts(nvim, model):
     model.script(call("write", path="long.txt", content="".join(LONG)), "done")
     nvim.run("Pi ask go")
     nvim.see("✓ write long.txt  (not checked) +100 −0", "done")
-    assert "+row" not in nvim.text
+    nvim.see_no("+row")
 
 
 def test_a_path_in_prose_and_a_long_output_open(sandbox, nvim, model):
@@ -158,7 +158,7 @@ def test_a_hidden_chat_tells_when_it_needs_an_answer_and_when_it_has_finished(nv
     nvim.run("Pi toggle")
     gates[1].set()
     nvim.see("“my task” has finished")
-    assert nvim.lua("heard") == ["PiRunStarted", "PiQuestion", "PiRunEnded"]
+    nvim.until(lambda: nvim.lua("heard") == ["PiRunStarted", "PiQuestion", "PiRunEnded"])
 
 
 def test_pickers(nvim, model):
