@@ -22,8 +22,14 @@ _UNFINISHED = re.compile(rb"\x1b(?:\[[\d;:<=>?$ ]*|[P_][^\x1b]*\x1b?)?\Z")
 
 def wait_for(condition, describe=lambda: "", seconds=30, longest_pause=0.01):
     """The condition's first truthy value."""
+
+    def check():
+        with contextlib.suppress(FileNotFoundError):  # While an editor saves a file, the old one is moved aside.
+            return condition()
+        return None
+
     deadline, pause = time.monotonic() + seconds, 0.005
-    while not (value := condition()):
+    while not (value := check()):
         assert time.monotonic() < deadline, f"never true: {getattr(condition, '__code__', condition)}\n{describe()}"
         time.sleep(pause)
         pause = min(pause * 1.2, longest_pause)
