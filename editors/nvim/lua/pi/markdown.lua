@@ -22,7 +22,7 @@ local ROW_BYTES = 800
 -- A longer table is laid out in parts, so that one more line costs no more than this many.
 local TABLE_LINES = 40
 -- Laying out more lines at once would freeze Neovim. Further ones stay as their source until they come into view.
-local MOST_TABLE_LINES = 120
+local MOST_TABLE_LINES = 40
 
 ---The first row's worth of a line, or nil if the line fits in one.
 function Markdown.head_of(line)
